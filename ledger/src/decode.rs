@@ -1,0 +1,196 @@
+//! Bytes as lines: a quick path for events as writers usually spell them, serde for any other.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+
+use crate::{Event, Layer, Line, Outcome};
+
+/// Any line after the header. Unknown keys are ignored.
+#[derive(Deserialize)]
+struct Fields<'a> {
+    ledger: Option<u64>,
+    phase: Option<String>,
+    end: Option<String>,
+    message: Option<String>,
+    t: Option<u64>,
+    layer: Option<Layer>,
+    #[serde(borrow)]
+    name: Option<Cow<'a, str>>,
+    tid: Option<u64>,
+    t0: Option<u64>,
+    t1: Option<u64>,
+    min: Option<u64>,
+    instant: Option<bool>,
+    encloses: Option<bool>,
+    #[serde(borrow)]
+    comm: Option<Cow<'a, str>>,
+    ranks: Option<u32>,
+    peer: Option<i64>,
+    root: Option<i64>,
+    tag: Option<i64>,
+    bytes: Option<u64>,
+    stream: Option<u64>,
+}
+
+/// Why a line could not be used.
+pub(crate) enum Fault {
+    /// It is not JSON, as the last line of a killed run may not be.
+    Syntax(String),
+    Meaning(String),
+}
+
+/// Decodes any line. `None` is one that says nothing that this release knows.
+pub(crate) fn line(text: &[u8]) -> Result<Option<Line<'_>>, Fault> {
+    let meaning = |reason: &str| Fault::Meaning(reason.to_owned());
+    if text.trim_ascii().is_empty() {
+        return Ok(None);
+    }
+    let fields: Fields<'_> = serde_json::from_slice(text).map_err(|error| {
+        let reason = error.to_string().replace(" at line 1 column ", " at column ");
+        if error.is_data() { Fault::Meaning(reason) } else { Fault::Syntax(reason) }
+    })?;
+    if fields.ledger.is_some() {
+        return Err(meaning("a second header: two processes wrote to this file"));
+    }
+    if fields.layer.is_some() || fields.t0.is_some() || fields.t1.is_some() {
+        return event(fields).map(|event| Some(Line::Event(event))).map_err(meaning);
+    }
+    let time = || fields.t.ok_or_else(|| meaning("the key \"t\" is missing"));
+    if let Some(word) = &fields.end {
+        let outcome = match word.as_str() {
+            "ok" => Outcome::Ok,
+            "wrong-result" => Outcome::WrongResult(fields.message.clone().unwrap_or_default()),
+            _ => return Err(meaning("\"end\" must be \"ok\" or \"wrong-result\"")),
+        };
+        return Ok(Some(Line::End(outcome, time()?)));
+    }
+    fields.phase.clone().map(|name| Ok(Line::Phase(name, time()?))).transpose()
+}
+
+fn event(fields: Fields<'_>) -> Result<Event<'_>, &'static str> {
+    let event = Event {
+        layer: fields.layer.ok_or("an event lacks \"layer\"")?,
+        name: fields.name.ok_or("an event lacks \"name\"")?,
+        tid: fields.tid,
+        t0: fields.t0.ok_or("an event lacks \"t0\"")?,
+        t1: fields.t1.ok_or("an event lacks \"t1\"")?,
+        min: fields.min.unwrap_or(0),
+        instant: fields.instant.unwrap_or(false),
+        encloses: fields.encloses.unwrap_or(false),
+        comm: fields.comm,
+        ranks: fields.ranks,
+        peer: fields.peer,
+        root: fields.root,
+        tag: fields.tag,
+        bytes: fields.bytes,
+        stream: fields.stream,
+    };
+    if event.t1 < event.t0 {
+        return Err("an event's t1 is before its t0");
+    }
+    if event.tid.is_none() && !matches!(event.layer, Layer::Kernel | Layer::Copy) {
+        return Err("an event lacks \"tid\"");
+    }
+    Ok(event)
+}
+
+/// Decodes the compact event line that `text` starts with, and gives its length with the newline.
+///
+/// `None` means only that [`line`] has to decide.
+#[inline(always)]
+pub(crate) fn compact_event(text: &str) -> Option<(Event<'_>, usize)> {
+    let mut at = Cursor { text, rest: text.as_bytes() };
+    at.expect(b"{\"layer\":\"")?;
+    let layer = if at.eat(b"marker\"") {
+        Layer::Marker
+    } else if at.eat(b"mpi\"") {
+        Layer::Mpi
+    } else {
+        at.string()?.parse().ok()?
+    };
+    at.expect(b",\"name\":\"")?;
+    let name = at.string()?;
+    at.expect(b",\"tid\":")?;
+    let tid = at.number()?;
+    at.expect(b",\"t0\":")?;
+    let t0 = at.number()?;
+    at.expect(b",\"t1\":")?;
+    let t1 = at.number().filter(|&t1| t1 >= t0)?;
+    let mut event = Event::new(layer, name, t0, t1);
+    event.tid = Some(tid);
+    if at.eat(b",\"min\":") {
+        event.min = at.number()?;
+    }
+    if !at.eat(b"}\n") {
+        at.arguments(&mut event)?;
+        (at.eat(b"}\n") || at.eat(b"}\r\n")).then_some(())?;
+    }
+    Some((event, text.len() - at.rest.len()))
+}
+
+struct Cursor<'a> {
+    text: &'a str,
+    rest: &'a [u8],
+}
+
+impl<'a> Cursor<'a> {
+    #[inline(always)]
+    fn eat<const N: usize>(&mut self, literal: &[u8; N]) -> bool {
+        let found = self.rest.first_chunk() == Some(literal);
+        if found {
+            self.rest = &self.rest[N..];
+        }
+        found
+    }
+
+    #[inline(always)]
+    fn expect<const N: usize>(&mut self, literal: &[u8; N]) -> Option<()> {
+        self.eat(literal).then_some(())
+    }
+
+    /// The rest of a string that has no escapes.
+    #[inline(always)]
+    fn string(&mut self) -> Option<&'a str> {
+        let len = self.rest.iter().position(|&b| b == b'"' || b == b'\\' || b < 0x20)?;
+        let start = self.text.len() - self.rest.len();
+        self.rest = self.rest[len..].strip_prefix(b"\"")?;
+        self.text.get(start..start + len)
+    }
+
+    /// Up to 18 digits, which always fit an `i64`.
+    #[inline(always)]
+    fn number(&mut self) -> Option<u64> {
+        let (value, len) = atoi_simd::parse_prefix_pos::<u64, false>(self.rest).ok()?;
+        let canonical = len <= 18 && (len == 1 || self.rest[0] != b'0');
+        self.rest = &self.rest[len..];
+        canonical.then_some(value)
+    }
+
+    fn arguments(&mut self, event: &mut Event<'a>) -> Option<()> {
+        if self.eat(b",\"comm\":\"") {
+            event.comm = Some(self.string()?.into());
+        }
+        if self.eat(b",\"ranks\":") {
+            event.ranks = Some(self.number()?.try_into().ok()?);
+        }
+        if self.eat(b",\"peer\":") {
+            event.peer = Some(self.number()? as i64);
+        }
+        if self.eat(b",\"root\":") {
+            event.root = Some(self.number()? as i64);
+        }
+        if self.eat(b",\"tag\":") {
+            event.tag = Some(self.number()? as i64);
+        }
+        if self.eat(b",\"bytes\":") {
+            event.bytes = Some(self.number()?);
+        }
+        if self.eat(b",\"stream\":") {
+            event.stream = Some(self.number()?);
+        }
+        event.instant = self.eat(b",\"instant\":true");
+        event.encloses = self.eat(b",\"encloses\":true");
+        Some(())
+    }
+}

@@ -1,0 +1,142 @@
+//! Lines as bytes. Events are on the workload's hot path, so they bypass serde.
+
+use crate::{Event, Outcome};
+
+/// Encodes the events of one thread, reusing the digits that consecutive ones share.
+pub(crate) struct Encoder {
+    tid: u64,
+    /// `","tid":<tid>,"t0":`
+    tid_text: Vec<u8>,
+    /// A time without its last six digits: it changes once a millisecond.
+    millis: u64,
+    millis_text: [u8; 16],
+    millis_len: usize,
+}
+
+/// The digits of 000 to 999, padded so that they can be copied as one word.
+static TRIPLES: [[u8; 4]; 1000] = {
+    let mut table = [[0; 4]; 1000];
+    let mut n = 0;
+    while n < 1000 {
+        table[n] = [b'0' + (n / 100) as u8, b'0' + (n / 10 % 10) as u8, b'0' + (n % 10) as u8, 0];
+        n += 1;
+    }
+    table
+};
+
+impl Encoder {
+    pub(crate) fn new(tid: u64) -> Self {
+        Self { tid, tid_text: tid_text(tid), millis: 0, millis_text: [0; 16], millis_len: 0 }
+    }
+
+    #[inline]
+    pub(crate) fn event(&mut self, out: &mut Vec<u8>, event: &Event<'_>) {
+        out.extend_from_slice(b"{\"layer\":\"");
+        out.extend_from_slice(event.layer.as_str().as_bytes());
+        out.extend_from_slice(b"\",\"name\":\"");
+        escaped(out, &event.name);
+        match event.tid {
+            Some(tid) if tid != self.tid => out.extend_from_slice(&tid_text(tid)),
+            _ => out.extend_from_slice(&self.tid_text),
+        }
+        self.time(out, event.t0);
+        out.extend_from_slice(b",\"t1\":");
+        self.time(out, event.t1);
+        number(out, b",\"min\":", (event.min > 0).then_some(event.min));
+        if let Some(comm) = &event.comm {
+            out.extend_from_slice(b",\"comm\":\"");
+            escaped(out, comm);
+            out.push(b'"');
+        }
+        number(out, b",\"ranks\":", event.ranks);
+        number(out, b",\"peer\":", event.peer);
+        number(out, b",\"root\":", event.root);
+        number(out, b",\"tag\":", event.tag);
+        number(out, b",\"bytes\":", event.bytes);
+        number(out, b",\"stream\":", event.stream);
+        if event.instant {
+            out.extend_from_slice(b",\"instant\":true");
+        }
+        if event.encloses {
+            out.extend_from_slice(b",\"encloses\":true");
+        }
+        out.extend_from_slice(b"}\n");
+    }
+
+    #[inline(always)]
+    fn time(&mut self, out: &mut Vec<u8>, time: u64) {
+        let (millis, rest) = (time / 1_000_000, (time % 1_000_000) as usize);
+        if millis == 0 {
+            return number(out, b"", Some(time));
+        }
+        if millis != self.millis {
+            let mut buffer = itoa::Buffer::new();
+            let digits = buffer.format(millis).as_bytes();
+            self.millis_text[..digits.len()].copy_from_slice(digits);
+            (self.millis, self.millis_len) = (millis, digits.len());
+        }
+        padded(out, &self.millis_text, self.millis_len);
+        padded(out, &TRIPLES[rest / 1000], 3);
+        padded(out, &TRIPLES[rest % 1000], 3);
+    }
+}
+
+/// Appends the first `len` bytes. A copy of fixed size is a move; any other is a call.
+#[inline(always)]
+fn padded<const N: usize>(out: &mut Vec<u8>, bytes: &[u8; N], len: usize) {
+    let end = out.len() + len;
+    out.extend_from_slice(bytes);
+    out.truncate(end);
+}
+
+fn tid_text(tid: u64) -> Vec<u8> {
+    format!("\",\"tid\":{tid},\"t0\":").into_bytes()
+}
+
+#[inline(always)]
+fn number<N: itoa::Integer + TryInto<u8>>(out: &mut Vec<u8>, key: &[u8], value: Option<N>) {
+    let Some(value) = value else { return };
+    out.extend_from_slice(key);
+    match value.try_into() {
+        Ok(digit @ 0..=9) => out.push(b'0' + digit),
+        _ => out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes()),
+    }
+}
+
+/// Appends the inside of a JSON string.
+#[inline(always)]
+fn escaped(out: &mut Vec<u8>, text: &str) {
+    static SPECIAL: [bool; 256] = {
+        let mut table = [false; 256];
+        let mut byte = 0;
+        while byte < 256 {
+            table[byte] = byte < 0x20 || byte == b'"' as usize || byte == b'\\' as usize;
+            byte += 1;
+        }
+        table
+    };
+    if text.bytes().any(|byte| SPECIAL[usize::from(byte)]) {
+        let quoted = quoted(text);
+        out.extend_from_slice(&quoted.as_bytes()[1..quoted.len() - 1]);
+    } else {
+        out.extend_from_slice(text.as_bytes());
+    }
+}
+
+#[cold]
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+pub(crate) fn phase(name: &str, time: u64) -> String {
+    format!("{{\"phase\":{},\"t\":{time}}}\n", quoted(name))
+}
+
+pub(crate) fn end(outcome: &Outcome, time: u64) -> String {
+    match outcome {
+        Outcome::Ok => format!("{{\"end\":\"ok\",\"t\":{time}}}\n"),
+        Outcome::WrongResult(message) => {
+            format!("{{\"end\":\"wrong-result\",\"message\":{},\"t\":{time}}}\n", quoted(message))
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The first line of a ledger: which process wrote it, and who was watching.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Layer, VERSION, system};
+
+/// Identifies a process and its run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Header {
+    ledger: u64,
+    /// The workload's name.
+    pub workload: String,
+    /// The same for all processes of one run; may be empty.
+    pub run: String,
+    /// The process's rank in the world.
+    pub rank: u32,
+    /// The number of ranks in the run.
+    pub size: u32,
+    /// The host's name.
+    pub host: String,
+    /// The process id.
+    pub pid: u64,
+    /// The clock of every time in the ledger; `boottime` is `CLOCK_BOOTTIME`.
+    pub clock: String,
+    /// Equal for processes whose clocks agree: the boot id and the time namespace's offset.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clock_id: Option<String>,
+    /// The least and the most that the ledger's clock can be ahead of `CLOCK_MONOTONIC`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub monotonic_offset: Option<[i64; 2]>,
+    /// When the ledger was opened, in milliseconds since 1970.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started_ms: Option<u64>,
+    /// The command line.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub argv: Vec<String>,
+    /// The profiler that the process found itself running under.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attached: Option<Attached>,
+}
+
+/// What a process could tell about its profiler.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Attached {
+    /// The name of the profiler's data file.
+    pub profiler: String,
+    /// The layers that it was asked to trace, if that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub layers: Option<Vec<Layer>>,
+    /// The formats that it was asked to write.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub formats: Vec<String>,
+    /// The directory that it writes to, relative to the ledger's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+}
+
+impl Header {
+    /// Describes the calling process. `run` starts empty and `attached` unset.
+    pub fn new(workload: &str, rank: u32, size: u32) -> Self {
+        let since_1970 = SystemTime::now().duration_since(UNIX_EPOCH).ok();
+        Self {
+            ledger: VERSION,
+            workload: workload.to_owned(),
+            run: String::new(),
+            rank,
+            size,
+            host: system::host_name(),
+            pid: std::process::id().into(),
+            clock: "boottime".to_owned(),
+            clock_id: system::clock_id(),
+            monotonic_offset: Some(system::monotonic_offset()),
+            started_ms: since_1970.and_then(|time| time.as_millis().try_into().ok()),
+            argv: std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect(),
+            attached: None,
+        }
+    }
+}

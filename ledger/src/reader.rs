@@ -1,0 +1,129 @@
+//! Reading a ledger in bounded memory.
+
+use std::io::{BufRead, BufReader, Read};
+
+use serde::Deserialize;
+
+use crate::decode::{self, Fault};
+use crate::{Event, Header, Outcome, ReadError, VERSION};
+
+/// The longest line that is read. A command line, the longest real content, stops at 2 MiB.
+const MAX_LINE_BYTES: usize = 16 << 20;
+const BLOCK_BYTES: usize = 128 << 10;
+
+/// A line after the header.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Line<'a> {
+    /// Something that a profiler should have seen.
+    Event(Event<'a>),
+    /// The named phase began at this time.
+    Phase(String, u64),
+    /// The workload ended at this time.
+    End(Outcome, u64),
+}
+
+/// A ledger whose header has been read.
+pub struct Reader<R> {
+    header: Header,
+    input: BufReader<R>,
+}
+
+impl<R: Read> Reader<R> {
+    /// Reads the header, and refuses a format that is newer than this release.
+    pub fn new(input: R) -> Result<Self, ReadError> {
+        #[derive(Deserialize)]
+        struct Version {
+            ledger: u64,
+        }
+
+        let mut input = BufReader::new(input);
+        let mut line = Vec::new();
+        (&mut input).take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line)?;
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+        let version = match serde_json::from_slice::<Version>(line) {
+            Ok(version) if line.starts_with(b"{") => version.ledger,
+            _ => return Err(ReadError::NotALedger),
+        };
+        if version > VERSION {
+            return Err(ReadError::Newer(version));
+        }
+        let bad = |reason: String| ReadError::BadLine { line: 1, reason };
+        let header: Header = serde_json::from_slice(line).map_err(|e| bad(e.to_string()))?;
+        if header.rank >= header.size {
+            return Err(bad(format!("there is no rank {} of {}", header.rank, header.size)));
+        }
+        Ok(Self { header, input })
+    }
+
+    /// The first line.
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    /// Hands each further line to `visit`, or the [`ReadError::BadLine`] that says why it is
+    /// unusable. The torn last line of a ledger that has no end line is left out.
+    pub fn for_each(
+        mut self,
+        mut visit: impl FnMut(Result<Line<'_>, ReadError>),
+    ) -> Result<(), ReadError> {
+        let mut lines = Lines { number: 1, ended: false, maybe_torn: None };
+        let mut block = Vec::with_capacity(2 * BLOCK_BYTES);
+        loop {
+            block.clear();
+            if (&mut self.input).take(BLOCK_BYTES as u64).read_to_end(&mut block)? == 0 {
+                break;
+            }
+            let mut rest_of_line = (&mut self.input).take(MAX_LINE_BYTES as u64);
+            rest_of_line.read_until(b'\n', &mut block)?;
+            if rest_of_line.limit() == 0 {
+                let line = lines.number + 1 + memchr::memchr_iter(b'\n', &block).count() as u64;
+                let reason = format!("longer than the limit of {} MiB", MAX_LINE_BYTES >> 20);
+                return Err(ReadError::BadLine { line, reason });
+            }
+            lines.block(&block, &mut visit);
+        }
+        if let Some(error) = lines.maybe_torn.filter(|_| lines.ended) {
+            visit(Err(error));
+        }
+        Ok(())
+    }
+}
+
+struct Lines {
+    number: u64,
+    ended: bool,
+    /// A line that is not JSON is a fault only once another follows it.
+    maybe_torn: Option<ReadError>,
+}
+
+impl Lines {
+    fn block(&mut self, block: &[u8], visit: &mut impl FnMut(Result<Line<'_>, ReadError>)) {
+        // Without valid text the quick path finds nothing, and each line is judged alone.
+        let text = str::from_utf8(block).unwrap_or("");
+        let mut at = 0;
+        while at < block.len() {
+            self.number += 1;
+            if let Some(error) = self.maybe_torn.take() {
+                visit(Err(error));
+            }
+            if let Some((event, len)) = text.get(at..).and_then(decode::compact_event) {
+                visit(Ok(Line::Event(event)));
+                at += len;
+                continue;
+            }
+            let len = memchr::memchr(b'\n', &block[at..]).unwrap_or(block.len() - at);
+            let bad = |reason: String| ReadError::BadLine { line: self.number, reason };
+            match decode::line(&block[at..at + len]) {
+                Ok(Some(line)) => {
+                    self.ended |= matches!(line, Line::End(..));
+                    visit(Ok(line));
+                }
+                Ok(None) => {}
+                Err(Fault::Syntax(reason)) => self.maybe_torn = Some(bad(reason)),
+                Err(Fault::Meaning(reason)) => visit(Err(bad(reason))),
+            }
+            at += len + 1;
+        }
+    }
+}

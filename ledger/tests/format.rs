@@ -1,0 +1,198 @@
+//! The writer and the reader, held against the format and against each other.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::path::Path;
+use std::thread;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use tracewitness_ledger::{
+    Event, Header, Layer, Line, Outcome, ReadError, Reader, WriteError, Writer, now,
+};
+
+const HEADER: &str = r#"{"ledger":1,"workload":"w","run":"","rank":0,"size":2,"host":"h","pid":7,"clock":"boottime"}"#;
+const EVENT: &str = r#"{"layer":"mpi","name":"MPI_Send","tid":7,"t0":1200,"t1":1900,"comm":"world","peer":1,"tag":7,"bytes":64}"#;
+const END: &str = r#"{"end":"ok","t":3000}"#;
+
+fn lines(text: impl AsRef<[u8]>) -> Vec<Result<String, String>> {
+    let mut lines = Vec::new();
+    let reader = Reader::new(text.as_ref()).unwrap();
+    reader
+        .for_each(|line| lines.push(line.map(|l| format!("{l:?}")).map_err(|e| e.to_string())))
+        .unwrap();
+    lines
+}
+
+fn start(dir: &Path) -> Writer {
+    Writer::create(dir, &Header::new("w", 0, 1)).unwrap()
+}
+
+fn barrier() -> Event<'static> {
+    Event::new(Layer::Mpi, "MPI_Barrier", now(), now())
+}
+
+#[test]
+fn an_event_is_written_as_the_format_shows_it() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut event = Event::new(Layer::Mpi, "MPI_Send", 1200, 1900);
+    (event.tid, event.comm) = (Some(7), Some("world".into()));
+    (event.peer, event.tag, event.bytes) = (Some(1), Some(7), Some(64));
+    start(dir.path()).record(&event).unwrap();
+    let text = fs::read_to_string(dir.path().join("ledger.jsonl")).unwrap();
+    assert!(text.starts_with(r#"{"ledger":1,"workload":"w","run":"","rank":0,"size":1,"host":"#));
+    assert_eq!(text.lines().skip(1).collect::<Vec<_>>(), [EVENT]);
+}
+
+#[test]
+fn spelling_does_not_matter() {
+    let loose = r#" { "bytes": 64, "t1": 1900, "t0": 1200, "new": [{}], "tag": 7, "peer": 1, "comm": "w\u006frld", "name": "MPI_Send", "tid": 7, "layer": "mpi" }"#;
+    assert_eq!(
+        lines(format!("\u{feff}{HEADER}\r\n\r\n{loose}\r\n{{\"note\":1}}\r\n{END}")),
+        lines(format!("{HEADER}\n{EVENT}\n{END}\n")),
+    );
+}
+
+#[test]
+fn only_the_last_line_of_an_unfinished_ledger_may_be_torn() {
+    let torn = &EVENT[..40];
+    assert!(matches!(lines(format!("{HEADER}\n{EVENT}\n{torn}"))[..], [Ok(_)]));
+    let middle = lines(format!("{HEADER}\n{torn}\n{EVENT}\n"));
+    assert!(matches!(&middle[..], [Err(e), Ok(_)] if e.starts_with("line 2:")));
+    assert!(matches!(lines(format!("{HEADER}\n{END}\n{torn}"))[..], [Ok(_), Err(_)]));
+}
+
+#[test]
+fn impossible_lines_are_named() {
+    for (line, reason) in [
+        (EVENT.replace("1900", "19"), "t1 is before its t0"),
+        (EVENT.replace("\"tid\":7,", ""), "lacks \"tid\""),
+        (EVENT.replace("\"mpi\"", "\"io\""), "unknown variant `io`"),
+        (HEADER.to_owned(), "a second header"),
+    ] {
+        let read = lines(format!("{HEADER}\n{line}\n"));
+        assert!(matches!(&read[..], [Err(e)] if e.contains(reason)), "{read:?}");
+    }
+}
+
+#[test]
+fn a_newer_version_is_refused_whatever_its_keys() {
+    assert!(matches!(Reader::new(&br#"{"ledger":2}"#[..]), Err(ReadError::Newer(2))));
+    assert!(matches!(Reader::new(&b"[1]"[..]), Err(ReadError::NotALedger)));
+}
+
+#[test]
+fn an_endless_line_is_refused() {
+    let endless = std::io::Read::chain(HEADER.as_bytes(), &b"\n"[..]);
+    let reader = Reader::new(std::io::Read::chain(endless, std::io::repeat(b'x'))).unwrap();
+    assert!(reader.for_each(|_| {}).unwrap_err().to_string().contains("limit"));
+}
+
+#[test]
+fn threads_lose_nothing_and_keep_their_ids() {
+    let dir = tempfile::tempdir().unwrap();
+    let ledger = start(dir.path());
+    thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(|| (0..5000).for_each(|_| ledger.record(&barrier()).unwrap()));
+        }
+        ledger.phase("run").unwrap();
+    });
+    ledger.finish(&Outcome::Ok).unwrap();
+    let mut per_thread = HashMap::new();
+    let reader = Reader::new(File::open(dir.path().join("ledger.jsonl")).unwrap()).unwrap();
+    reader
+        .for_each(|line| {
+            if let Line::Event(event) = line.unwrap() {
+                *per_thread.entry(event.tid).or_insert(0) += 1;
+            }
+        })
+        .unwrap();
+    assert_eq!(per_thread.into_values().collect::<Vec<_>>(), [5000; 8]);
+}
+
+#[test]
+fn events_do_not_pile_up_in_memory_and_phases_are_written_at_once() {
+    let dir = tempfile::tempdir().unwrap();
+    let on_disk = || fs::read_to_string(dir.path().join("ledger.jsonl")).unwrap();
+    let ledger = start(dir.path());
+    (0..20_000).for_each(|_| ledger.record(&barrier()).unwrap());
+    assert!(on_disk().lines().count() > 19_000);
+    ledger.phase("run").unwrap();
+    assert_eq!(on_disk().lines().count(), 20_002);
+}
+
+#[test]
+fn a_rerun_replaces_the_ledgers_of_its_rank_only() {
+    let dir = tempfile::tempdir().unwrap();
+    start(dir.path()).record(&barrier()).unwrap();
+    drop(Writer::create_child(dir.path(), &Header::new("w", 0, 1)).unwrap());
+    fs::write(dir.path().join("ledger.kept.jsonl"), "").unwrap();
+    assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 3);
+    drop(start(dir.path()));
+    assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 2);
+    assert_eq!(fs::read_to_string(dir.path().join("ledger.jsonl")).unwrap().lines().count(), 1);
+}
+
+#[test]
+fn a_live_ledger_cannot_be_taken_over() {
+    let dir = tempfile::tempdir().unwrap();
+    let first = start(dir.path());
+    first.phase("run").unwrap();
+    let second = Writer::create(dir.path(), &Header::new("other", 0, 1));
+    assert!(matches!(second, Err(WriteError::InUse { .. })));
+    assert_eq!(fs::read_to_string(dir.path().join("ledger.jsonl")).unwrap().lines().count(), 2);
+}
+
+#[test]
+fn a_full_disk_is_an_error_that_names_the_file() {
+    let dir = tempfile::tempdir().unwrap();
+    std::os::unix::fs::symlink("/dev/full", dir.path().join("ledger.jsonl")).unwrap();
+    let error = Writer::create(dir.path(), &Header::new("w", 0, 1)).err().unwrap().to_string();
+    assert!(error.contains("ledger.jsonl: No space left"), "{error}");
+}
+
+fn any_event() -> impl Strategy<Value = Event<'static>> {
+    let time = || prop_oneof![any::<u64>(), 0..3_000_000_u64, 5_000_000_000..5_002_000_000_u64];
+    let small = || proptest::option::of(-2..20_i64);
+    let text = || prop_oneof!["[A-Za-z_]{0,12}", "(?s).{0,8}"];
+    let core = (text(), time(), time(), time(), any::<[bool; 2]>());
+    let rest = (proptest::option::of(text()), small(), small(), small(), any::<Option<u64>>());
+    (core, rest).prop_map(|((name, a, b, min, flags), (comm, peer, root, tag, bytes))| {
+        let mut event = Event::new(Layer::Marker, name, a.min(b), a.max(b));
+        (event.tid, event.min, [event.instant, event.encloses]) = (Some(9), min, flags);
+        (event.comm, event.peer, event.root) = (comm.map(Into::into), peer, root);
+        (event.tag, event.bytes) = (tag, bytes);
+        event
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn events_come_back_as_they_went_in(events in prop::collection::vec(any_event(), 0..20)) {
+        let dir = tempfile::tempdir().unwrap();
+        let ledger = start(dir.path());
+        events.iter().for_each(|event| ledger.record(event).unwrap());
+        drop(ledger);
+        let expected: Vec<_> = events.into_iter().map(|e| Ok(format!("{:?}", Line::Event(e)))).collect();
+        prop_assert_eq!(lines(fs::read(dir.path().join("ledger.jsonl")).unwrap()), expected);
+    }
+
+    /// A trailing space turns the quick path off and leaves the JSON as it was.
+    #[test]
+    fn the_quick_path_agrees_with_serde(at in 0..EVENT.len(), byte in 11..=255_u8) {
+        let mut line = EVENT.as_bytes().to_vec();
+        line[at] = byte;
+        let read = |gap: &str| {
+            let text = [HEADER.as_bytes(), b"\n", &line, gap.as_bytes(), b"\n", END.as_bytes()];
+            lines(text.concat()).into_iter().map(Result::ok).collect::<Vec<_>>()
+        };
+        prop_assert_eq!(read(""), read(" "));
+    }
+}

@@ -1,0 +1,14 @@
+//! The workloads' shared code. The programs are the product; this library is no public interface.
+//!
+//! A program reaches a runtime only through a wrapper, which makes the call and records it in one
+//! step, so that the calls and the ledger cannot drift apart.
+
+mod attached;
+mod data;
+mod environment;
+mod markers;
+mod mpi;
+mod placement;
+#[doc(hidden)]
+pub mod programs;
+mod session;

@@ -1,0 +1,12 @@
+//! The programs. With the arguments of ROCm's reference programs they make the same calls in the
+//! same order and print the same lines; `docs/workloads.md` lists where they differ on purpose.
+
+pub mod all2all;
+pub mod allgather;
+pub mod allreduce;
+pub mod bcast;
+pub mod mpi_example;
+mod options;
+pub mod reduce;
+pub mod scatter_gather;
+pub mod send_recv;

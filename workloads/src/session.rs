@@ -1,0 +1,230 @@
+//! A workload's life: its ledger, its markers, and how it ends.
+
+use std::ffi::CStr;
+use std::fmt::Display;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use clap::builder::FalseyValueParser;
+use tracewitness_ledger::{Event, Header, Layer, Outcome, WriteError, Writer, now};
+
+use crate::attached::{Profiler, rocprofv3};
+use crate::environment::Environment;
+use crate::markers::Markers;
+use crate::placement::Placement;
+
+/// A wrong answer, or a failed call.
+pub(crate) const FAILED: u8 = 1;
+pub(crate) const WRONG_USAGE: u8 = 2;
+
+/// Options of every workload.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Witnessing")]
+pub(crate) struct Options {
+    /// Directory of the ledger; %rank% is expanded [default: the profiler's, if that is one per
+    /// rank, else rank.%rank%]
+    #[arg(long, value_name = "DIR", env = "TRACEWITNESS_OUT")]
+    out: Option<String>,
+    /// Write no ledger
+    #[arg(long, env = "TRACEWITNESS_NO_LEDGER", value_parser = FalseyValueParser::new())]
+    no_ledger: bool,
+    /// Wrap no call in a ROCTx or NVTX range
+    #[arg(long, env = "TRACEWITNESS_NO_MARKERS", value_parser = FalseyValueParser::new())]
+    no_markers: bool,
+    /// Do not start again with marker tracing on when rocprofv3 was given no tracing option
+    #[arg(long, env = "TRACEWITNESS_NO_REEXEC", value_parser = FalseyValueParser::new())]
+    no_reexec: bool,
+}
+
+pub(crate) struct Session {
+    workload: &'static str,
+    pub(crate) placement: Placement,
+    ledger: Option<Writer>,
+    markers: Option<Markers>,
+    /// The first wrong result.
+    wrong: Mutex<Option<String>>,
+    /// Ends all ranks with an exit code. Set by the runtime that can.
+    abort: OnceLock<fn(u8)>,
+}
+
+/// Runs a workload from its header to its end line.
+pub(crate) fn run(
+    workload: &'static str,
+    options: &Options,
+    body: impl FnOnce(&Session),
+) -> ExitCode {
+    let session: &'static Session = match Session::start(workload, options) {
+        Ok(session) => Box::leak(Box::new(session)),
+        Err((code, reason)) => {
+            say(format!("{workload}: error: {reason}"));
+            return code.into();
+        }
+    };
+    // Unwinding would leave the other ranks waiting for this one for ever.
+    let report_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report_panic(panic);
+        session.fail(FAILED, "panicked; ending the job");
+    }));
+    body(session);
+    session.finish()
+}
+
+/// Writes a line to stderr in one piece, so that the ranks' lines do not interleave.
+fn say(line: String) {
+    // If stderr is gone too, the exit code is all that is left.
+    let _ = std::io::stderr().write_all((line + "\n").as_bytes());
+}
+
+impl Session {
+    fn start(workload: &'static str, options: &Options) -> Result<Self, (u8, String)> {
+        let env = Environment::current();
+        let placement = Placement::from(&env).map_err(|reason| (WRONG_USAGE, reason))?;
+        if rocprofv3::is_idle(&env) && !options.no_reexec && !options.no_markers {
+            if placement.rank == 0 {
+                say(format!(
+                    "{workload}: rocprofv3 has no tracing option and would record nothing; starting \
+                     again with ROCPROF_MARKER_API_TRACE=1 (--no-reexec turns this off)"
+                ));
+            }
+            let error = rocprofv3::restart_with_markers();
+            return Err((FAILED, format!("cannot start again: {error}; pass --marker-trace")));
+        }
+        let mut header = Header::new(workload, placement.rank, placement.size);
+        header.run = placement.run.clone();
+        let profiler = Profiler::detect(&env, &header);
+        let ledger = (!options.no_ledger).then(|| open_ledger(options, header, profiler.as_ref()));
+        let ledger = ledger.transpose().map_err(|error| match error {
+            WriteError::InUse { .. } => (WRONG_USAGE, error.to_string()),
+            _ => (FAILED, format!("{error}; choose another directory with --out")),
+        })?;
+        let markers =
+            (!options.no_markers).then(|| Markers::find(&env, profiler.as_ref())).flatten();
+        Ok(Self {
+            workload,
+            placement,
+            ledger,
+            markers,
+            wrong: Mutex::default(),
+            abort: OnceLock::new(),
+        })
+    }
+
+    /// Makes a call inside its bracket and its range, then records both.
+    #[inline(always)]
+    pub(crate) fn witness<'a, R>(
+        &self,
+        layer: Layer,
+        name: &'static CStr,
+        describe: impl FnOnce(&mut Event<'a>),
+        call: impl FnOnce() -> R,
+    ) -> R {
+        if self.ledger.is_none() && self.markers.is_none() {
+            return call();
+        }
+        let range = self.markers.as_ref().map(|markers| {
+            let before = now();
+            markers.push(name);
+            (markers, before)
+        });
+        let t0 = now();
+        let result = call();
+        let t1 = now();
+        let range = range.and_then(|(markers, before)| {
+            markers.pop();
+            markers.received.then(|| (before, now()))
+        });
+        if let Some(ledger) = &self.ledger {
+            let name = name.to_string_lossy();
+            let mut event = Event::new(layer, name.clone(), t0, t1);
+            describe(&mut event);
+            self.written(ledger.record(&event));
+            if let Some((before, after)) = range {
+                let mut marker = Event::new(Layer::Marker, name, before, after);
+                marker.min = t1 - t0;
+                self.written(ledger.record(&marker));
+            }
+        }
+        result
+    }
+
+    pub(crate) fn phase(&self, name: &str) {
+        if let Some(ledger) = &self.ledger {
+            self.written(ledger.phase(name));
+        }
+    }
+
+    fn written(&self, result: Result<(), WriteError>) {
+        if let Err(error) = result {
+            self.fail(FAILED, error);
+        }
+    }
+
+    /// Compares a result exactly. After a wrong one the run goes on, to keep the ranks in step.
+    #[inline]
+    pub(crate) fn check<T: PartialEq + Display>(&self, what: &str, actual: &[T], expected: &[T]) {
+        if actual != expected {
+            self.wrong_result(match actual.iter().zip(expected).position(|(a, e)| a != e) {
+                Some(i) => format!("{what}: element {i} is {}, not {}", actual[i], expected[i]),
+                None => format!("{what}: {} elements, not {}", actual.len(), expected.len()),
+            });
+        }
+    }
+
+    #[cold]
+    fn wrong_result(&self, message: String) {
+        let mut first = self.wrong.lock().unwrap_or_else(PoisonError::into_inner);
+        if first.is_none() {
+            self.complain(format_args!("wrong result: {message}"));
+            *first = Some(message);
+        }
+    }
+
+    fn complain(&self, reason: impl Display) {
+        say(format!("{}: rank {}: error: {reason}", self.workload, self.placement.rank));
+    }
+
+    pub(crate) fn on_failure(&self, abort: fn(u8)) {
+        self.abort.get_or_init(|| abort);
+    }
+
+    /// Ends the whole job, leaving a ledger that is incomplete and shows how far it came.
+    #[cold]
+    pub(crate) fn fail(&self, code: u8, reason: impl Display) -> ! {
+        self.complain(reason);
+        if let Some(ledger) = &self.ledger {
+            // The ledger may be the very thing that failed.
+            let _ = ledger.flush();
+        }
+        if let Some(abort) = self.abort.get() {
+            abort(code);
+        }
+        std::process::exit(code.into())
+    }
+
+    fn finish(&self) -> ExitCode {
+        let wrong = self.wrong.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let outcome = wrong.map_or(Outcome::Ok, Outcome::WrongResult);
+        if let Some(ledger) = &self.ledger {
+            self.written(ledger.finish(&outcome));
+        }
+        if outcome == Outcome::Ok { ExitCode::SUCCESS } else { FAILED.into() }
+    }
+}
+
+fn open_ledger(
+    options: &Options,
+    mut header: Header,
+    profiler: Option<&Profiler>,
+) -> Result<Writer, WriteError> {
+    let rank = header.rank.to_string();
+    let chosen = options.out.as_ref().filter(|dir| !dir.is_empty());
+    let dir = chosen
+        .map(|dir| PathBuf::from(dir.replace("%rank%", &rank)))
+        .or_else(|| profiler?.rank_dir.clone())
+        .unwrap_or_else(|| format!("rank.{rank}").into());
+    header.attached = profiler.map(|profiler| profiler.for_header(&dir));
+    Writer::create(&dir, &header)
+}
