@@ -1,0 +1,198 @@
+//! What the matching shows: events that are lost, invented, or wrong in thread or time.
+
+use super::align::Aligned;
+use super::drift::slack;
+use super::matching::Fate;
+use super::scope::Scope;
+use super::tally::{Cause, Tally};
+use super::{Comparison, Subject, arguments, order};
+use crate::collections::HashSet;
+use crate::model::Thread;
+use crate::report::words::{self, counted, duration};
+use crate::report::{Finding, Kind};
+use crate::truth::NONE;
+
+const MISSING: Cause = Cause::per_name(Kind::Missing, "missing");
+const TAIL_MISSING: Cause = Cause::joint(Kind::Missing, "missing, as the trace stops early");
+const THREAD_MISSING: Cause = Cause::joint(Kind::Missing, "missing, with all of their thread");
+const SURPLUS: Cause = Cause::per_name(Kind::Surplus, "");
+const FOREIGN: Cause = Cause::joint(Kind::WrongProcess, "are another rank's");
+const OTHER_THREAD: Cause = Cause::joint(Kind::WrongThread, "on the wrong thread");
+const IMPOSSIBLE: Cause = Cause::per_name(Kind::Time, "with an impossible time");
+const NEVER_ENDS: Cause = Cause::per_name(Kind::Malformed, "without an end");
+
+pub(super) fn report(
+    subject: &Subject<'_>,
+    scope: &Scope,
+    aligned: &Aligned,
+    result: &mut Comparison,
+) {
+    let mut faults = Faults { subject, aligned, tally: Tally::new(subject) };
+    let swapped = order::swapped(subject, aligned, &mut faults.tally);
+    let sound = faults.pairs(&swapped, result);
+    faults.missing(result);
+    if subject.truth.facts.is_whole() {
+        faults.surplus();
+        result.findings.extend(left_open(subject, scope));
+    }
+    order::check(subject, aligned, &sound, &mut faults.tally);
+    arguments::check(subject, aligned, &mut faults.tally);
+    for mut finding in faults.tally.findings() {
+        if let (Kind::Missing, Some(loss)) = (finding.kind, &subject.reading.trace.admitted_loss) {
+            finding.message += &format!("; {loss}");
+        }
+        result.findings.push(finding);
+    }
+}
+
+struct Faults<'a> {
+    subject: &'a Subject<'a>,
+    aligned: &'a Aligned,
+    tally: Tally<'a>,
+}
+
+impl Faults<'_> {
+    /// Checks each pair's thread and times. Gives, for each entry, whether both are right.
+    fn pairs(&mut self, swapped: &HashSet<usize>, result: &mut Comparison) -> Vec<bool> {
+        let Subject { truth, process, reading, .. } = *self.subject;
+        let mut sound = vec![false; truth.entries.len()];
+        for (lane, id) in truth.lanes.iter().zip(0..) {
+            let tolerance = reading.profiler.tolerance(truth.name(lane.name).0);
+            for index in truth.range(id) {
+                let Some(seen) =
+                    self.aligned.groups.seen.get(self.aligned.matching.partners[index] as usize)
+                else {
+                    continue;
+                };
+                result.compared += 1;
+                let (entry, event) = (&truth.entries[index], &process.events[seen.event as usize]);
+                let least = entry.min
+                    - tolerance
+                    - if self.aligned.drifting { slack(entry.min) } else { 0 };
+                let lasted = event.end - event.start;
+                let (cause, detail): (Cause, &dyn Fn() -> String) = match self
+                    .aligned
+                    .matching
+                    .fates[index]
+                {
+                    _ if event.open
+                        && lane.encloses
+                        && self.aligned.matching.fates[index] == Fate::Exact =>
+                    {
+                        continue;
+                    }
+                    _ if event.open && self.subject.excusable == u64::MAX => {
+                        result.excused += 1;
+                        continue;
+                    }
+                    _ if event.open && !lane.encloses => (NEVER_ENDS, &String::new),
+                    _ if swapped.contains(&index) => continue,
+                    Fate::OtherThread => (OTHER_THREAD, &|| match process.threads[event.thread] {
+                        Thread::Id(tid) => format!("is on thread {tid}"),
+                        Thread::Anonymous(number) => format!("is on the trace's thread {number}"),
+                    }),
+                    _ if lasted < 0 => {
+                        (IMPOSSIBLE, &|| format!("ends {} before it starts", duration(-lasted)))
+                    }
+                    Fate::Displaced => (IMPOSSIBLE, &|| {
+                        displacement((entry.t0, entry.t1), seen.span(), lane.encloses)
+                    }),
+                    _ if lasted < least => (IMPOSSIBLE, &|| {
+                        let (lasted, short) = (duration(lasted), duration(entry.min - lasted));
+                        format!("lasts {lasted}, which is {short} less than the work inside it")
+                    }),
+                    _ => {
+                        sound[index] = true;
+                        continue;
+                    }
+                };
+                self.tally.entry(cause, index, detail);
+            }
+        }
+        sound
+    }
+
+    fn missing(&mut self, result: &mut Comparison) {
+        let Subject { truth, reading, excusable, .. } = *self.subject;
+        let fates = &self.aligned.matching.fates;
+        let missing = || (0..fates.len()).filter(|&index| fates[index] == Fate::Missing);
+        let count = missing().count() as u64;
+        if count <= excusable {
+            result.excused += count;
+            return;
+        }
+        let found = (0..fates.len()).filter(|&index| self.aligned.matching.partners[index] != NONE);
+        let (mut last_found, mut thread_found) = (i64::MIN, vec![false; truth.threads.len()]);
+        for index in found {
+            last_found = last_found.max(truth.entries[index].t1);
+            if let Some(seen) = thread_found.get_mut(truth.lane_of(index).thread as usize) {
+                *seen = true;
+            }
+        }
+        let stops = count > 1 && missing().all(|index| truth.entries[index].t1 > last_found);
+        for index in missing() {
+            let cause = match thread_found.get(truth.lane_of(index).thread as usize) {
+                _ if stops || reading.trace.admitted_loss.is_some() => TAIL_MISSING,
+                Some(false) if count > 1 => THREAD_MISSING,
+                _ => MISSING,
+            };
+            self.tally.entry(cause, index, String::new);
+        }
+    }
+
+    fn surplus(&mut self) {
+        let Subject { truth, process, reading, is_foreign, excusable, .. } = *self.subject;
+        let (groups, matching) = (&self.aligned.groups, &self.aligned.matching);
+        for (&(name, thread), group) in groups.keys.iter().zip(0..) {
+            let mut left = groups.range(group).filter(|&index| !matching.taken[index]).peekable();
+            let (layer, text) = truth.name(name);
+            if left.peek().is_none() || reading.profiler.emits_itself(reading.format, layer, text) {
+                continue;
+            }
+            let tid = match (thread != NONE).then(|| process.threads[thread]) {
+                Some(Thread::Id(tid)) => Some(tid),
+                _ => None,
+            };
+            let foreign =
+                tid.is_some_and(|tid| truth.threads.find(&tid).is_none() && is_foreign(tid));
+            for index in left {
+                let seen = groups.seen[index];
+                if excusable == u64::MAX && process.events[seen.event as usize].open {
+                    continue;
+                }
+                let what = if matching.is_duplicate(groups, index) { "a duplicate" } else { "one" };
+                let when = self.tally.when(seen.start);
+                self.tally.stranger(if foreign { FOREIGN } else { SURPLUS }, name, tid, || {
+                    format!("{what} {when}")
+                });
+            }
+        }
+    }
+}
+
+fn displacement((t0, t1): super::Span, (start, end): super::Span, encloses: bool) -> String {
+    match (encloses, start < t0) {
+        (false, true) => format!("starts {} before the call was made", duration(t0 - start)),
+        (false, false) => format!("ends {} after the call returned", duration(end - t1)),
+        (true, true) => format!("ends {} before the work did", duration(t1 - end)),
+        (true, false) => format!("starts {} after the work did", duration(start - t0)),
+    }
+}
+
+/// Regions that the ledger does not witness, and that never end.
+fn left_open(subject: &Subject<'_>, scope: &Scope) -> Option<Finding> {
+    let open = subject
+        .process
+        .events
+        .iter()
+        .filter(|event| event.open && scope.names[event.label as usize] == NONE);
+    let mut open = open.filter(|_| subject.excusable < u64::MAX);
+    let name = subject.reading.trace.words(open.next()?.label).1;
+    let count = 1 + open.count() as u64;
+    let (rank, regions, first) =
+        (subject.header.rank, counted(count, "unwitnessed region"), words::name(name));
+    let message = format!("rank {rank}: {regions} left open; the first is {first}");
+    Some(
+        Finding::warning(Kind::Malformed, count, message).about(None, (count == 1).then_some(name)),
+    )
+}

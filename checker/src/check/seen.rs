@@ -1,0 +1,89 @@
+//! The output's events that have a witnessed name, grouped like the ledger's lanes.
+
+use std::ops::Range;
+
+use super::scope::Scope;
+use super::{Span, Subject};
+use crate::collections::{Interner, group_starts};
+use crate::model::{TIME_LIMIT, Time};
+use crate::profiler::is_on_device;
+use crate::truth::NONE;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Seen {
+    /// On the ledger's clock, once the clocks are aligned.
+    pub(super) start: Time,
+    pub(super) end: Time,
+    /// An index into the process's events.
+    pub(super) event: u32,
+    pub(super) group: u32,
+}
+
+impl Seen {
+    #[inline]
+    pub(super) fn span(&self) -> Span {
+        (self.start, self.end)
+    }
+}
+
+pub(super) struct Groups {
+    /// Group by group, each in order of `end`.
+    pub(super) seen: Vec<Seen>,
+    /// The ledger's name, and the trace's thread or [`NONE`] on a device.
+    pub(super) keys: Interner<(u32, u32)>,
+    starts: Vec<usize>,
+    /// The groups of each of the ledger's names.
+    pub(super) by_name: Vec<Vec<u32>>,
+}
+
+impl Groups {
+    pub(super) fn new(subject: &Subject<'_>, scope: &Scope) -> Self {
+        let Subject { process, truth, .. } = *subject;
+        let mut keys = Interner::default();
+        // A label's latest thread and group: most events repeat them.
+        let mut recent = vec![(NONE, NONE); scope.names.len()];
+        let group_of = process.events.iter().map(|event| {
+            let (name, recent) =
+                (scope.names[event.label as usize], &mut recent[event.label as usize]);
+            if name != NONE && recent.0 != event.thread {
+                let thread = if is_on_device(truth.name(name).0) { NONE } else { event.thread };
+                *recent = (event.thread, keys.add((name, thread)));
+            }
+            recent.1
+        });
+        let group_of: Vec<u32> = group_of.collect();
+        let starts =
+            group_starts(keys.len(), group_of.iter().copied().filter(|&group| group != NONE));
+        let (mut seen, mut next) = (vec![Seen::default(); starts[keys.len()]], starts.clone());
+        for ((event, index), group) in
+            process.events.iter().zip(0..).zip(group_of).filter(|(_, g)| *g != NONE)
+        {
+            let encloses = || truth.lanes[truth.lanes_by_name[keys[group].0 as usize][0]].encloses;
+            // A runtime may never end a thread's last share of a parallel region.
+            let end = if event.open && encloses() { TIME_LIMIT } else { event.end };
+            seen[next[group as usize]] = Seen { start: event.start, end, event: index, group };
+            next[group as usize] += 1;
+        }
+        let mut by_name = vec![Vec::new(); truth.names.len()];
+        for (key, group) in keys.iter().zip(0..) {
+            by_name[key.0 as usize].push(group);
+            seen[starts[group as usize]..starts[group as usize + 1]]
+                .sort_by_key(|s| (s.end, s.start));
+        }
+        Self { seen, keys, starts, by_name }
+    }
+
+    #[inline]
+    pub(super) fn range(&self, group: u32) -> Range<usize> {
+        self.starts[group as usize]..self.starts[group as usize + 1]
+    }
+
+    /// Moves all times by an offset, which must keep their order.
+    pub(super) fn shift(&mut self, offset: impl Fn(Time) -> Time) {
+        let moved = |time: Time| crate::model::time(i128::from(time) + i128::from(offset(time)));
+        for seen in &mut self.seen {
+            let end = if seen.end == TIME_LIMIT { TIME_LIMIT } else { moved(seen.end) };
+            (seen.start, seen.end) = (moved(seen.start), end);
+        }
+    }
+}

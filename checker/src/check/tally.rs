@@ -1,0 +1,158 @@
+//! Collecting faulty events into findings: one for each cause, with the first few as examples.
+
+use tracewitness_ledger::Layer;
+
+use super::Subject;
+use crate::collections::{HashMap, IndexMap};
+use crate::report::words::{self, counted, duration, ordinal, some_of};
+use crate::report::{Finding, Kind};
+use crate::truth::NONE;
+
+const EXAMPLES: usize = 3;
+/// Further names with the same cause share one finding.
+const NAMES_PER_CAUSE: usize = 10;
+
+/// What is wrong with an event.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Cause {
+    pub(super) kind: Kind,
+    /// It follows "3 of 30 MPI_Send".
+    pub(super) phrase: &'static str,
+    /// One fault explains all names at once.
+    pub(super) joint: bool,
+}
+
+impl Cause {
+    pub(super) const fn per_name(kind: Kind, phrase: &'static str) -> Self {
+        Self { kind, phrase, joint: false }
+    }
+
+    pub(super) const fn joint(kind: Kind, phrase: &'static str) -> Self {
+        Self { kind, phrase, joint: true }
+    }
+}
+
+struct Bucket {
+    count: u64,
+    /// The name and the thread id that all its events share, if they do.
+    name: Option<u32>,
+    tid: Option<u64>,
+    /// Each one's entry in the ledger, if it has one, and what is wrong with it.
+    examples: Vec<(Option<usize>, String)>,
+}
+
+pub(super) struct Tally<'a> {
+    subject: &'a Subject<'a>,
+    buckets: IndexMap<(Cause, Layer, u32), Bucket>,
+    names: HashMap<(Cause, Layer), usize>,
+}
+
+impl<'a> Tally<'a> {
+    pub(super) fn new(subject: &'a Subject<'a>) -> Self {
+        Self { subject, buckets: IndexMap::default(), names: HashMap::default() }
+    }
+
+    /// Counts a fault of an event that the ledger has.
+    pub(super) fn entry(&mut self, cause: Cause, entry: usize, detail: impl FnOnce() -> String) {
+        let truth = self.subject.truth;
+        let lane = truth.lane_of(entry);
+        let tid = (lane.thread != NONE).then(|| truth.threads[lane.thread]);
+        self.add(cause, lane.name, tid, || (Some(entry), detail()));
+    }
+
+    /// Counts an event that only the trace has.
+    pub(super) fn stranger(
+        &mut self,
+        cause: Cause,
+        name: u32,
+        tid: Option<u64>,
+        detail: impl FnOnce() -> String,
+    ) {
+        self.add(cause, name, tid, || (None, detail()));
+    }
+
+    fn add(
+        &mut self,
+        cause: Cause,
+        name: u32,
+        tid: Option<u64>,
+        example: impl FnOnce() -> (Option<usize>, String),
+    ) {
+        let layer = self.subject.truth.name(name).0;
+        let mut key = (cause, layer, if cause.joint { NONE } else { name });
+        if !self.buckets.contains_key(&key) {
+            let names = self.names.entry((cause, layer)).or_default();
+            *names += 1;
+            key.2 = if *names > NAMES_PER_CAUSE { NONE } else { key.2 };
+        }
+        let empty = || Bucket { count: 0, name: Some(name), tid, examples: Vec::new() };
+        let bucket = self.buckets.entry(key).or_insert_with(empty);
+        bucket.count += 1;
+        bucket.name = bucket.name.filter(|&shared| shared == name);
+        bucket.tid = bucket.tid.filter(|&shared| Some(shared) == tid);
+        if bucket.examples.len() < EXAMPLES {
+            bucket.examples.push(example());
+        }
+    }
+
+    pub(super) fn findings(&self) -> impl Iterator<Item = Finding> {
+        self.buckets.iter().map(|(&(cause, layer, _), bucket)| self.finding(cause, layer, bucket))
+    }
+
+    fn finding(&self, cause: Cause, layer: Layer, bucket: &Bucket) -> Finding {
+        let truth = self.subject.truth;
+        let lanes = bucket.name.map_or(&[][..], |name| &truth.lanes_by_name[name as usize]);
+        let several =
+            lanes.iter().any(|&lane| truth.lanes[lane].thread != truth.lanes[lanes[0]].thread);
+        let place = match bucket.tid {
+            _ if several => format!(", {}", counted(lanes.len(), "thread")),
+            Some(tid) => format!(", thread {tid}"),
+            None => String::new(),
+        };
+        let name = bucket.name.map(|name| truth.name(name).1);
+        let (total, what) = match name {
+            Some(name) => {
+                (lanes.iter().map(|&lane| truth.range(lane).len() as u64).sum(), words::name(name))
+            }
+            None => (truth.facts.events_in(layer), format!("{layer} events")),
+        };
+        let Cause { kind, phrase, .. } = cause;
+        let claim = match bucket.examples[0].0 {
+            Some(_) => format!("{} of {total} {what} {phrase}", bucket.count),
+            None => format!("{} {what} beyond the ledger's {total} {phrase}", bucket.count),
+        };
+        let example = |(entry, detail): &(Option<usize>, String)| match entry {
+            Some(entry) => {
+                self.locate(*entry, name.is_none(), several || bucket.tid.is_none(), detail)
+            }
+            None => detail.clone(),
+        };
+        let examples =
+            some_of(&bucket.examples.iter().map(example).collect::<Vec<_>>(), bucket.count, "; ");
+        let message =
+            format!("rank {}{place}: {}: {examples}", self.subject.header.rank, claim.trim_end());
+        Finding::error(kind, bucket.count, message).about(Some(layer), name)
+    }
+
+    /// As in "the 17th, 2.1 ms into the run".
+    fn locate(&self, entry: usize, with_name: bool, with_thread: bool, detail: &str) -> String {
+        let truth = self.subject.truth;
+        let (lane, bracket) = (truth.lane_of(entry), truth.entries[entry]);
+        let mut text = format!("the {}", ordinal(entry - truth.range(bracket.lane).start + 1));
+        if with_name {
+            text += &format!(" {}", words::name(truth.name(lane.name).1));
+        }
+        if with_thread && lane.thread != NONE {
+            text += &format!(" of thread {}", truth.threads[lane.thread]);
+        }
+        let separator = if detail.is_empty() { "" } else { ", " };
+        format!("{text}, {}{separator}{detail}", self.when(bracket.t0))
+    }
+
+    pub(super) fn when(&self, time: i64) -> String {
+        match time - self.subject.truth.facts.span.map_or(0, |span| span.0) {
+            since @ 0.. => format!("{} into the run", duration(since)),
+            since => format!("{} before the run", duration(-since)),
+        }
+    }
+}

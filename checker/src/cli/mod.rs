@@ -1,0 +1,130 @@
+//! The command line.
+
+mod console;
+mod rocpd;
+mod summary;
+mod verify;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use clap::{Parser, Subcommand};
+
+use self::console::Console;
+use crate::error::Error;
+use crate::profiler::Profilers;
+use crate::read::Format;
+use crate::validate::{self, Validation};
+
+const PASSED: u8 = 0;
+const FAILED: u8 = 1;
+const WRONG_USAGE: u8 = 2;
+
+/// Tells whether a profiler told the truth, by holding its traces against a workload's ledgers.
+#[derive(Parser)]
+#[command(
+    name = "checker",
+    version,
+    after_help = "\
+Examples:
+  checker verify rank.0/            one rank
+  checker verify .                  a whole run
+  checker verify --no-ledger out/   any application's traces
+  checker summary out_results.db
+
+Exit codes: 0 passed, 1 a finding, 2 no verdict is possible."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Hold each rank's traces against its ledger, event by event
+    Verify(verify::Args),
+    /// Count the events in traces; needs no ledger
+    Summary(summary::Args),
+    /// Run rules files against a rocpd database, like validate-rocpd.py
+    Rocpd(rocpd::Args),
+    /// Check a Perfetto trace's slices and counters, like validate-perfetto-proto.py
+    Perfetto(validate::perfetto::Args),
+    /// Check a timemory profile's rows, like validate-timemory-json.py
+    Timemory(validate::timemory::Args),
+}
+
+/// Options of the commands that read traces.
+#[derive(clap::Args)]
+struct Reading {
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+    /// Leave out traces of these formats
+    #[arg(long, value_name = "FORMAT", value_delimiter = ',', value_parser = Format::all_called)]
+    ignore: Vec<Vec<Format>>,
+    /// The profiler that wrote the traces: a name or a data file [default: told from the content]
+    #[arg(long, value_name = "NAME|FILE")]
+    profiler: Option<String>,
+    /// Profiler data files, or directories of them, that add to and replace the built-in ones
+    #[arg(long, value_name = "PATH", value_delimiter = ':', env = "TRACEWITNESS_PROFILERS")]
+    profiler_data: Vec<PathBuf>,
+}
+
+impl Reading {
+    fn profilers(&self) -> Result<Profilers, Error> {
+        Profilers::load(&self.profiler_data, self.profiler.as_deref())
+    }
+}
+
+/// Runs the checker's command line, whose first word is the program's name, and gives the exit code.
+pub fn run(
+    args: impl IntoIterator<Item = impl Into<OsString>>,
+    out: &mut dyn Write,
+    err: &mut dyn Write,
+) -> u8 {
+    let (mut out, mut err) = (Console::new(out), Console::new(err));
+    let code = match Cli::try_parse_from(rocpd::respell(args.into_iter().map(Into::into).collect()))
+    {
+        Ok(cli) => cli.command.run(&mut out).unwrap_or_else(|(code, error)| {
+            err.paragraph(&format!("error: {error}"));
+            code
+        }),
+        Err(error) => {
+            if error.use_stderr() { &mut err } else { &mut out }.paragraph(&error.to_string());
+            error.exit_code() as u8
+        }
+    };
+    match out.finish() {
+        Ok(()) => code,
+        Err(error) => {
+            err.paragraph(&format!("error: cannot write the report: {error}"));
+            WRONG_USAGE
+        }
+    }
+}
+
+impl Command {
+    /// An error comes with its exit code.
+    fn run(self, out: &mut Console<'_>) -> Result<u8, (u8, Error)> {
+        match self {
+            Self::Verify(args) => args.run(out).map_err(|error| (WRONG_USAGE, error)),
+            Self::Summary(args) => args.run(out).map_err(|error| (WRONG_USAGE, error)),
+            Self::Rocpd(args) => args.run(out),
+            Self::Perfetto(args) => {
+                Ok(conclude(validate::perfetto::validate(&args), &args.input, out))
+            }
+            Self::Timemory(args) => {
+                Ok(conclude(validate::timemory::validate(&args), &args.input, out))
+            }
+        }
+    }
+}
+
+/// The references exit with 1 for every kind of failure.
+fn conclude(validation: Result<Validation, String>, file: &Path, out: &mut Console<'_>) -> u8 {
+    let validation = validation
+        .unwrap_or_else(|reason| Validation { lines: Vec::new(), failures: vec![reason] });
+    out.lines(&validation.conclusion(file));
+    if validation.failures.is_empty() { PASSED } else { FAILED }
+}

@@ -1,0 +1,108 @@
+//! Splitting CSV text into rows, strictly.
+//!
+//! The `csv` crate forgives a stray quote, and that is exactly the fault that must be found.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+#[derive(Clone, Copy)]
+pub(super) struct Dialect {
+    pub(super) separator: u8,
+    /// `\r` only in files that have no `\n` at all.
+    pub(super) newline: u8,
+}
+
+#[derive(Clone)]
+pub(super) struct Field {
+    range: Range<usize>,
+    doubled_quotes: bool,
+}
+
+impl Field {
+    #[inline]
+    pub(super) fn text<'a>(&self, row: &'a [u8]) -> Cow<'a, [u8]> {
+        let raw = &row[self.range.clone()];
+        if !self.doubled_quotes {
+            return raw.into();
+        }
+        let mut after_quote = false;
+        let kept = raw.iter().copied().filter(|&byte| {
+            after_quote = byte == b'"' && !after_quote;
+            byte != b'"' || after_quote
+        });
+        kept.collect::<Vec<u8>>().into()
+    }
+}
+
+pub(super) enum Split {
+    /// A row of this length, its newline included.
+    Row(usize),
+    StrayQuote,
+    /// The text ends inside the row.
+    Unfinished,
+}
+
+impl Dialect {
+    /// Splits the row that `text` starts with. At the file's `end` it needs no newline.
+    #[inline]
+    pub(super) fn split(self, text: &[u8], end: bool, fields: &mut Vec<Field>) -> Split {
+        fields.clear();
+        let mut at = 0;
+        loop {
+            if text.get(at) == Some(&b' ') {
+                let spaces = text[at..].iter().take_while(|&&byte| byte == b' ').count();
+                at += if text.get(at + spaces) == Some(&b'"') { spaces } else { 0 };
+            }
+            if text.get(at) == Some(&b'"') {
+                let Some(field) = quoted(text, at + 1) else { return Split::Unfinished };
+                at = field.range.end + 1;
+                let padding = |byte: &&u8| **byte != self.newline && matches!(byte, b' ' | b'\r');
+                at += text[at..].iter().take_while(padding).count();
+                fields.push(field);
+            } else {
+                let len = memchr::memchr2(self.separator, self.newline, &text[at..]);
+                let stop = len.map_or(text.len(), |len| at + len);
+                let last = stop - usize::from(stop > at && text[stop - 1] == b'\r');
+                fields.push(Field { range: at..last, doubled_quotes: false });
+                at = stop;
+            }
+            match text.get(at) {
+                Some(&byte) if byte == self.separator => at += 1,
+                Some(&byte) if byte == self.newline => return Split::Row(at + 1),
+                Some(_) => return Split::StrayQuote,
+                None if end => return Split::Row(at),
+                None => return Split::Unfinished,
+            }
+        }
+    }
+
+    /// Splits a line whose one free text, in column `name` of `columns`, was quoted but not
+    /// escaped. The other columns hold no separator, so they can be counted from both ends.
+    pub(super) fn salvage(self, line: &[u8], name: usize, columns: usize) -> Option<Vec<Field>> {
+        let line = line.trim_ascii_end();
+        let cuts: Vec<usize> = memchr::memchr_iter(self.separator, line).collect();
+        let after = columns - 1 - name;
+        let kept =
+            cuts.get(..name)?.iter().chain(cuts.get(cuts.len().checked_sub(after)?.max(name)..)?);
+        let mut start = 0;
+        let fields = kept.copied().chain([line.len()]).map(|stop| {
+            let quoted = stop >= start + 2 && line[start] == b'"' && line[stop - 1] == b'"';
+            let range = if quoted { start + 1..stop - 1 } else { start..stop };
+            start = stop + 1;
+            Field { range, doubled_quotes: false }
+        });
+        Some(fields.collect::<Vec<_>>()).filter(|fields| fields.len() == columns)
+    }
+}
+
+#[inline]
+fn quoted(text: &[u8], start: usize) -> Option<Field> {
+    let (mut at, mut doubled_quotes) = (start, false);
+    loop {
+        at += memchr::memchr(b'"', &text[at..])?;
+        if text.get(at + 1) != Some(&b'"') {
+            return Some(Field { range: start..at, doubled_quotes });
+        }
+        (at, doubled_quotes) = (at + 2, true);
+    }
+}

@@ -1,0 +1,152 @@
+//! Opening files, compressed or not, within stated limits.
+
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+use indicatif::ProgressBar;
+
+use crate::error::Error;
+
+/// The longest line, string or packet.
+pub(super) const MAX_ITEM_BYTES: usize = 16 << 20;
+/// Compressed data may grow to this size, or by [`MAX_RATIO`] if that is more. Real traces grow
+/// about 20 times; a decompression bomb grows 1,000 times.
+const FREE_INFLATED_BYTES: u64 = 256 << 20;
+const MAX_RATIO: u64 = 200;
+
+pub(crate) type Input = Box<dyn Read + Send>;
+
+pub(super) fn inflation_limit(compressed: u64) -> u64 {
+    FREE_INFLATED_BYTES.max(compressed.saturating_mul(MAX_RATIO))
+}
+
+pub(super) fn too_long(what: &str) -> String {
+    format!("{what} is longer than the limit of {} MiB", MAX_ITEM_BYTES >> 20)
+}
+
+pub(super) fn is_gzip(file: &mut File) -> io::Result<bool> {
+    let mut magic = Vec::new();
+    file.take(2).read_to_end(&mut magic)?;
+    file.rewind()?;
+    Ok(magic == [0x1f, 0x8b])
+}
+
+/// A file's bytes, decompressed if it is gzip.
+pub(crate) fn bytes(path: &Path, progress: &ProgressBar) -> Result<Input, Error> {
+    let open = || -> io::Result<Input> {
+        let mut file = File::open(path)?;
+        let (gzip, limit) = (is_gzip(&mut file)?, inflation_limit(file.metadata()?.len()));
+        let file = progress.wrap_read(file);
+        if !gzip {
+            return Ok(Box::new(file));
+        }
+        Ok(Box::new(Limited { input: MultiGzDecoder::new(file), read: 0, limit }))
+    };
+    open().map_err(Error::io(path))
+}
+
+/// A file's text without a byte order mark; UTF-16 becomes UTF-8.
+pub(crate) fn text(path: &Path, progress: &ProgressBar) -> Result<Input, Error> {
+    Ok(decoded(bytes(path, progress)?))
+}
+
+pub(super) fn decoded<'a>(input: impl Read + Send + 'a) -> Box<dyn Read + Send + 'a> {
+    Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input))
+}
+
+struct Limited<R> {
+    input: R,
+    read: u64,
+    limit: u64,
+}
+
+impl<R: Read> Read for Limited<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.input.read(buffer)?;
+        self.read += count as u64;
+        if self.read > self.limit {
+            let limit = self.limit >> 20;
+            return Err(io::Error::other(format!(
+                "it decompresses to more than the limit of {limit} MiB; unpack it first if it is real"
+            )));
+        }
+        Ok(count)
+    }
+}
+
+/// A sliding view of a stream, for parsers that want to see a whole item at once.
+pub(super) struct Window {
+    input: Input,
+    buffer: Vec<u8>,
+    start: usize,
+    end: usize,
+    /// The stream's offset of `buffer[0]`.
+    base: u64,
+    /// Set once the stream has ended, with the reason if it ended badly.
+    ended: Option<Option<String>>,
+}
+
+impl Window {
+    pub(super) fn new(input: Input) -> Self {
+        Self { input, buffer: vec![0; 128 << 10], start: 0, end: 0, base: 0, ended: None }
+    }
+
+    #[inline(always)]
+    pub(super) fn rest(&self) -> &[u8] {
+        &self.buffer[self.start..self.end]
+    }
+
+    /// Consumes `count` bytes and gives them.
+    #[inline(always)]
+    pub(super) fn take(&mut self, count: usize) -> &[u8] {
+        self.start += count;
+        &self.buffer[self.start - count..self.start]
+    }
+
+    pub(super) fn offset(&self) -> u64 {
+        self.base + self.start as u64
+    }
+
+    /// Shows at least `count` bytes if the stream has them.
+    #[inline(always)]
+    pub(super) fn want(&mut self, count: usize) -> &[u8] {
+        while self.end - self.start < count && self.grow() {}
+        self.rest()
+    }
+
+    /// Shows more than before; `false` at the stream's end.
+    #[cold]
+    pub(super) fn grow(&mut self) -> bool {
+        if self.ended.is_some() {
+            return false;
+        }
+        self.buffer.copy_within(self.start..self.end, 0);
+        (self.base, self.end, self.start) = (self.offset(), self.end - self.start, 0);
+        if self.end > self.buffer.len() / 2 {
+            self.buffer.resize(2 * self.buffer.len(), 0);
+        }
+        let before = self.end;
+        while self.end < self.buffer.len() && self.ended.is_none() {
+            match self.input.read(&mut self.buffer[self.end..]) {
+                Ok(0) => self.ended = Some(None),
+                Ok(count) => self.end += count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => self.ended = Some(Some(format!("reading failed: {error}"))),
+            }
+        }
+        self.end > before
+    }
+
+    /// Why the stream ended early.
+    pub(super) fn failure(&self) -> Option<&str> {
+        self.ended.as_ref()?.as_deref()
+    }
+
+    /// The reason for running out of bytes in the middle of something.
+    pub(super) fn cut_short(&self) -> String {
+        self.failure().unwrap_or("the file ends too early: it was cut short").to_owned()
+    }
+}

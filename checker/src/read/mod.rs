@@ -1,0 +1,102 @@
+//! Readers: each turns one file format into the [model](crate::model), and none knows a check.
+//!
+//! Traces come from buggy tools. A reader keeps what it can and notes the rest as damage; it fails
+//! only when the fault is not the file's.
+
+mod chrome;
+mod csv;
+mod csv_rows;
+mod format;
+pub(crate) mod input;
+mod json;
+mod nsys;
+mod number;
+mod otf2;
+pub(crate) mod perfetto;
+mod rocpd;
+mod rocprofv3_json;
+mod shape;
+pub(crate) mod sniff;
+pub(crate) mod sqlite;
+mod stack;
+pub(crate) mod timemory;
+
+use std::path::{Path, PathBuf};
+
+use indicatif::ProgressBar;
+
+pub(crate) use self::csv::shared_prefix as csv_prefix;
+pub(crate) use self::format::Format;
+pub(crate) use self::number::argument_value;
+use crate::error::Error;
+use crate::model::{Harm, Process, Trace};
+
+/// One trace file, or the CSV files that one process wrote.
+#[derive(Clone, Debug)]
+pub(crate) struct Source {
+    pub(crate) format: Format,
+    pub(crate) files: Vec<PathBuf>,
+    /// Only its name says that it is a trace, so it is a damaged one or none at all.
+    pub(crate) by_name_only: bool,
+}
+
+impl Source {
+    pub(crate) fn path(&self) -> &Path {
+        &self.files[0]
+    }
+
+    pub(crate) fn bytes(&self) -> u64 {
+        self.files.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum()
+    }
+
+    /// The result has at least one process.
+    pub(crate) fn read(&self, progress: &ProgressBar) -> Result<Trace, Error> {
+        let mut trace = Trace::default();
+        for path in &self.files {
+            let known = trace.damage.len();
+            self.read_file(path, &mut trace, progress)?;
+            if self.files.len() > 1 {
+                let name = path.file_name().unwrap_or_default().to_string_lossy();
+                for damage in &mut trace.damage[known..] {
+                    damage.at = format!("{name} {}", damage.at).trim_end().to_owned();
+                }
+            }
+        }
+        if self.format == Format::Csv {
+            csv::adopt_device_rows(&mut trace);
+        }
+        if trace.processes.is_empty() {
+            trace.processes.push(Process::default());
+        }
+        Ok(trace)
+    }
+
+    fn read_file(
+        &self,
+        path: &Path,
+        trace: &mut Trace,
+        progress: &ProgressBar,
+    ) -> Result<(), Error> {
+        if let Some(reason) = sniff::is_not(path, self.format)? {
+            trace.damaged(Harm::Unknown, reason, "byte 0");
+            return Ok(());
+        }
+        let text = || input::text(path, progress);
+        match self.format {
+            Format::Rocprofv3Json => rocprofv3_json::read(text()?, trace),
+            Format::Chrome => chrome::read(text()?, trace),
+            Format::Csv => csv::read(text()?, trace),
+            Format::TimemoryJson => timemory::read_json(text()?, path, trace),
+            Format::TimemoryText => timemory::read_text(text()?, path, trace),
+            Format::Perfetto => perfetto::read(input::bytes(path, progress)?, trace),
+            Format::Rocpd => sqlite::read(path, trace, progress, rocpd::read)?,
+            Format::Nsys => sqlite::read(path, trace, progress, nsys::read)?,
+            Format::Otf2 => otf2::read(path, trace)?,
+            Format::NsysRep | Format::UftraceData => {
+                let (path, format) = (path.to_owned(), self.format);
+                return Err(Error::Unreadable { path, format, reason: format.conversion().into() });
+            }
+        }
+        Ok(())
+    }
+}

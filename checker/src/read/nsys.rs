@@ -1,0 +1,216 @@
+//! The SQLite export of Nsight Systems. A table exists only if it has rows.
+
+use super::sqlite::{Cells, Database, attempt};
+use crate::collections::{HashMap, HashSet};
+use crate::model::{Argument, Harm, Message, Thread, Time, Trace, time};
+
+const NVTX: &str = "NVTX_EVENTS";
+const P2P: &str = "MPI_P2P_EVENTS";
+const COPIES: &str = "CUPTI_ACTIVITY_KIND_MEMCPY";
+
+// Values of `eventType`.
+const NVTX_MARK: i64 = 34;
+const NVTX_RANGES: [i64; 2] = [59, 60];
+const NVTX_DOMAIN: i64 = 75;
+
+/// Columns that hold arguments, with the names that they get.
+const ARGUMENTS: [(&str, &str); 6] = [
+    ("commHandle", "comm"),
+    ("remoteRank", "peer"),
+    ("rootRank", "root"),
+    ("tag", "tag"),
+    ("size|bytes", "bytes"),
+    ("recvSize", "received"),
+];
+
+/// Names of `copyKind`, from CUPTI.
+const COPY_KINDS: [&str; 14] = [
+    "UNKNOWN", "HTOD", "DTOH", "HTOA", "ATOH", "ATOA", "ATOD", "DTOA", "DTOD", "HTOH", "PTOP",
+    "UVM_HTOD", "UVM_DTOH", "UVM_DTOD",
+];
+
+/// A global id packs the pid into bits 24 to 47 and the thread id below.
+fn split(global: u64) -> (u64, u64) {
+    (global >> 24 & 0xff_ffff, global & 0xff_ffff)
+}
+
+fn holds_events(table: &str) -> bool {
+    let cupti = ["KERNEL", "CONCURRENT_KERNEL", "MEMCPY", "RUNTIME", "DRIVER"];
+    table.starts_with("MPI_") && table.ends_with("_EVENTS")
+        || table.starts_with("OPENMP_EVENT_KIND_")
+        || table.strip_prefix("CUPTI_ACTIVITY_KIND_").is_some_and(|kind| cupti.contains(&kind))
+}
+
+pub(super) fn read(database: &Database, trace: &mut Trace) {
+    let mut reader = Reader::default();
+    let tables = database.tables().unwrap_or_default();
+    if !tables.iter().any(|table| table == "StringIds") {
+        trace.damaged(Harm::Unknown, "the database has no StringIds table", "its schema");
+    }
+    attempt(trace, "the table StringIds", |trace| {
+        database.each_row("StringIds", &["id", "value"], |row| {
+            reader
+                .strings
+                .extend(row.integer(0).zip(row.bytes(1).map(|text| trace.texts.add(text))));
+        })
+    });
+    attempt(trace, "its MPI ranks", |trace| identities(database, trace));
+    for table in tables.iter().filter(|table| holds_events(table)) {
+        attempt(trace, &format!("the table {table}"), |trace| {
+            reader.events(database, table, trace)
+        });
+    }
+    attempt(trace, "the table NVTX_EVENTS", |trace| reader.nvtx(database, trace));
+    attempt(trace, "its host name", |trace| {
+        database.each_row("TARGET_INFO_SYSTEM_ENV", &["name", "value"], |row| {
+            if row.bytes(0) == Some(b"Hostname") {
+                trace.processes.iter_mut().for_each(|process| process.host = row.text(1));
+            }
+        })
+    });
+}
+
+fn identities(database: &Database, trace: &mut Trace) -> rusqlite::Result<()> {
+    database.each_row("MPI_RANKS", &["globalTid", "rank"], |row| {
+        let process = trace.process(row.id(0).map(|global| split(global).0));
+        process.rank = row.integer(1).and_then(|rank| rank.try_into().ok());
+        process.messages = Some(Vec::new());
+    })?;
+    database.each_row("MPI_COMMUNICATORS", &["rank", "commHandle", "parentHandle"], |row| {
+        let ranked = trace.processes.iter_mut().filter(|p| p.rank.map(i64::from) == row.integer(0));
+        for process in ranked.filter(|_| row.integer(2).unwrap_or(0) == 0) {
+            process.world = process.world.or(row.integer(1));
+        }
+    })
+}
+
+#[derive(Default)]
+struct Reader {
+    strings: HashMap<i64, u32>,
+    /// Calls on several requests or in both directions have a row for each.
+    compound_calls: HashSet<(u64, Time, u32)>,
+}
+
+impl Reader {
+    fn string(&self, id: Option<i64>) -> Option<u32> {
+        self.strings.get(&id?).copied()
+    }
+
+    fn events(
+        &mut self,
+        database: &Database,
+        table: &str,
+        trace: &mut Trace,
+    ) -> rusqlite::Result<()> {
+        let name = "textId|nameId|demangledName|shortName|copyKind";
+        let mut columns = vec!["start", "end", "globalTid|globalPid", name, "streamId"];
+        columns.extend(ARGUMENTS.map(|argument| argument.0));
+        let names = ARGUMENTS.map(|argument| trace.texts.add(argument.1));
+        let (category, mut rows, mut arguments) = (trace.texts.add(table), 0, Vec::new());
+        database.each_row(table, &columns, |row| {
+            rows += 1;
+            let values: [Option<i64>; 6] = std::array::from_fn(|i| row.integer(5 + i));
+            let present = names.iter().zip(values).filter(|(_, value)| value.is_some());
+            arguments.clear();
+            arguments.extend(present.map(|(&name, value)| Argument { name, value }));
+            if self.event(row, table, category, &arguments, trace).is_none() {
+                let what = "a row lacks its name, its thread or its start";
+                trace.damaged(Harm::OneEvent, what, format!("row {rows} of {table}"));
+            }
+        })
+    }
+
+    fn event(
+        &mut self,
+        row: Cells<'_>,
+        table: &str,
+        category: u32,
+        arguments: &[Argument],
+        trace: &mut Trace,
+    ) -> Option<()> {
+        let (start, global) = (time(row.integer(0)?), row.id(2)?);
+        let name = match table {
+            COPIES => {
+                let kind = COPY_KINDS.get(row.id(3)? as usize).unwrap_or(&COPY_KINDS[0]);
+                trace.texts.add(format!("CUDA_MEMCPY_KIND_{kind}"))
+            }
+            _ => self.string(row.integer(3))?,
+        };
+        let word = &trace.texts[name];
+        let both_ways = word.starts_with("MPI_Sendrecv");
+        let many = ["MPI_Waitall", "MPI_Waitsome", "MPI_Testall", "MPI_Testsome", "MPI_Startall"];
+        let repeated = (both_ways || many.contains(&word))
+            && !self.compound_calls.insert((global, start, name));
+        let sent = direction(word);
+        let (label, (pid, tid)) = (trace.label_of(category, name), split(global));
+        let process = trace.process(Some(pid));
+        if table == P2P && row.integer(5) == process.world {
+            let peer = row.integer(6).and_then(|peer| peer.try_into().ok());
+            match (sent, peer, row.integer(8).filter(|&tag| tag >= 0), &mut process.messages) {
+                (Some(sent), Some(peer), Some(tag), Some(messages)) => {
+                    messages.push(Message { sent, peer, comm: 0, tag, time: start });
+                }
+                _ => process.messages = None,
+            }
+        }
+        if !repeated {
+            let thread = row.id(4).map_or(Thread::Id(tid), Thread::Anonymous);
+            let event = process.push(label, thread, start, row.integer(1).map_or(start, time));
+            process.events[event].open = row.integer(1).is_none();
+            process.attach(event, if both_ways { &[] } else { arguments });
+        }
+        Some(())
+    }
+
+    /// OpenSHMEM calls, and MPI calls that are not in MPI's own tables, are ranges in a domain of
+    /// that name. A range's category is its domain, or the table for the default domain.
+    fn nvtx(&self, database: &Database, trace: &mut Trace) -> rusqlite::Result<()> {
+        let columns = ["start", "end", "globalTid", "eventType", "domainId", "text", "textId"];
+        let name = |row: Cells<'_>, trace: &mut Trace| {
+            row.bytes(5).map(|text| trace.texts.add(text)).or(self.string(row.integer(6)))
+        };
+        let domain = |row: Cells<'_>| (row.id(2).map(|global| split(global).0), row.integer(4));
+        let mut domains = HashMap::default();
+        database.each_row(NVTX, &columns, |row| {
+            if row.integer(3) == Some(NVTX_DOMAIN) {
+                domains.extend(name(row, trace).map(|name| (domain(row), name)));
+            }
+        })?;
+        let (default, empty, mut rows) = (trace.texts.add(NVTX), trace.texts.add(""), 0);
+        database.each_row(NVTX, &columns, |row| {
+            rows += 1;
+            let is_range = row.integer(3).is_some_and(|kind| NVTX_RANGES.contains(&kind));
+            if !is_range && row.integer(3) != Some(NVTX_MARK) {
+                return;
+            }
+            let (Some(start), Some((pid, tid))) = (row.integer(0).map(time), row.id(2).map(split))
+            else {
+                let what = "a row lacks its thread or its start";
+                return trace.damaged(Harm::OneEvent, what, format!("row {rows} of {NVTX}"));
+            };
+            let category = domains.get(&domain(row)).copied().unwrap_or(default);
+            let name = name(row, trace).unwrap_or(empty);
+            let unaccounted =
+                &trace.texts[category] == "MPI" && direction(&trace.texts[name]).is_some();
+            let label = trace.label_of(category, name);
+            let process = trace.process(Some(pid));
+            let event =
+                process.push(label, Thread::Id(tid), start, row.integer(1).map_or(start, time));
+            process.events[event].open = is_range && row.integer(1).is_none();
+            if unaccounted {
+                process.messages = None;
+            }
+        })
+    }
+}
+
+/// Whether a call sends one message or receives one; `None` for any other.
+fn direction(call: &str) -> Option<bool> {
+    match call.strip_prefix("MPI_")? {
+        "Send" | "Bsend" | "Ssend" | "Rsend" | "Isend" | "Ibsend" | "Issend" | "Irsend" => {
+            Some(true)
+        }
+        "Recv" | "Irecv" | "Mrecv" | "Imrecv" => Some(false),
+        _ => None,
+    }
+}

@@ -1,0 +1,107 @@
+//! Protocol buffers on the wire. The generated Perfetto crate takes minutes to build and wants
+//! whole, valid messages; a reader needs some thirty fields of a file that may be cut anywhere.
+
+/// The bytes do not follow the wire format.
+pub(super) struct Invalid;
+
+#[derive(Clone, Copy)]
+pub(super) enum Value<'a> {
+    /// A varint, or the bits of a fixed-width field.
+    Number(u64),
+    Bytes(&'a [u8]),
+}
+
+/// A varint and its length. Perfetto pads lengths with redundant bytes, which is allowed.
+#[inline(always)]
+pub(super) fn varint(bytes: &[u8]) -> Option<(u64, usize)> {
+    let mut value = 0;
+    for (index, &byte) in bytes.iter().take(10).enumerate() {
+        value |= u64::from(byte & 0x7f) << (7 * index);
+        if byte < 0x80 {
+            return Some((value, index + 1));
+        }
+    }
+    None
+}
+
+/// The fields of a message.
+pub(super) struct Fields<'a>(pub(super) &'a [u8]);
+
+impl<'a> Fields<'a> {
+    /// The next field's number and value.
+    #[inline(always)]
+    pub(super) fn next(&mut self) -> Result<Option<(u64, Value<'a>)>, Invalid> {
+        if self.0.is_empty() {
+            return Ok(None);
+        }
+        let key = self.varint()?;
+        let fixed =
+            |bytes: &[u8]| bytes.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte));
+        let value = match key & 7 {
+            _ if key >> 3 == 0 => return Err(Invalid),
+            0 => Value::Number(self.varint()?),
+            1 => Value::Number(fixed(self.take(8)?)),
+            5 => Value::Number(fixed(self.take(4)?)),
+            2 => {
+                let len = self.varint()?;
+                Value::Bytes(self.take(len)?)
+            }
+            _ => return Err(Invalid),
+        };
+        Ok(Some((key >> 3, value)))
+    }
+
+    #[inline(always)]
+    fn varint(&mut self) -> Result<u64, Invalid> {
+        let (value, len) = varint(self.0).ok_or(Invalid)?;
+        self.0 = &self.0[len..];
+        Ok(value)
+    }
+
+    #[inline(always)]
+    fn take(&mut self, len: u64) -> Result<&'a [u8], Invalid> {
+        let taken;
+        (taken, self.0) = self.0.split_at_checked(len as usize).ok_or(Invalid)?;
+        Ok(taken)
+    }
+}
+
+fn field(message: &[u8], wanted: u64) -> Result<Option<Value<'_>>, Invalid> {
+    let (mut fields, mut found) = (Fields(message), None);
+    while let Some((number, value)) = fields.next()? {
+        if number == wanted {
+            found = Some(value);
+        }
+    }
+    Ok(found)
+}
+
+pub(super) fn number(message: &[u8], wanted: u64) -> Result<Option<u64>, Invalid> {
+    Ok(match field(message, wanted)? {
+        Some(Value::Number(number)) => Some(number),
+        _ => None,
+    })
+}
+
+pub(super) fn bytes(message: &[u8], wanted: u64) -> Result<Option<&[u8]>, Invalid> {
+    Ok(match field(message, wanted)? {
+        Some(Value::Bytes(bytes)) => Some(bytes),
+        _ => None,
+    })
+}
+
+/// Calls `visit` with each occurrence of a repeated message field.
+pub(super) fn each<'a>(
+    message: &'a [u8],
+    wanted: u64,
+    mut visit: impl FnMut(&'a [u8]) -> Result<(), Invalid>,
+) -> Result<(), Invalid> {
+    let mut fields = Fields(message);
+    while let Some(field) = fields.next()? {
+        match field {
+            (number, Value::Bytes(bytes)) if number == wanted => visit(bytes)?,
+            _ => {}
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,352 @@
+//! rocprofv3's JSON.
+//!
+//! Records name their kind, operation, message and kernel by number. The tables for those may come
+//! before or after them, so events get their labels only when a process has been read.
+
+use super::input::Input;
+use super::json::{self, Json, Result};
+use super::number::argument_value;
+use super::shape::Shape;
+use crate::collections::{HashMap, IdMap, Interner};
+use crate::model::{Argument, Harm, Process, Thread, Trace, time};
+
+/// A record that fits a [`Shape`] is shorter than this, even when it is pretty-printed.
+const SHAPE_BYTES: usize = 4096;
+
+// The numbers of a record that matter.
+const KIND: usize = 0;
+const OPERATION: usize = 1;
+const START: usize = 2;
+const END: usize = 3;
+const THREAD: usize = 4;
+const CORRELATION: usize = 5;
+const KERNEL: usize = 6;
+const QUEUE: usize = 7;
+const STREAM: usize = 8;
+const BYTES: usize = 9;
+const SLOTS: usize = 10;
+
+pub(super) fn read(input: Input, trace: &mut Trace) {
+    json::document(input, trace, |json, trace| {
+        let mut process = |json: &mut Json| {
+            let mut reader = Reader::default();
+            let read = reader.process(json, trace);
+            reader.finish(trace, read.is_ok());
+            read
+        };
+        json.member("rocprofiler-sdk-tool", |json| json.each(&mut process)).map(drop)
+    });
+}
+
+/// How a record gets its name.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Naming {
+    Operation,
+    Message,
+    Kernel,
+}
+
+#[derive(Default)]
+struct Reader {
+    /// Until `finish`, an event's label is an index into `types`.
+    process: Process,
+    types: Interner<(Naming, u64, u64)>,
+    /// For each event, the id of its message or kernel.
+    name_ids: Vec<u64>,
+    /// Each kind's name and the names of its operations.
+    kinds: Vec<(u32, Vec<u32>)>,
+    messages: Vec<(u64, u32)>,
+    kernels: HashMap<u64, u32>,
+}
+
+#[derive(Default)]
+struct Record {
+    slots: [Option<i128>; SLOTS],
+    /// Where in the file each slot's number was.
+    offsets: [Option<u64>; SLOTS],
+    arguments: Vec<Argument>,
+}
+
+impl Reader {
+    fn process(&mut self, json: &mut Json, trace: &mut Trace) -> Result<()> {
+        json.object()?;
+        while let Some(key) = json.key()? {
+            match key {
+                b"metadata" => self.metadata(json)?,
+                b"strings" => self.strings(json, trace)?,
+                b"kernel_symbols" => json.each(|json| self.kernel_symbol(json, trace))?,
+                b"buffer_records" => self.domains(json, trace)?,
+                _ => json.skip()?,
+            }
+        }
+        Ok(())
+    }
+
+    fn metadata(&mut self, json: &mut Json) -> Result<()> {
+        let (mut start, mut end) = (None, None);
+        json.object()?;
+        while let Some(key) = json.key()? {
+            match key {
+                b"pid" => self.process.pid = json.unsigned()?,
+                b"init_time" => start = json.integer()?.map(time),
+                b"fini_time" => end = json.integer()?.map(time),
+                b"node" => self.process.host = json.member("hostname", Json::text)?,
+                _ => json.skip()?,
+            }
+        }
+        self.process.lifetime = start.zip(end).filter(|(start, end)| 0 < *start && start < end);
+        Ok(())
+    }
+
+    fn strings(&mut self, json: &mut Json, trace: &mut Trace) -> Result<()> {
+        json.object()?;
+        while let Some(key) = json.key()? {
+            match key {
+                b"buffer_records" => json.each(|json| self.kind(json, trace))?,
+                b"marker_api" => json.each(|json| self.message(json, trace))?,
+                _ => json.skip()?,
+            }
+        }
+        Ok(())
+    }
+
+    fn kind(&mut self, json: &mut Json, trace: &mut Trace) -> Result<()> {
+        let (mut kind, mut operations) = (trace.texts.add(""), Vec::new());
+        json.object()?;
+        while let Some(key) = json.key()? {
+            match key {
+                b"kind" => kind = trace.texts.add(json.string()?),
+                b"operations" => {
+                    json.each(|json| {
+                        json.string().map(|name| operations.push(trace.texts.add(name)))
+                    })?;
+                }
+                _ => json.skip()?,
+            }
+        }
+        self.kinds.push((kind, operations));
+        Ok(())
+    }
+
+    fn message(&mut self, json: &mut Json, trace: &mut Trace) -> Result<()> {
+        let (mut id, mut text) = (None, None);
+        json.object()?;
+        while let Some(key) = json.key()? {
+            match key {
+                b"key" => id = json.unsigned()?,
+                b"value" => text = Some(trace.texts.add(json.string()?)),
+                _ => json.skip()?,
+            }
+        }
+        self.messages.extend(id.zip(text));
+        Ok(())
+    }
+
+    fn kernel_symbol(&mut self, json: &mut Json, trace: &mut Trace) -> Result<()> {
+        let (mut id, mut formatted, mut raw) = (None, None, None);
+        json.object()?;
+        while let Some(key) = json.key()? {
+            match key {
+                b"kernel_id" => id = json.unsigned()?,
+                b"formatted_kernel_name" => formatted = Some(trace.texts.add(json.string()?)),
+                b"kernel_name" => raw = Some(trace.texts.add(json.string()?)),
+                _ => json.skip()?,
+            }
+        }
+        let formatted = formatted.filter(|&name| !trace.texts[name].is_empty());
+        self.kernels.extend(id.zip(formatted.or(raw)));
+        Ok(())
+    }
+
+    fn domains(&mut self, json: &mut Json, trace: &mut Trace) -> Result<()> {
+        json.object()?;
+        while let Some(key) = json.key()? {
+            match key {
+                b"marker_api" => self.records(json, trace, Naming::Message, true)?,
+                b"kernel_dispatch" => self.records(json, trace, Naming::Kernel, true)?,
+                // Samples and page faults are no events with a start and an end.
+                _ if key.starts_with(b"pc_sample") || key.starts_with(b"kfd") => json.skip()?,
+                _ => {
+                    let strict = key.ends_with(b"_api") || key == b"memory_copy";
+                    self.records(json, trace, Naming::Operation, strict)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// In a domain that is not known to be `strict`, a record without times is no fault.
+    fn records(
+        &mut self,
+        json: &mut Json,
+        trace: &mut Trace,
+        naming: Naming,
+        strict: bool,
+    ) -> Result<()> {
+        if !strict && json.peek()? != b'[' {
+            return json.skip();
+        }
+        let (mut shape, mut record) = (None::<Shape>, Record::default());
+        let (mut text, bytes) = (Vec::new(), trace.texts.add("bytes"));
+        json.each(|json| {
+            json.peek()?;
+            let offset = json.window.offset();
+            let ahead = json.window.want(SHAPE_BYTES);
+            record.arguments.clear();
+            if let Some(len) = shape.as_ref().and_then(|shape| shape.read(ahead, &mut record.slots))
+            {
+                json.window.take(len);
+            } else {
+                text.clear();
+                text.extend_from_slice(&ahead[..ahead.len().min(SHAPE_BYTES)]);
+                (record.slots, record.offsets) = Default::default();
+                record.read(json, trace)?;
+                let slots = record.offsets.map(|at| at.map(|at| (at - offset) as usize));
+                let text = text.get(..(json.window.offset() - offset) as usize);
+                let whole = record
+                    .offsets
+                    .iter()
+                    .zip(record.slots)
+                    .all(|(o, s)| o.is_some() == s.is_some());
+                let text = text.filter(|_| whole && record.arguments.is_empty());
+                shape = text.and_then(|text| Shape::learn(text, &slots));
+            }
+            if let Some(count) = record.slots[BYTES] {
+                record.arguments.push(Argument { name: bytes, value: count.try_into().ok() });
+            }
+            if self.add(&record, naming).is_none() && strict {
+                let what = "a record lacks its kind, its id or its times";
+                trace.damaged(Harm::OneEvent, what, format!("byte {offset}"));
+            }
+            Ok(())
+        })
+    }
+
+    #[inline]
+    fn add(&mut self, record: &Record, naming: Naming) -> Option<()> {
+        let number = |slot: usize| record.slots[slot].map(|value| value as u64);
+        let (start, end) = (time(record.slots[START]?), time(record.slots[END]?));
+        let name_id = match naming {
+            Naming::Operation => 0,
+            Naming::Message => number(CORRELATION)?,
+            Naming::Kernel => number(KERNEL)?,
+        };
+        let on_device = naming == Naming::Kernel || record.slots[BYTES].is_some();
+        let thread = match number(STREAM).or(number(QUEUE)).filter(|_| on_device) {
+            Some(stream) => Thread::Anonymous(stream),
+            None => number(THREAD).map_or(Thread::Anonymous(0), Thread::Id),
+        };
+        let label = self.types.add((naming, number(KIND)?, number(OPERATION).unwrap_or(0)));
+        let event = self.process.push(label, thread, start, end);
+        self.process.attach(event, &record.arguments);
+        self.name_ids.push(name_id);
+        Some(())
+    }
+
+    /// Gives the events their labels. In a file that broke off, the tables may just not have come.
+    fn finish(mut self, trace: &mut Trace, whole: bool) {
+        let messages = IdMap::new(std::mem::take(&mut self.messages));
+        let types: Vec<_> = self.types.iter().map(|&t| self.describe(t, trace)).collect();
+        let mut ids = self.name_ids.iter();
+        self.process.events.retain_mut(|event| {
+            let (naming, category, operation) = types[event.label as usize];
+            let id = ids.next().copied().unwrap_or_default();
+            let name = match naming {
+                Naming::Operation => operation,
+                Naming::Message => messages.get(id),
+                Naming::Kernel => self.kernels.get(&id).copied(),
+            };
+            match category.zip(name) {
+                Some((category, name)) => event.label = trace.label_of(category, name),
+                None if whole => trace.damaged(
+                    Harm::OneEvent,
+                    "a record refers to a kind, operation, message or kernel that is not listed",
+                    format!("the record that starts at {} ns", event.start),
+                ),
+                None => {}
+            }
+            category.is_some() && name.is_some()
+        });
+        trace.processes.push(self.process);
+    }
+
+    /// A record type's naming, category and operation.
+    fn describe(
+        &self,
+        (naming, kind, operation): (Naming, u64, u64),
+        trace: &Trace,
+    ) -> (Naming, Option<u32>, Option<u32>) {
+        let Some((category, operations)) = self.kinds.get(kind as usize) else {
+            return (naming, None, None);
+        };
+        let operation = operations.get(operation as usize).copied();
+        let plain_call = operation.is_some_and(|name| !takes_message(&trace.texts[name]));
+        let naming =
+            if naming == Naming::Message && plain_call { Naming::Operation } else { naming };
+        (naming, Some(*category), operation)
+    }
+}
+
+/// Whether a ROCTx operation is a mark or a range, which goes by its message.
+pub(super) fn takes_message(operation: &str) -> bool {
+    ["roctxMarkA", "roctxThreadRangeA", "roctxProcessRangeA", "roctxRangePushA", "roctxRangeStartA"]
+        .contains(&operation)
+}
+
+impl Record {
+    fn read(&mut self, json: &mut Json, trace: &mut Trace) -> Result<()> {
+        json.object()?;
+        while let Some(key) = json.key()? {
+            match key {
+                b"kind" => self.number(json, KIND)?,
+                b"operation" => self.number(json, OPERATION)?,
+                b"start_timestamp" => self.number(json, START)?,
+                b"end_timestamp" => self.number(json, END)?,
+                b"thread_id" => self.number(json, THREAD)?,
+                b"kernel_id" => self.number(json, KERNEL)?,
+                b"bytes" => self.number(json, BYTES)?,
+                b"correlation_id" => self.nested(json, "internal", CORRELATION)?,
+                b"queue_id" => self.nested(json, "handle", QUEUE)?,
+                b"stream_id" => self.nested(json, "handle", STREAM)?,
+                b"dispatch_info" => self.read(json, trace)?,
+                b"args" => json.each(|json| self.argument(json, trace))?,
+                _ => json.skip()?,
+            }
+        }
+        Ok(())
+    }
+
+    fn number(&mut self, json: &mut Json, slot: usize) -> Result<()> {
+        json.peek()?;
+        self.offsets[slot] = Some(json.window.offset());
+        self.slots[slot] = json.integer()?;
+        Ok(())
+    }
+
+    /// An id that some versions wrap in an object.
+    fn nested(&mut self, json: &mut Json, key: &str, slot: usize) -> Result<()> {
+        if json.peek()? != b'{' {
+            return self.number(json, slot);
+        }
+        json.member(key, |json| self.number(json, slot)).map(drop)
+    }
+
+    fn argument(&mut self, json: &mut Json, trace: &mut Trace) -> Result<()> {
+        let (mut name, mut value) = (None, None);
+        json.object()?;
+        while let Some(key) = json.key()? {
+            match key {
+                b"name" => name = Some(trace.texts.add(json.string()?)),
+                b"value" => {
+                    value = match json.peek()? {
+                        b'"' => argument_value(json.string()?),
+                        _ => json.integer()?.map(|value| value as i64),
+                    };
+                }
+                _ => json.skip()?,
+            }
+        }
+        self.arguments.extend(name.map(|name| Argument { name, value }));
+        Ok(())
+    }
+}

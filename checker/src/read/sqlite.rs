@@ -1,0 +1,267 @@
+//! Opening SQLite files without ever changing them.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use indicatif::ProgressBar;
+use rusqlite::limits::Limit;
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, ErrorCode, OpenFlags, Row};
+use tempfile::TempDir;
+
+use super::Format;
+use super::input::{self, MAX_ITEM_BYTES};
+use crate::error::Error;
+use crate::model::{Harm, Trace};
+
+/// A read takes far fewer of SQLite's steps per byte of file, unless a view never ends.
+const STEPS_PER_BYTE: u64 = 100;
+const STEPS_PER_CHECK: u64 = 1000;
+const MAX_HEAP_BYTES: i64 = 4 << 30;
+
+pub(crate) struct Database {
+    pub(crate) connection: Connection,
+    pub(crate) bytes: u64,
+    /// The writer died in a transaction.
+    pub(crate) hot_journal: bool,
+    budget: Arc<Mutex<Budget>>,
+    /// Holds the copy of a file that cannot be opened in place.
+    _copy: Option<TempDir>,
+}
+
+/// How much work queries may still do.
+#[derive(Clone, Copy)]
+pub(crate) enum Budget {
+    /// The same on a slow machine as on a fast one.
+    Steps(u64),
+    Until(Instant),
+}
+
+impl Budget {
+    fn is_spent(&mut self) -> bool {
+        match self {
+            Self::Steps(steps) => {
+                *steps = steps.saturating_sub(STEPS_PER_CHECK);
+                *steps == 0
+            }
+            Self::Until(deadline) => Instant::now() > *deadline,
+        }
+    }
+}
+
+/// `Err` is the file's fault.
+pub(crate) type Opened = Result<Database, String>;
+
+fn beside(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+fn has_content(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.len() > 0)
+}
+
+impl Database {
+    /// Even a read-only connection may roll back a journal or create `-shm` files. An immutable
+    /// one touches nothing, but ignores a write-ahead log, so a file that has one is copied.
+    pub(crate) fn open(path: &Path) -> Result<Opened, Error> {
+        let gzip =
+            File::open(path).and_then(|mut f| input::is_gzip(&mut f)).map_err(Error::io(path))?;
+        let (log, mut file, mut copy) = (beside(path, "-wal"), path.to_owned(), None);
+        if gzip || has_content(&log) {
+            let dir = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
+            file = dir.path().join("trace.db");
+            let mut target = File::create(&file).map_err(Error::io(&file))?;
+            match io::copy(&mut input::bytes(path, &ProgressBar::hidden())?, &mut target) {
+                Err(error) if error.raw_os_error().is_some() => {
+                    return Err(Error::io(&file)(error));
+                }
+                Err(error) => return Ok(Err(format!("reading failed: {error}"))),
+                Ok(_) => {}
+            }
+            if !gzip {
+                fs::copy(&log, beside(&file, "-wal")).map_err(Error::io(&log))?;
+            }
+            copy = Some(dir);
+        }
+        let bytes = file.metadata().map_err(Error::io(&file))?.len();
+        let budget = Arc::new(Mutex::new(Budget::Steps((bytes + (1 << 20)) * STEPS_PER_BYTE)));
+        let connection = connect(&file, copy.is_none() || gzip, Arc::clone(&budget))
+            .map_err(|error| error.to_string());
+        let hot_journal = is_hot(&beside(path, "-journal"));
+        Ok(connection.map(|connection| Self {
+            connection,
+            bytes,
+            hot_journal,
+            budget,
+            _copy: copy,
+        }))
+    }
+
+    pub(crate) fn allow(&self, budget: Budget) {
+        *self.budget.lock().unwrap_or_else(PoisonError::into_inner) = budget;
+    }
+
+    /// The columns of a table or view; none if it does not exist.
+    pub(crate) fn columns(&self, table: &str) -> rusqlite::Result<Vec<String>> {
+        let mut query = self.connection.prepare("SELECT name FROM pragma_table_xinfo(?1)")?;
+        query.query_map([table], |row| row.get(0))?.collect()
+    }
+
+    /// The names of all tables and views.
+    pub(crate) fn tables(&self) -> rusqlite::Result<Vec<String>> {
+        let sql = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')";
+        self.connection.prepare(sql)?.query_map([], |row| row.get(0))?.collect()
+    }
+
+    /// Visits the rows of a table, if it exists. A column that it lacks reads as NULL; `a|b` is
+    /// the first of those that it has.
+    pub(super) fn each_row(
+        &self,
+        table: &str,
+        wanted: &[&str],
+        mut visit: impl FnMut(Cells<'_>),
+    ) -> rusqlite::Result<()> {
+        let present = self.columns(table)?;
+        if present.is_empty() {
+            return Ok(());
+        }
+        let column = |choices: &&str| {
+            let found = choices
+                .split('|')
+                .find(|name| present.iter().any(|p| p.eq_ignore_ascii_case(name)));
+            found.map_or("NULL".to_owned(), quoted)
+        };
+        let columns: Vec<String> = wanted.iter().map(column).collect();
+        let sql = format!("SELECT {} FROM {}", columns.join(", "), quoted(table));
+        let mut query = self.connection.prepare(&sql)?;
+        let mut rows = query.raw_query();
+        while let Some(row) = rows.next()? {
+            visit(Cells(row));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn count(&self, table: &str) -> rusqlite::Result<i64> {
+        self.connection
+            .query_row(&format!("SELECT count(*) FROM {}", quoted(table)), [], |row| row.get(0))
+    }
+}
+
+/// A committed transaction leaves no journal, an empty one, or one whose whole header is zero.
+fn is_hot(journal: &Path) -> bool {
+    let mut header = [0; 28];
+    File::open(journal).and_then(|mut f| io::Read::read_exact(&mut f, &mut header)).is_ok()
+        && header != [0; 28]
+}
+
+fn connect(
+    path: &Path,
+    immutable: bool,
+    budget: Arc<Mutex<Budget>>,
+) -> rusqlite::Result<Connection> {
+    let escaped: String =
+        path.as_os_str().as_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
+    let uri = format!("file:{escaped}?mode=ro&immutable={}", u8::from(immutable));
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
+        | OpenFlags::SQLITE_OPEN_URI
+        | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let mut connection = Connection::open_with_flags(uri, flags)?;
+    let is_spent = move || budget.lock().unwrap_or_else(PoisonError::into_inner).is_spent();
+    connection.progress_handler(STEPS_PER_CHECK as i32, Some(is_spent))?;
+    // With nothing attachable, no query can reach another file, not even by VACUUM INTO.
+    connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
+    connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_ITEM_BYTES as i32)?;
+    connection.pragma_update(None, "hard_heap_limit", MAX_HEAP_BYTES)?;
+    Ok(connection)
+}
+
+/// A name as an SQL identifier.
+pub(crate) fn quoted(name: &str) -> String {
+    format!("`{}`", name.replace('`', "``"))
+}
+
+/// One row, read leniently: a cell of the wrong type is absent.
+#[derive(Clone, Copy)]
+pub(super) struct Cells<'a>(&'a Row<'a>);
+
+impl<'a> Cells<'a> {
+    #[inline]
+    pub(super) fn integer(self, column: usize) -> Option<i64> {
+        self.0.get_ref(column).ok()?.as_i64().ok()
+    }
+
+    #[inline]
+    pub(super) fn id(self, column: usize) -> Option<u64> {
+        self.integer(column).map(|id| id as u64)
+    }
+
+    #[inline]
+    pub(super) fn bytes(self, column: usize) -> Option<&'a [u8]> {
+        match self.0.get_ref(column).ok()? {
+            ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Some(bytes),
+            _ => None,
+        }
+    }
+
+    pub(super) fn text(self, column: usize) -> Option<String> {
+        self.bytes(column).map(|bytes| String::from_utf8_lossy(bytes).into_owned())
+    }
+}
+
+/// Which profiler's database this is. One too damaged to say is judged by its name.
+pub(super) fn flavour(path: &Path) -> Option<Format> {
+    let tables = Database::open(path).ok()?.ok()?.tables().ok()?;
+    let nsys = ["StringIds", "NVTX_EVENTS", "META_DATA_EXPORT"];
+    if tables.iter().any(|table| table.starts_with("rocpd_")) {
+        Some(Format::Rocpd)
+    } else {
+        tables.iter().any(|table| nsys.contains(&table.as_str())).then_some(Format::Nsys)
+    }
+}
+
+/// Reads a database with `reader`, and notes in the trace where that failed.
+pub(super) fn read(
+    path: &Path,
+    trace: &mut Trace,
+    progress: &ProgressBar,
+    reader: fn(&Database, &mut Trace),
+) -> Result<(), Error> {
+    match Database::open(path)? {
+        Ok(database) => {
+            if database.hot_journal {
+                let what = "the writer died in mid-transaction and left a hot journal";
+                trace.damaged(Harm::Unknown, what, "");
+            }
+            if attempt(trace, "its schema", |_| database.tables()).is_some() {
+                reader(&database, trace);
+            }
+        }
+        Err(reason) => trace.damaged(Harm::Unknown, reason, "byte 0"),
+    }
+    progress.inc(path.metadata().map_or(0, |file| file.len()));
+    Ok(())
+}
+
+/// Runs one part of a read. If it fails, the other parts can still go ahead.
+pub(super) fn attempt<T>(
+    trace: &mut Trace,
+    part: &str,
+    read: impl FnOnce(&mut Trace) -> rusqlite::Result<T>,
+) -> Option<T> {
+    let error = match read(trace) {
+        Ok(value) => return Some(value),
+        Err(error) => error,
+    };
+    let what = match error.sqlite_error_code() {
+        Some(ErrorCode::OperationInterrupted) => "a view does not end".to_owned(),
+        _ => format!("SQLite says: {error}"),
+    };
+    trace.damaged(Harm::Unknown, what, part);
+    None
+}

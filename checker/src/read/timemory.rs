@@ -1,0 +1,218 @@
+//! timemory's profiles, as rocprof-sys writes them: calls by label, with no times.
+
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+
+use super::input::{Input, MAX_ITEM_BYTES, too_long};
+use super::json::{self, Json, Result};
+use super::sniff::plain_name;
+use crate::model::{Harm, Process, Trace};
+
+/// One line of a profile.
+#[derive(Default)]
+pub(crate) struct Row {
+    /// The label behind its rank, thread and indentation, as in `|0>>>   |_MPI_Send`.
+    prefix: String,
+    pub(crate) depth: Option<u64>,
+    pub(crate) calls: Option<u64>,
+}
+
+impl Row {
+    /// The label with its indentation.
+    pub(crate) fn indented(&self) -> &str {
+        self.prefix.split_once(">>> ").map_or(&self.prefix, |(_, label)| label)
+    }
+
+    fn label(&self) -> &str {
+        let indented = self.indented();
+        let nested =
+            indented.trim_start().strip_prefix("|_").filter(|_| self.prefix.contains(">>> "));
+        nested.unwrap_or(indented)
+    }
+
+    /// The rank in a prefix of the form `|rank|thread>>> `.
+    fn rank(&self) -> Option<u32> {
+        self.prefix.split_once(">>> ")?.0.strip_prefix('|')?.split_once('|')?.0.trim().parse().ok()
+    }
+}
+
+/// One metric's profile. A file has a flat list for each rank, a tree, or both.
+#[derive(Default)]
+pub(crate) struct Metric {
+    pub(crate) name: String,
+    pub(crate) lists: Vec<Vec<Row>>,
+    trees: Vec<Vec<Row>>,
+    /// The pids that the trees name.
+    pids: Vec<u64>,
+    mpi_size: u64,
+}
+
+/// Reads all metrics, and notes damage in `trace`.
+pub(crate) fn metrics(input: Input, trace: &mut Trace) -> Vec<Metric> {
+    let mut metrics: Vec<Metric> = Vec::new();
+    json::document(input, trace, |json, _| {
+        let read = json.member("timemory", |json| {
+            json.object()?;
+            while let Some(name) = json.key()? {
+                let mut metric =
+                    Metric { name: String::from_utf8_lossy(name).into(), ..Metric::default() };
+                let read = if json.peek()? == b'{' { metric.read(json) } else { json.skip() };
+                metrics.push(metric);
+                read?;
+            }
+            Ok(())
+        });
+        read.map(drop)
+    });
+    metrics
+}
+
+impl Metric {
+    fn read(&mut self, json: &mut Json) -> Result<()> {
+        json.object()?;
+        while let Some(key) = json.key()? {
+            match key {
+                b"mpi_size" => self.mpi_size = json.unsigned()?.unwrap_or(0),
+                b"ranks" => json.each(|json| {
+                    let mut rows = Vec::new();
+                    let mut row =
+                        |json: &mut Json| read_row(json, &mut Vec::new()).map(|row| rows.push(row));
+                    let read = json.member("graph", |json| json.each(&mut row));
+                    self.lists.push(rows);
+                    read.map(drop)
+                })?,
+                b"graph" | b"mpi" => json.each(|json| {
+                    let mut rows = Vec::new();
+                    let read = read_tree(json, &mut rows, &mut self.pids);
+                    self.trees.push(rows);
+                    read
+                })?,
+                _ => json.skip()?,
+            }
+        }
+        Ok(())
+    }
+}
+
+fn read_tree(json: &mut Json, rows: &mut Vec<Row>, pids: &mut Vec<u64>) -> Result<()> {
+    if json.peek()? == b'[' {
+        return json.each(|json| read_tree(json, rows, pids));
+    }
+    json.object()?;
+    while let Some(key) = json.key()? {
+        match key {
+            // The root is a placeholder that was never called.
+            b"node" => rows.extend(Some(read_row(json, pids)?).filter(|row| row.calls != Some(0))),
+            b"children" => read_tree(json, rows, pids)?,
+            _ => json.skip()?,
+        }
+    }
+    Ok(())
+}
+
+fn read_row(json: &mut Json, pids: &mut Vec<u64>) -> Result<Row> {
+    let laps = |json: &mut Json| json.member("laps", Json::unsigned).map(Option::flatten);
+    let mut row = Row::default();
+    json.object()?;
+    while let Some(key) = json.key()? {
+        match key {
+            b"prefix" => row.prefix = json.text()?,
+            b"depth" => row.depth = json.unsigned()?,
+            b"entry" => row.calls = laps(json)?,
+            b"inclusive" => row.calls = json.member("entry", laps)?.flatten(),
+            b"pid" => json.each(|json| json.unsigned().map(|pid| pids.extend(pid)))?,
+            _ => json.skip()?,
+        }
+    }
+    Ok(row)
+}
+
+pub(super) fn read_json(input: Input, path: &Path, trace: &mut Trace) {
+    for metric in metrics(input, trace) {
+        let ranks = if metric.lists.is_empty() { &metric.trees } else { &metric.lists };
+        if ranks.len() == 1 && metric.mpi_size > 1 {
+            trace.unjudgeable = Some("the profile sums all ranks");
+        }
+        for (index, rows) in ranks.iter().enumerate() {
+            // Every rank's own file says "rank 0", so only a position among several counts.
+            let rank = (ranks.len() > 1).then_some(index as u32);
+            for (number, row) in rows.iter().enumerate() {
+                if add(row, &metric.name, rank, trace).is_none() {
+                    trace.damaged(
+                        Harm::Unknown,
+                        "a row has no count",
+                        format!("row {}", number + 1),
+                    );
+                }
+            }
+        }
+        if let ([process], Some(&pid)) = (&mut trace.processes[..], metric.pids.first()) {
+            process.pid = Some(pid);
+        }
+    }
+    take_rank_from_name(path, trace);
+}
+
+pub(super) fn read_text(input: Input, path: &Path, trace: &mut Trace) {
+    let (mut input, mut bytes) = (BufReader::new(input), Vec::new());
+    let (mut titles, mut framed) = (Vec::<String>::new(), false);
+    for number in 1.. {
+        bytes.clear();
+        let fault = match (&mut input).take(MAX_ITEM_BYTES as u64).read_until(b'\n', &mut bytes) {
+            Ok(0) if framed && !titles.is_empty() => break,
+            Ok(0) => Some("the table has no closing line: it was cut short".into()),
+            Ok(MAX_ITEM_BYTES) => Some(too_long("a line")),
+            Err(error) => Some(format!("reading failed: {error}")),
+            Ok(_) => None,
+        };
+        if let Some(what) = fault {
+            trace.damaged(Harm::Unknown, what, format!("line {number}"));
+            break;
+        }
+        let line = String::from_utf8_lossy(bytes.trim_ascii());
+        if line.is_empty() {
+            continue;
+        }
+        framed = line.starts_with("|-") && line.ends_with("-|");
+        let inside = line.strip_prefix('|').and_then(|line| line.strip_suffix('|')).unwrap_or("");
+        if inside.trim_start().starts_with("LABEL") {
+            titles = inside.split('|').map(|title| title.trim().to_owned()).collect();
+        } else if !framed && !titles.is_empty() && text_row(inside, &titles, trace).is_none() {
+            trace.damaged(
+                Harm::Unknown,
+                "a row does not have the table's columns",
+                format!("line {number}"),
+            );
+        }
+    }
+    take_rank_from_name(path, trace);
+}
+
+/// Labels contain bars, so the columns are counted from the right.
+fn text_row(inside: &str, titles: &[String], trace: &mut Trace) -> Option<()> {
+    let mut cells: Vec<&str> = inside.rsplitn(titles.len(), '|').map(str::trim).collect();
+    cells.reverse();
+    let cell = |title: &str| cells.get(titles.iter().position(|known| known == title)?).copied();
+    let prefix =
+        cell("LABEL").filter(|label| label.contains(">>>") && cells.len() == titles.len())?;
+    let row = Row { prefix: prefix.to_owned(), depth: None, calls: cell("COUNT")?.parse().ok() };
+    add(&row, cell("METRIC").unwrap_or_default(), row.rank(), trace)
+}
+
+fn add(row: &Row, metric: &str, rank: Option<u32>, trace: &mut Trace) -> Option<()> {
+    let count = (trace.label(metric, row.label()), row.calls?.min(1 << 48));
+    match trace.processes.iter_mut().rfind(|process| process.rank == rank) {
+        Some(process) => process.counts.push(count),
+        None => trace.processes.push(Process { rank, counts: vec![count], ..Process::default() }),
+    }
+    Some(())
+}
+
+/// `wall_clock-N.json` is rank N's, or, without MPI, that of the process with pid N.
+fn take_rank_from_name(path: &Path, trace: &mut Trace) {
+    let name = plain_name(path);
+    let number = || name.rsplit_once('.')?.0.rsplit_once('-')?.1.parse().ok();
+    if let [process] = &mut trace.processes[..] {
+        process.rank_or_pid = number();
+    }
+}

@@ -1,0 +1,175 @@
+//! Finding ledgers and traces, by their content.
+
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use walkdir::{DirEntry, WalkDir};
+
+use crate::collections::{HashMap, HashSet};
+use crate::error::Error;
+use crate::read::sniff::{self, Content};
+use crate::read::{Format, Source, csv_prefix};
+use crate::report::NotChecked;
+
+pub(crate) struct Search<'a> {
+    ignore: &'a [Format],
+    visited: HashSet<PathBuf>,
+    pub(crate) ledgers: Vec<PathBuf>,
+    pub(crate) sources: Vec<Source>,
+    pub(crate) ignored: Vec<Source>,
+    /// The source of each set of CSV files.
+    csv_sets: HashMap<PathBuf, usize>,
+}
+
+/// The directory that holds a file, without links and dots, so that places can be compared.
+pub(crate) fn real_dir(file: &Path) -> PathBuf {
+    let dir = file.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    dir.canonicalize().unwrap_or_else(|_| dir.to_owned())
+}
+
+/// A real path as the user would write it.
+pub(crate) fn for_display(path: &Path) -> PathBuf {
+    let here = std::env::current_dir().unwrap_or_default();
+    match path.strip_prefix(&here) {
+        Ok(inside) if inside.as_os_str().is_empty() => ".".into(),
+        Ok(inside) => inside.to_owned(),
+        Err(_) => path.to_owned(),
+    }
+}
+
+/// Hidden directories and build caches hold no run.
+fn is_worth_entering(entry: &DirEntry) -> bool {
+    let hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+    entry.depth() == 0
+        || !entry.file_type().is_dir()
+        || !hidden && !entry.path().join("CACHEDIR.TAG").exists()
+}
+
+impl<'a> Search<'a> {
+    pub(crate) fn new(ignore: &'a [Format]) -> Self {
+        let (visited, ledgers, sources, ignored, csv_sets) = Default::default();
+        Self { ignore, visited, ledgers, sources, ignored, csv_sets }
+    }
+
+    /// Searches a path that the user gave: all of it must be readable, and a file must be of use.
+    pub(crate) fn given(&mut self, path: &Path) -> Result<(), Error> {
+        if path.metadata().map_err(Error::io(path))?.is_file() {
+            let found = identify(path)?.ok_or_else(|| {
+                Error::file(path, "this is neither a ledger nor a known kind of trace")
+            })?;
+            self.add(path.to_owned(), found);
+            return Ok(());
+        }
+        let mut files = Vec::new();
+        for entry in WalkDir::new(path)
+            .follow_links(true)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(is_worth_entering)
+        {
+            match entry {
+                Ok(entry) => files.extend(entry.file_type().is_file().then(|| entry.into_path())),
+                Err(error) => {
+                    let place = error.path().unwrap_or(path).to_owned();
+                    // A loop of links or a dangling one hides nothing.
+                    let cause =
+                        error.into_io_error().filter(|e| e.kind() != std::io::ErrorKind::NotFound);
+                    cause.map_or(Ok(()), |cause| Err(Error::io(&place)(cause)))?;
+                }
+            }
+        }
+        let found: Vec<_> =
+            files.par_iter().map(|file| identify(file)).collect::<Result<_, _>>()?;
+        files
+            .into_iter()
+            .zip(found)
+            .for_each(|(file, found)| found.into_iter().for_each(|f| self.add(file.clone(), f)));
+        Ok(())
+    }
+
+    /// Searches a directory that may hold anything for traces, leaving out other ranks' own.
+    pub(crate) fn elsewhere(&mut self, dir: &Path, depth: usize) {
+        let is_other_rank =
+            |entry: &DirEntry| entry.depth() > 0 && entry.path().join("ledger.jsonl").exists();
+        let walk = WalkDir::new(dir).max_depth(depth).sort_by_file_name().into_iter();
+        let entries = walk.filter_entry(|entry| is_worth_entering(entry) && !is_other_rank(entry));
+        let files: Vec<PathBuf> =
+            entries.flatten().map(DirEntry::into_path).filter(|path| path.is_file()).collect();
+        let found: Vec<_> = files.par_iter().map(|file| identify(file).ok().flatten()).collect();
+        for (file, found) in files.into_iter().zip(found) {
+            if let Some(found @ Found::Trace { .. }) = found {
+                self.add(file.strip_prefix(".").unwrap_or(&file).to_owned(), found);
+            }
+        }
+    }
+
+    fn add(&mut self, file: PathBuf, found: Found) {
+        let dir = real_dir(&file);
+        if !self.visited.insert(dir.join(file.file_name().unwrap_or_default())) {
+            return;
+        }
+        let Found::Trace { format, by_name_only } = found else { return self.ledgers.push(file) };
+        let set = (format == Format::Csv)
+            .then(|| dir.join(format!("{}*", csv_prefix(&sniff::plain_name(&file)))));
+        // A file beside its own compressed copy is a second output, not more rows.
+        let set = set.map(|set| set.join(file.extension().unwrap_or_default()));
+        let source = Source { format, files: vec![file], by_name_only };
+        if self.ignore.contains(&format) {
+            return self.ignored.push(source);
+        }
+        let next = self.sources.len();
+        match set.map(|set| *self.csv_sets.entry(set).or_insert(next)) {
+            Some(index) if index < next => {
+                self.sources[index].files.extend(source.files);
+                self.sources[index].by_name_only &= by_name_only;
+            }
+            _ => self.sources.push(source),
+        }
+    }
+
+    pub(crate) fn not_checked(&self) -> impl Iterator<Item = NotChecked> {
+        let entry = |source: &Source| {
+            NotChecked::new(format!("--ignore {}", source.format)).at(None, source.path())
+        };
+        self.ignored.iter().map(entry)
+    }
+
+    /// For work that needs no ledger: the sources, less those whose conversion is there too.
+    pub(crate) fn readable_sources(&self) -> Vec<&Source> {
+        let converted = |format: Format| self.sources.iter().any(|other| other.format == format);
+        self.sources
+            .iter()
+            .filter(|source| !source.format.converted().is_some_and(converted))
+            .collect()
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Found {
+    Ledger,
+    Trace { format: Format, by_name_only: bool },
+}
+
+/// Formats that share a file extension, so that the name of one may fairly be given to another.
+fn family(format: Format) -> Format {
+    match format {
+        Format::Chrome | Format::TimemoryJson => Format::Rocprofv3Json,
+        Format::Nsys => Format::Rocpd,
+        other => other,
+    }
+}
+
+/// Content decides, unless a profiler's own file name promises something else entirely: that is a
+/// damaged or mixed-up file, and its reader will say so.
+fn identify(file: &Path) -> Result<Option<Found>, Error> {
+    Ok(match (sniff::content(file)?, sniff::format_by_name(file)) {
+        (Content::Trace(format), named)
+            if named.is_none_or(|named| family(named) == family(format)) =>
+        {
+            Some(Found::Trace { format, by_name_only: false })
+        }
+        (_, Some(format)) => Some(Found::Trace { format, by_name_only: true }),
+        (content, None) => (content == Content::Ledger || sniff::named_like_a_ledger(file))
+            .then_some(Found::Ledger),
+    })
+}

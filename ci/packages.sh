@@ -1,0 +1,65 @@
+#!/bin/sh
+# Installs the system packages that are missing for the given purposes, and says which.
+# Where there is no apt, or with --check, it only lists them and fails.
+#
+# Usage: ci/packages.sh [--check] build|profilers|mpich|lint|bench...
+set -eu
+
+missing=
+
+has() { command -v "$1" > /dev/null; }
+has_library() { PATH=$PATH:/sbin:/usr/sbin ldconfig -p | grep -Eq "$1"; }
+has_libclang() { [ -n "${LIBCLANG_PATH:-}" ] || has_library 'libclang[-.][0-9s]'; }
+has_libotf2() { [ -n "${TRACEWITNESS_LIBOTF2:-}" ] || has_library 'lib(otf2|open-trace-format2)\.so'; }
+# A launcher's package may bring the compiler wrapper without the headers.
+has_mpi() { has "$1" && echo '#include <mpi.h>' | "$1" -E -x c - > /dev/null 2>&1; }
+# bindgen needs clang's own headers too, which the bare library lacks.
+has_clang_headers() { [ -n "${LIBCLANG_PATH:-}" ] || ls /usr/lib*/clang/*/include/stddef.h > /dev/null 2>&1; }
+
+# need PACKAGES TEST...: what is there already counts, however it was installed.
+need() {
+    packages=$1
+    shift
+    "$@" || missing="$missing $packages"
+}
+
+check_only=false
+for purpose in "$@"; do
+    case $purpose in
+        --check) check_only=true ;;
+        build)
+            need build-essential has cc
+            need 'openmpi-bin libopenmpi-dev' has_mpi "${MPICC:-mpicc}"
+            if has_libclang; then need libclang-dev has_clang_headers; else need libclang-dev false; fi
+            ;;
+        profilers)
+            need uftrace has uftrace
+            need eztrace has eztrace
+            need libotf2-trace-dev has_libotf2
+            ;;
+        mpich) need 'mpich libmpich-dev' has_mpi mpicc.mpich ;;
+        lint) need shellcheck has shellcheck ;;
+        bench)
+            need python3 has python3
+            need sqlite3 has sqlite3
+            need otf2-tools has otf2-print
+            need libotf2-trace-dev has otf2-config
+            ;;
+        *)
+            echo "$0: unknown purpose $purpose" >&2
+            exit 2
+            ;;
+    esac
+done
+[ -n "$missing" ] || exit 0
+
+sudo=
+[ "$(id -u)" = 0 ] || sudo=sudo
+if $check_only || ! has apt-get || ! has "${sudo:-env}"; then
+    echo "These are needed (by their Debian package names):$missing" >&2
+    exit 1
+fi
+echo "Installing${sudo:+ through sudo}:$missing"
+$sudo apt-get update -qq
+# shellcheck disable=SC2086 # The list is meant to be split.
+$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
