@@ -17,6 +17,7 @@ pub(crate) struct Search<'a> {
     pub(crate) ledgers: Vec<PathBuf>,
     pub(crate) sources: Vec<Source>,
     pub(crate) ignored: Vec<Source>,
+    pub(crate) agent_lists: Vec<PathBuf>,
     /// The source of each set of CSV files.
     csv_sets: HashMap<PathBuf, usize>,
 }
@@ -47,8 +48,8 @@ fn is_worth_entering(entry: &DirEntry) -> bool {
 
 impl<'a> Search<'a> {
     pub(crate) fn new(ignore: &'a [Format]) -> Self {
-        let (visited, ledgers, sources, ignored, csv_sets) = Default::default();
-        Self { ignore, visited, ledgers, sources, ignored, csv_sets }
+        let (visited, ledgers, sources, ignored, agent_lists, csv_sets) = Default::default();
+        Self { ignore, visited, ledgers, sources, ignored, agent_lists, csv_sets }
     }
 
     /// Searches a path that the user gave: all of it must be readable, and a file must be of use.
@@ -108,7 +109,11 @@ impl<'a> Search<'a> {
         if !self.visited.insert(dir.join(file.file_name().unwrap_or_default())) {
             return;
         }
-        let Found::Trace { format, by_name_only } = found else { return self.ledgers.push(file) };
+        let (format, by_name_only) = match found {
+            Found::Ledger => return self.ledgers.push(file),
+            Found::Agents => return self.agent_lists.push(file),
+            Found::Trace { format, by_name_only } => (format, by_name_only),
+        };
         let set = (format == Format::Csv)
             .then(|| dir.join(format!("{}*", csv_prefix(&sniff::plain_name(&file)))));
         // A file beside its own compressed copy is a second output, not more rows.
@@ -147,6 +152,7 @@ impl<'a> Search<'a> {
 #[derive(Clone, Copy)]
 enum Found {
     Ledger,
+    Agents,
     Trace { format: Format, by_name_only: bool },
 }
 
@@ -169,6 +175,7 @@ fn identify(file: &Path) -> Result<Option<Found>, Error> {
             Some(Found::Trace { format, by_name_only: false })
         }
         (_, Some(format)) => Some(Found::Trace { format, by_name_only: true }),
+        (Content::Agents, None) => Some(Found::Agents),
         (content, None) => (content == Content::Ledger || sniff::named_like_a_ledger(file))
             .then_some(Found::Ledger),
     })

@@ -11,14 +11,15 @@ use crate::error::Error;
 use crate::model::{Process, Trace};
 use crate::profiler::{Profilers, plain_name};
 use crate::progress;
-use crate::read::{Format, Source};
+use crate::read::{Format, Source, sniff};
 use crate::report::{Finding, text};
+use crate::search::Search;
 
 #[derive(Serialize)]
 pub(crate) struct Summary {
     summary: u32,
     events: Vec<Row>,
-    /// Records by type, for formats that have more than events.
+    /// What is counted but is no event: OTF2's records by type, and processors.
     records: Vec<Records>,
     pub(crate) findings: Vec<Finding>,
 }
@@ -49,6 +50,7 @@ struct Row {
 
 #[derive(Serialize)]
 struct Records {
+    category: String,
     name: String,
     count: u64,
 }
@@ -62,7 +64,8 @@ struct Share {
     findings: Vec<Finding>,
 }
 
-pub(crate) fn summarise(sources: &[&Source], profilers: &Profilers) -> Result<Summary, Error> {
+pub(crate) fn summarise(search: &Search<'_>, profilers: &Profilers) -> Result<Summary, Error> {
+    let sources = search.readable_sources();
     let progress = progress::bar(sources.iter().map(|source| source.bytes()).sum());
     let share = |source: &&Source| {
         let (mut trace, format) = (source.read(&progress)?, source.format);
@@ -95,16 +98,23 @@ pub(crate) fn summarise(sources: &[&Source], profilers: &Profilers) -> Result<Su
             total.count = total.count.saturating_add(row.total.count);
             total.arguments.extend(row.total.arguments);
         }
-        share
-            .records
-            .into_iter()
-            .for_each(|(name, count)| *records.entry(name).or_insert(0) += count);
+        for (name, count) in share.records {
+            *records.entry(("RECORD".to_owned(), name)).or_insert(0) += count;
+        }
         findings.extend(share.findings);
+    }
+    for file in &search.agent_lists {
+        for (kind, name) in sniff::agents(file)? {
+            *records.entry((format!("AGENT_{kind}"), name)).or_insert(0) += 1;
+        }
     }
     Ok(Summary {
         summary: 1,
         events: totals.into_iter().map(|(key, total)| Row { key, total }).collect(),
-        records: records.into_iter().map(|(name, count)| Records { name, count }).collect(),
+        records: records
+            .into_iter()
+            .map(|((category, name), count)| Records { category, name, count })
+            .collect(),
         findings,
     })
 }
@@ -172,6 +182,9 @@ impl Summary {
         if self.events.is_empty() {
             lines.push("no events".to_owned());
         }
+        let record = |r: &Records| format!("{:>10}  {} {}", r.count, r.category, r.name);
+        lines.extend((!self.records.is_empty()).then(|| "other records:".to_owned()));
+        lines.extend(self.records.iter().map(record));
         lines
     }
 }

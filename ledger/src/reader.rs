@@ -27,6 +27,7 @@ pub enum Line<'a> {
 pub struct Reader<R> {
     header: Header,
     input: BufReader<R>,
+    lines_read: u64,
 }
 
 impl<R: Read> Reader<R> {
@@ -39,7 +40,15 @@ impl<R: Read> Reader<R> {
 
         let mut input = BufReader::new(input);
         let mut line = Vec::new();
-        (&mut input).take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line)?;
+        let mut start = (&mut input).take(MAX_LINE_BYTES as u64);
+        let mut lines_read = 0;
+        while line.trim_ascii().is_empty() {
+            line.clear();
+            lines_read += 1;
+            if start.read_until(b'\n', &mut line)? == 0 {
+                break;
+            }
+        }
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
         let version = match serde_json::from_slice::<Version>(line) {
             Ok(version) if line.starts_with(b"{") => version.ledger,
@@ -48,12 +57,12 @@ impl<R: Read> Reader<R> {
         if version > VERSION {
             return Err(ReadError::Newer(version));
         }
-        let bad = |reason: String| ReadError::BadLine { line: 1, reason };
+        let bad = |reason: String| ReadError::BadLine { line: lines_read, reason };
         let header: Header = serde_json::from_slice(line).map_err(|e| bad(e.to_string()))?;
         if header.rank >= header.size {
             return Err(bad(format!("there is no rank {} of {}", header.rank, header.size)));
         }
-        Ok(Self { header, input })
+        Ok(Self { header, input, lines_read })
     }
 
     /// The first line.
@@ -67,7 +76,7 @@ impl<R: Read> Reader<R> {
         mut self,
         mut visit: impl FnMut(Result<Line<'_>, ReadError>),
     ) -> Result<(), ReadError> {
-        let mut lines = Lines { number: 1, ended: false, maybe_torn: None };
+        let mut lines = Lines { number: self.lines_read, ended: false, maybe_torn: None };
         let mut block = Vec::with_capacity(2 * BLOCK_BYTES);
         loop {
             block.clear();

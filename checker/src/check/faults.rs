@@ -9,8 +9,10 @@ use super::{Comparison, Subject, arguments, order};
 use crate::collections::HashSet;
 use crate::model::Thread;
 use crate::report::words::{self, counted, duration};
-use crate::report::{Finding, Kind};
+use crate::report::{Finding, Kind, NotChecked};
 use crate::truth::NONE;
+
+const FEW: u64 = 2;
 
 const MISSING: Cause = Cause::per_name(Kind::Missing, "missing");
 const TAIL_MISSING: Cause = Cause::joint(Kind::Missing, "missing, as the trace stops early");
@@ -35,8 +37,17 @@ pub(super) fn report(
         faults.surplus();
         result.findings.extend(left_open(subject, scope));
     }
-    order::check(subject, aligned, &sound, &mut faults.tally);
-    arguments::check(subject, aligned, &mut faults.tally);
+    // When times are widely wrong, events fall into brackets by chance and such pairs prove nothing.
+    let displaced =
+        aligned.matching.fates.iter().filter(|&&fate| fate == Fate::Displaced).count() as u64;
+    if displaced <= FEW || 10 * displaced <= result.compared {
+        order::check(subject, aligned, &sound, &mut faults.tally);
+        arguments::check(subject, aligned, &mut faults.tally);
+    } else {
+        result
+            .not_checked
+            .push(NotChecked::new("its times are too wrong to compare nesting and arguments"));
+    }
     for mut finding in faults.tally.findings() {
         if let (Kind::Missing, Some(loss)) = (finding.kind, &subject.reading.trace.admitted_loss) {
             finding.message += &format!("; {loss}");

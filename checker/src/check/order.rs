@@ -115,31 +115,32 @@ fn streams(subject: &Subject<'_>, aligned: &Aligned, layer: Layer, tally: &mut T
                 .push((seen.start, lane.name));
         }
     }
-    let mut ran: Vec<Vec<(Time, u32)>> = ran.into_values().collect();
-    if enqueued.len() == 1 && ran.len() > 1 {
+    // A runtime may put several streams on one queue, and then nothing can be said.
+    if enqueued.len() != ran.len() {
         return;
     }
-    ran.iter_mut().for_each(|stream| stream.sort());
-    // A runtime may put several streams on one queue, and then nothing can be said.
-    let comparable = enqueued.len() == ran.len();
-    for mut stream in enqueued.into_values().filter(|_| comparable) {
-        stream.sort();
-        // Equal enqueue times leave the order open.
-        if stream.windows(2).any(|pair| pair[0].0 == pair[1].0 && pair[0].1 != pair[1].1) {
-            continue;
+    enqueued.values_mut().for_each(|stream| stream.sort());
+    ran.values_mut().for_each(|stream| stream.sort());
+    let mut ran: Vec<Vec<u32>> =
+        ran.values().map(|stream| stream.iter().map(|e| e.1).collect()).collect();
+    let mut unexplained = Vec::new();
+    for stream in enqueued.values() {
+        match ran.iter().position(|names| names.iter().eq(stream.iter().map(|event| &event.1))) {
+            Some(same) => drop(ran.swap_remove(same)),
+            // Equal enqueue times leave the order open.
+            None if stream.windows(2).any(|two| two[0].0 == two[1].0) => {}
+            None => unexplained.push(stream),
         }
-        let agreeing = |other: &&Vec<(Time, u32)>| {
-            stream.iter().zip(*other).take_while(|(a, b)| a.1 == b.1).count()
-        };
-        let Some(best) =
-            ran.iter().filter(|other| other.len() == stream.len()).max_by_key(agreeing)
-        else {
-            continue;
-        };
-        for (&(_, _, index), &(_, instead)) in stream.iter().zip(best).filter(|(a, b)| a.1 != b.1) {
-            tally.entry(SWAPPED, index, || {
-                format!("has {} in its place on the stream", words::name(truth.name(instead).1))
-            });
+    }
+    for stream in unexplained {
+        let agreeing =
+            |names: &&Vec<u32>| stream.iter().zip(*names).filter(|(a, b)| a.1 == **b).count();
+        let likeliest = ran.iter().filter(|names| names.len() == stream.len()).max_by_key(agreeing);
+        for (&(_, _, index), &instead) in
+            stream.iter().zip(likeliest.into_iter().flatten()).filter(|(a, b)| a.1 != **b)
+        {
+            let instead = || words::name(truth.name(instead).1);
+            tally.entry(SWAPPED, index, || format!("has {} in its place on the stream", instead()));
         }
     }
 }

@@ -22,10 +22,10 @@ impl Args {
         let ignore = self.reading.ignore.concat();
         let mut search = Search::new(&ignore);
         self.paths.iter().try_for_each(|path| search.given(path))?;
-        if search.sources.is_empty() {
+        if search.sources.is_empty() && search.agent_lists.is_empty() {
             return Err(Error::Usage("no trace was found in the given paths".into()));
         }
-        let summary = summarise(&search.readable_sources(), &self.reading.profilers()?)?;
+        let summary = summarise(&search, &self.reading.profilers()?)?;
         if self.reading.json {
             out.json(&summary)
         } else {

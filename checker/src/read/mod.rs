@@ -3,6 +3,7 @@
 //! Traces come from buggy tools. A reader keeps what it can and notes the rest as damage; it fails
 //! only when the fault is not the file's.
 
+mod agents;
 mod chrome;
 mod csv;
 mod csv_rows;

@@ -7,7 +7,7 @@ use indicatif::ProgressBar;
 use memchr::memmem;
 use wildmatch::WildMatch;
 
-use super::{Format, csv, input, perfetto, sqlite};
+use super::{Format, agents, csv, input, perfetto, sqlite};
 use crate::error::Error;
 
 const HEAD_BYTES: u64 = 16 << 10;
@@ -33,6 +33,8 @@ const NAMES: [(&str, Format); 13] = [
 pub(crate) enum Content {
     Ledger,
     Trace(Format),
+    /// rocprofv3's list of processors, which holds no events.
+    Agents,
     Other,
 }
 
@@ -41,6 +43,14 @@ fn head(path: &Path) -> Result<Vec<u8>, Error> {
     let mut head = Vec::new();
     let _ = input::bytes(path, &ProgressBar::hidden())?.take(HEAD_BYTES).read_to_end(&mut head);
     Ok(head)
+}
+
+/// The kind and name of each processor in a file that is [`Content::Agents`].
+pub(crate) fn agents(path: &Path) -> Result<Vec<(String, String)>, Error> {
+    let mut text = Vec::new();
+    let mut input = input::text(path, &ProgressBar::hidden())?.take(input::MAX_ITEM_BYTES as u64);
+    input.read_to_end(&mut text).map_err(Error::io(path))?;
+    Ok(agents::listed(text.trim_ascii_start()).unwrap_or_default())
 }
 
 pub(crate) fn content(path: &Path) -> Result<Content, Error> {
@@ -94,6 +104,8 @@ fn classify_text(text: &[u8]) -> Content {
         Format::TimemoryText
     } else if csv::has_header(text) {
         Format::Csv
+    } else if agents::listed(text).is_some() {
+        return Content::Agents;
     } else {
         return Content::Other;
     })

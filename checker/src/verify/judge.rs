@@ -18,7 +18,7 @@ use crate::error::Error;
 use crate::model::{Process, Trace};
 use crate::profiler::Profiler;
 use crate::progress;
-use crate::read::Source;
+use crate::read::{Format, Source};
 use crate::report::{Finding, Kind, NotChecked};
 
 /// A ledger of this size is read on a thread of its own, beside the first trace.
@@ -202,8 +202,16 @@ impl<'a> Judge<'_, 'a> {
             .filter(|part| part.owner == Owner::Stranger && !reading.format.holds_many_ranks());
         let excusable =
             strays.map(|part| part.intruding).fold(damage::excusable(trace), u64::saturating_add);
+        // In a file that several ranks wrote over each other, the mix is the finding and not the gaps.
+        let mixed =
+            parts.iter().filter_map(Part::ledger).count() > 1 && !reading.format.holds_many_ranks();
+        let overwritten = mixed && placed.home.is_none() && reading.format == Format::Csv;
+        let excusable = if overwritten { u64::MAX } else { excusable };
+        let rank = |index: usize| ledgers.all[index].header.rank;
+        let belongs =
+            |&index: &usize| !mixed || placed.home.is_none_or(|home| rank(home) == rank(index));
         let compare = |(part, process): (&mut Part, &Process)| {
-            let index = part.ledger().filter(is_judged);
+            let index = part.ledger().filter(is_judged).filter(belongs);
             part.comparison =
                 index.map(|index| self.compare(index, process, reading, excusable)).transpose()?;
             Ok::<(), Error>(())

@@ -111,7 +111,7 @@ impl Events {
         let process = &mut trace.processes[self.process];
         match (known, message.kind) {
             (Some(labelled), Kind::Enter) => {
-                drop(self.stack.begin(process, labelled, self.thread, now))
+                self.stack.begin(process, labelled, self.thread, now);
             }
             (Some((_, name)), _) => {
                 if self.stack.end(process, Some(name), now).is_none() {

@@ -94,8 +94,12 @@ impl<'a> Run<'a> {
             let (start, end) = facts.span.unwrap_or_default();
             // MPI_Finalize is collective, so no rank of a run ends before another has begun.
             let others_began = latest_start.get(&(ledger.run, clock_of(&ledger.header)));
-            let too_early =
-                !ledger.is_child() && facts.events_in(Layer::Mpi) > 0 && others_began > Some(&end);
+            // Where a run has an id, only a header that names its clock can speak against that.
+            let decisive = ledger.header.run.is_empty() || ledger.header.clock_id.is_some();
+            let too_early = decisive
+                && !ledger.is_child()
+                && facts.events_in(Layer::Mpi) > 0
+                && others_began > Some(&end);
             match &facts.outcome {
                 Some(Outcome::WrongResult(message)) => {
                     report(Finding::error(
