@@ -103,7 +103,8 @@ impl Site {
 
     /// Records a job with uftrace and dumps each rank's trace beside its ledger.
     pub fn uftrace(&self, ranks: usize, options: &str, workload: &str) {
-        let record = format!("uftrace record --force --no-event {options} -d rank.$RANK {workload}");
+        let record =
+            format!("uftrace record --force --no-event {options} -d rank.$RANK {workload}");
         let dump = "uftrace dump -d rank.$RANK --chrome > rank.$RANK/trace.json";
         self.mpirun(ranks, &format!("{record} && {dump}")).ok();
     }
@@ -112,7 +113,8 @@ impl Site {
     pub fn library(&self, name: &str) -> String {
         let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/support/{name}.c"));
         let library = self.path(&format!("{name}.so")).display().to_string();
-        self.sh(&format!("{} -shared -fPIC -o '{library}' '{}'", self.mpi.mpicc, source.display())).ok();
+        self.sh(&format!("{} -shared -fPIC -o '{library}' '{}'", self.mpi.mpicc, source.display()))
+            .ok();
         library
     }
 
@@ -139,7 +141,11 @@ impl Site {
     pub fn checker(&self, command: &str, path: &str) -> Value {
         let (mut out, mut err) = (Vec::new(), Vec::new());
         let path = self.path(path);
-        tracewitness_checker::run(["checker", command, path.to_str().unwrap(), "--json"], &mut out, &mut err);
+        tracewitness_checker::run(
+            ["checker", command, path.to_str().unwrap(), "--json"],
+            &mut out,
+            &mut err,
+        );
         serde_json::from_slice(&out).unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&err)))
     }
 
@@ -147,7 +153,10 @@ impl Site {
     #[track_caller]
     pub fn passes(&self, path: &str) -> Value {
         let report = self.checker("verify", path);
-        assert!(report["verdict"] == "pass" && report["findings"] == serde_json::json!([]), "{report:#}");
+        assert!(
+            report["verdict"] == "pass" && report["findings"] == serde_json::json!([]),
+            "{report:#}"
+        );
         report
     }
 }
