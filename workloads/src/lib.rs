@@ -8,6 +8,8 @@ mod data;
 mod environment;
 mod markers;
 mod mpi;
+mod npb;
+mod openmp;
 mod placement;
 #[doc(hidden)]
 pub mod programs;

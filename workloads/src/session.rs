@@ -150,6 +150,14 @@ impl Session {
         result
     }
 
+    /// Records an event that another language's code has timed.
+    #[cfg(fortran)]
+    pub(crate) fn record(&self, event: &Event<'_>) {
+        if let Some(ledger) = &self.ledger {
+            self.written(ledger.record(event));
+        }
+    }
+
     pub(crate) fn phase(&self, name: &str) {
         if let Some(ledger) = &self.ledger {
             self.written(ledger.phase(name));
@@ -174,12 +182,16 @@ impl Session {
     }
 
     #[cold]
-    fn wrong_result(&self, message: String) {
+    pub(crate) fn wrong_result(&self, message: String) {
         let mut first = self.wrong.lock().unwrap_or_else(PoisonError::into_inner);
         if first.is_none() {
             self.complain(format_args!("wrong result: {message}"));
             *first = Some(message);
         }
+    }
+
+    pub(crate) fn warn(&self, text: impl Display) {
+        say(format!("{}: rank {}: warning: {text}", self.workload, self.placement.rank));
     }
 
     fn complain(&self, reason: impl Display) {

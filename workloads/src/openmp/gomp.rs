@@ -1,0 +1,63 @@
+//! The OpenMP runtime, through the entry points that GCC's code calls.
+//!
+//! libgomp and libomp both have them. On libomp they raise OMPT callbacks, and on either a tool
+//! can interpose them, which it cannot do with LLVM's own `__kmpc_*`. None returns a status.
+
+use std::ffi::{c_int, c_uint, c_void};
+
+use libloading::os::unix::Library;
+
+/// Takes a thread's number and the size of its team.
+type Body<'a> = &'a (dyn Fn(usize, usize) + Sync);
+
+unsafe extern "C" {
+    fn GOMP_parallel(
+        body: unsafe extern "C" fn(*mut c_void),
+        data: *mut c_void,
+        threads: c_uint,
+        flags: c_uint,
+    );
+    safe fn GOMP_barrier();
+    safe fn omp_get_thread_num() -> c_int;
+    safe fn omp_get_num_threads() -> c_int;
+    safe fn omp_get_max_threads() -> c_int;
+    safe fn omp_get_thread_limit() -> c_int;
+    safe fn omp_get_num_procs() -> c_int;
+}
+
+/// Runs a parallel region of at most `threads` threads.
+pub(super) fn parallel(threads: usize, mut body: Body<'_>) {
+    unsafe extern "C" fn enter(data: *mut c_void) {
+        // SAFETY: `data` is the `body` below, which is `Sync` and outlives the region.
+        let body = unsafe { *data.cast::<Body<'_>>() };
+        body(omp_get_thread_num() as usize, omp_get_num_threads() as usize);
+    }
+
+    // SAFETY: `enter` gets the type that it expects, and the call returns only when all threads
+    // have. No flags means no `proc_bind` clause, so `OMP_PROC_BIND` decides.
+    unsafe { GOMP_parallel(enter, (&raw mut body).cast(), threads as c_uint, 0) }
+}
+
+#[inline]
+pub(super) fn barrier() {
+    GOMP_barrier();
+}
+
+pub(super) fn team_size(asked: Option<usize>) -> usize {
+    asked.unwrap_or_else(|| omp_get_max_threads() as usize).min(omp_get_thread_limit() as usize)
+}
+
+/// The cores that the process was given, before the runtime bound any thread.
+pub(super) fn cores() -> usize {
+    omp_get_num_procs() as usize
+}
+
+/// Asked at run time, because libomp may have been preloaded over libgomp.
+pub(super) fn has_ompt() -> bool {
+    // SAFETY: the symbol is only looked for.
+    unsafe { Library::this().get::<*const c_void>(c"__kmpc_fork_call") }.is_ok()
+}
+
+pub(super) fn library() -> &'static str {
+    if has_ompt() { "libomp" } else { "libgomp" }
+}
