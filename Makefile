@@ -85,3 +85,5 @@ packages:
 clean:
 	$(CARGO) clean
 	find workloads -maxdepth 1 -type l -delete
+
+include $(wildcard ci/make/*.mk)
