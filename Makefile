@@ -75,8 +75,8 @@ lint:
 	shellcheck .ci/run ci/*.sh
 
 bench:
-	@ci/packages.sh build bench
-	@$(MAKE) --no-print-directory same-mpi
+	@ci/packages.sh build profilers bench
+	@$(MAKE) --no-print-directory workloads
 	$(CARGO) bench --locked --workspace --bench '*'
 
 packages:

@@ -43,7 +43,6 @@ for purpose in "$@"; do
             need python3 has python3
             need sqlite3 has sqlite3
             need otf2-tools has otf2-print
-            need libotf2-trace-dev has otf2-config
             ;;
         *)
             echo "$0: unknown purpose $purpose" >&2

@@ -126,7 +126,7 @@ fn kernels_and_copies_have_one_name_in_json_rocpd_and_csv() {
         process["buffer_records"]["hip_api"] = json!([record(22, 2, T - 99, arguments(&[("data", "0x10")]))]);
     });
     capture.sql(ROCPD, &format!(
-        "INSERT INTO rocpd_string@ (id, string) VALUES (90001, 'KERNEL_DISPATCH'), (90002, 'MEMORY_COPY'), (90003, 'MEMORY_COPY_HOST_TO_DEVICE');
+        "REPLACE INTO rocpd_string@ (id, string) VALUES (90001, 'KERNEL_DISPATCH'), (90002, 'MEMORY_COPY'), (90003, 'MEMORY_COPY_HOST_TO_DEVICE');
          INSERT INTO rocpd_event@ (id, category_id) VALUES (90001, 90001), (90002, 90002);
          INSERT INTO rocpd_info_agent@ (id, nid, pid, type) VALUES (1, 1, {TID}, 'GPU');
          INSERT INTO rocpd_info_queue@ (id, nid, pid) VALUES (1, 1, {TID});

@@ -1,0 +1,54 @@
+//! Timing whole commands.
+
+use std::fmt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use wait4::Wait4;
+
+use crate::Result;
+
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub seconds: f64,
+    peak_bytes: u64,
+}
+
+impl fmt::Display for Cost {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.3} s, {} MB", self.seconds, self.peak_bytes / 1_000_000)
+    }
+}
+
+pub fn command(program: &str, options: &[&str], path: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.args(options).arg(path);
+    command
+}
+
+fn once(command: &mut Command, exit_code: i32) -> Result<Cost> {
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    let start = Instant::now();
+    let used = command.spawn().map_err(|error| format!("{command:?}: {error}"))?.wait4()?;
+    assert_eq!(used.status.code(), Some(exit_code), "{command:?}");
+    Ok(Cost { seconds: start.elapsed().as_secs_f64(), peak_bytes: used.rusage.maxrss })
+}
+
+/// Runs the commands in turn, each with the exit code that it must give, and takes each one's
+/// median run.
+pub fn alternating<const N: usize>(
+    mut commands: [(Command, i32); N],
+    rounds: usize,
+) -> Result<[Cost; N]> {
+    let mut costs = [const { Vec::new() }; N];
+    for _ in 0..rounds {
+        for ((command, exit_code), costs) in commands.iter_mut().zip(&mut costs) {
+            costs.push(once(command, *exit_code)?);
+        }
+    }
+    Ok(costs.map(|mut costs| {
+        costs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        costs[costs.len() / 2]
+    }))
+}
