@@ -57,11 +57,14 @@ demo:
 # Tests that need more than the default MPI are marked as ignored, with the reason. They run here
 # if what they need is present.
 test:
-	@ci/packages.sh build profilers mpich
+	@ci/packages.sh build openmp profilers mpich
 	@$(MAKE) --no-print-directory same-mpi
 	$(CARGO) test --locked --workspace
-	MPICC=mpicc.mpich $(CARGO) build --locked -p tracewitness-workloads --target-dir "$(TARGET)/mpich"
+	MPICC=mpicc.mpich OPENMP_LIBRARY=libgomp.so.1 \
+		$(CARGO) build --locked -p tracewitness-workloads --target-dir "$(TARGET)/mpich"
 	MPICH_WORKLOADS="$(TARGET)/mpich/debug" $(CARGO) test --locked --workspace --tests -- --ignored mpich::
+	LIBGOMP_WORKLOADS="$(TARGET)/mpich/debug" $(CARGO) test --locked --workspace --tests -- --ignored libgomp::
+	@echo "SKIPPED: CG and LU in classes B and C, which take minutes; 'make test-openmp-large' runs them"
 	@if command -v rocprofv3 > /dev/null; then $(CARGO) test --locked --workspace --tests -- --ignored rocprofv3::; \
 	else echo "SKIPPED: the live rocprofv3 tests, because rocprofv3 is not on the PATH"; fi
 	@if [ -n "$(PUBLIC_TRACES)" ]; then PUBLIC_TRACES="$(abspath $(PUBLIC_TRACES))" \
@@ -80,7 +83,7 @@ bench:
 	$(CARGO) bench --locked --workspace --bench '*'
 
 packages:
-	@ci/packages.sh build profilers mpich lint bench
+	@ci/packages.sh build openmp profilers mpich lint bench
 
 clean:
 	$(CARGO) clean

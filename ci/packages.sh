@@ -2,7 +2,7 @@
 # Installs the system packages that are missing for the given purposes, and says which.
 # Where there is no apt, or with --check, it only lists them and fails.
 #
-# Usage: ci/packages.sh [--check] build|profilers|mpich|lint|bench...
+# Usage: ci/packages.sh [--check] build|openmp|profilers|mpich|lint|bench...
 set -eu
 
 missing=
@@ -31,6 +31,10 @@ for purpose in "$@"; do
             need build-essential has cc
             need 'openmpi-bin libopenmpi-dev' has_mpi "${MPICC:-mpicc}"
             if has_libclang; then need libclang-dev has_clang_headers; else need libclang-dev false; fi
+            ;;
+        openmp)
+            need gfortran has "${FC:-gfortran}"
+            need libomp-dev has_library 'libomp\.so'
             ;;
         profilers)
             need uftrace has uftrace

@@ -113,6 +113,22 @@ struct Classify {
     names: Patterns,
 }
 
+/// Limits a rule to one of a profiler's modes, which the names in a trace give away.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+struct Mode {
+    has: Patterns,
+    lacks: Patterns,
+}
+
+impl Mode {
+    fn is_that_of(&self, trace: &Trace) -> bool {
+        let shows = |patterns: &Patterns| trace.labels().any(|(_, name)| patterns.any(name));
+        (self.has.0.is_empty() || shows(&self.has))
+            && (self.lacks.0.is_empty() || !shows(&self.lacks))
+    }
+}
+
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Exclusion {
@@ -123,16 +139,30 @@ struct Exclusion {
     formats: Vec<Format>,
     #[serde(default)]
     instants: bool,
+    /// Only the event that opens its layer, as OpenMP's initial task does.
+    #[serde(default)]
+    first: bool,
+    #[serde(default)]
+    when: Mode,
     reason: Option<String>,
 }
 
 impl Exclusion {
-    fn covers(&self, format: Format, layer: Layer, name: &str, instant: bool) -> bool {
+    fn covers(&self, format: Format, trace: &Trace, (layer, name): (Layer, &str)) -> bool {
         self.layer == layer
-            && (instant || !self.instants)
             && (self.formats.is_empty() || self.formats.contains(&format))
             && self.names.allow(name)
+            && self.when.is_that_of(trace)
     }
+}
+
+/// Which events of a witnessed name may be the profiler's own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OwnEvents {
+    None,
+    /// The one that opens its layer.
+    First,
+    Any,
 }
 
 #[derive(Debug, Deserialize)]
@@ -141,6 +171,11 @@ struct Alias {
     layer: Layer,
     trace: String,
     ledger: String,
+    /// The trace has only a mark within the call.
+    #[serde(default)]
+    instant: bool,
+    #[serde(default)]
+    when: Mode,
 }
 
 /// Which of a call's arguments stand for the ledger's; by default those of the same name.
@@ -232,11 +267,12 @@ impl Profiler {
     pub(crate) fn unrecorded(
         &self,
         format: Format,
-        layer: Layer,
-        name: &str,
+        trace: &Trace,
+        name: (Layer, &str),
         instant: bool,
     ) -> Option<String> {
-        let rule = self.unrecorded.iter().find(|rule| rule.covers(format, layer, name, instant))?;
+        let mut rules = self.unrecorded.iter().filter(|rule| instant || !rule.instants);
+        let rule = rules.find(|rule| rule.covers(format, trace, name))?;
         Some(
             rule.reason
                 .clone()
@@ -244,17 +280,33 @@ impl Profiler {
         )
     }
 
-    pub(crate) fn emits_itself(&self, format: Format, layer: Layer, name: &str) -> bool {
-        self.self_emitted.iter().any(|rule| rule.covers(format, layer, name, true))
+    pub(crate) fn own_events(
+        &self,
+        format: Format,
+        trace: &Trace,
+        name: (Layer, &str),
+    ) -> OwnEvents {
+        match self.self_emitted.iter().find(|rule| rule.covers(format, trace, name)) {
+            None => OwnEvents::None,
+            Some(rule) if rule.first => OwnEvents::First,
+            Some(_) => OwnEvents::Any,
+        }
     }
 
-    /// Other names under which a ledger may know an event of the trace.
-    pub(crate) fn aliases(&self, layer: Layer, name: &str) -> impl Iterator<Item = String> {
+    /// Other names under which a ledger may know an event of the trace, each with whether the event
+    /// is then only a mark within the call.
+    pub(crate) fn aliases(
+        &self,
+        trace: &Trace,
+        (layer, name): (Layer, &str),
+    ) -> impl Iterator<Item = (String, bool)> {
         self.alias.iter().filter(move |alias| alias.layer == layer).filter_map(move |alias| {
-            let Some((before, after)) = alias.trace.split_once('*') else {
-                return (alias.trace == name).then(|| alias.ledger.clone());
+            let middle = match alias.trace.split_once('*') {
+                Some((before, after)) => name.strip_prefix(before)?.strip_suffix(after)?,
+                None => (alias.trace == name).then_some("*")?,
             };
-            Some(alias.ledger.replacen('*', name.strip_prefix(before)?.strip_suffix(after)?, 1))
+            let known_as = (alias.ledger.replacen('*', middle, 1), alias.instant);
+            alias.when.is_that_of(trace).then_some(known_as)
         })
     }
 

@@ -73,11 +73,22 @@ impl Aligner<'_> {
         ThreadMap::by_id(self.subject, &self.groups).unwrap_or_else(|| {
             let (low, high) = match relation {
                 Relation::Known(bounds) => *bounds,
-                _ => offset::fit(&self.pools(None)).map_or((0, 0), |fit| (fit.low, fit.high)),
+                _ => self.fit_without_threads().map_or((0, 0), |fit| (fit.low, fit.high)),
             };
             let slack = (high.saturating_sub(low) / 2).min(MOST_THREAD_SLACK);
             ThreadMap::by_fit(self.subject, self.scope, &self.groups, low.midpoint(high), slack)
         })
+    }
+
+    /// One share that never ends contains those of all threads, at almost any offset. So where
+    /// shares and brackets disagree, the brackets decide.
+    fn fit_without_threads(&self) -> Option<Fit> {
+        let mut pools = self.pools(None);
+        pools.sort_by_key(|pool| pool.flipped);
+        let brackets = &pools[..pools.partition_point(|pool| !pool.flipped)];
+        let all = offset::fit(&pools)?;
+        let strict = (brackets.len() < pools.len()).then(|| offset::fit(brackets)).flatten();
+        Some(strict.filter(|fit| fit.high < all.low || all.high < fit.low).unwrap_or(all))
     }
 
     /// One pool for each name and thread, or for each name while the threads are unknown.

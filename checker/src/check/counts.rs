@@ -2,11 +2,12 @@
 
 use super::scope::Scope;
 use super::{Comparison, Subject};
+use crate::profiler::OwnEvents;
 use crate::report::{Finding, Kind, NotChecked, words};
 use crate::truth::NONE;
 
 pub(super) fn compare(subject: &Subject<'_>, scope: &Scope, result: &mut Comparison) {
-    let Subject { truth, process, reading, header, excusable, .. } = *subject;
+    let Subject { truth, process, header, excusable, .. } = *subject;
     result
         .not_checked
         .push(NotChecked::new("it has counts only, so times, threads and arguments are unknown"));
@@ -23,7 +24,12 @@ pub(super) fn compare(subject: &Subject<'_>, scope: &Scope, result: &mut Compari
         let ((layer, name), difference) = (truth.name(id), real.abs_diff(given));
         result.compared += real.min(given);
         let is_surplus = || {
-            truth.facts.is_whole() && !reading.profiler.emits_itself(reading.format, layer, name)
+            truth.facts.is_whole()
+                && match scope.own_events[id as usize] {
+                    OwnEvents::None => true,
+                    OwnEvents::First => difference > 1,
+                    OwnEvents::Any => false,
+                }
         };
         let (kind, claim) = if given < real && excusable == u64::MAX {
             result.excused += difference;

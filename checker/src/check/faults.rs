@@ -7,7 +7,8 @@ use super::scope::Scope;
 use super::tally::{Cause, Tally};
 use super::{Comparison, Subject, arguments, order};
 use crate::collections::HashSet;
-use crate::model::Thread;
+use crate::model::{Thread, Time};
+use crate::profiler::OwnEvents;
 use crate::report::words::{self, counted, duration};
 use crate::report::{Finding, Kind, NotChecked};
 use crate::truth::NONE;
@@ -29,7 +30,7 @@ pub(super) fn report(
     aligned: &Aligned,
     result: &mut Comparison,
 ) {
-    let mut faults = Faults { subject, aligned, tally: Tally::new(subject) };
+    let mut faults = Faults { subject, scope, aligned, tally: Tally::new(subject) };
     let swapped = order::swapped(subject, aligned, &mut faults.tally);
     let sound = faults.pairs(&swapped, result);
     faults.missing(result);
@@ -58,6 +59,7 @@ pub(super) fn report(
 
 struct Faults<'a> {
     subject: &'a Subject<'a>,
+    scope: &'a Scope,
     aligned: &'a Aligned,
     tally: Tally<'a>,
 }
@@ -81,22 +83,19 @@ impl Faults<'_> {
                     - tolerance
                     - if self.aligned.drifting { slack(entry.min) } else { 0 };
                 let lasted = event.end - event.start;
-                let (cause, detail): (Cause, &dyn Fn() -> String) = match self
-                    .aligned
-                    .matching
-                    .fates[index]
-                {
-                    _ if event.open
-                        && lane.encloses
-                        && self.aligned.matching.fates[index] == Fate::Exact =>
-                    {
-                        continue;
-                    }
+                let fate = self.aligned.matching.fates[index];
+                let overreach = (lane.encloses && fate == Fate::Exact)
+                    .then(|| self.overreach(index, seen.span(), tolerance))
+                    .flatten();
+                let (cause, detail): (Cause, &dyn Fn() -> String) = match fate {
+                    Fate::Exact if event.open && lane.encloses && overreach.is_none() => continue,
                     _ if event.open && self.subject.excusable == u64::MAX => {
                         result.excused += 1;
                         continue;
                     }
-                    _ if event.open && !lane.encloses => (NEVER_ENDS, &String::new),
+                    _ if event.open && (!lane.encloses || fate == Fate::Exact) => {
+                        (NEVER_ENDS, &String::new)
+                    }
                     _ if swapped.contains(&index) => continue,
                     Fate::OtherThread => (OTHER_THREAD, &|| match process.threads[event.thread] {
                         Thread::Id(tid) => format!("is on thread {tid}"),
@@ -108,6 +107,8 @@ impl Faults<'_> {
                     Fate::Displaced => (IMPOSSIBLE, &|| {
                         displacement((entry.t0, entry.t1), seen.span(), lane.encloses)
                     }),
+                    _ if overreach.is_some() => (IMPOSSIBLE, &|| overreach.into_iter().collect()),
+                    _ if lasted == 0 && self.scope.marks.contains(&event.label) => continue,
                     _ if lasted < least => (IMPOSSIBLE, &|| {
                         let (lasted, short) = (duration(lasted), duration(entry.min - lasted));
                         format!("lasts {lasted}, which is {short} less than the work inside it")
@@ -121,6 +122,27 @@ impl Faults<'_> {
             }
         }
         sound
+    }
+
+    /// A runtime may end a share late, but one event cannot cover two of a thread's shares. Gives
+    /// what is wrong, unless the loss of the neighbour's event explains it.
+    fn overreach(&self, index: usize, span: super::Span, tolerance: Time) -> Option<&'static str> {
+        let entries = &self.subject.truth.entries;
+        let own = entries[index];
+        let neighbour = |at: usize| {
+            let entry = entries.get(at).filter(|entry| entry.lane == own.lane)?;
+            (self.aligned.matching.partners[at] != NONE).then_some(entry)
+        };
+        let before = neighbour(index.wrapping_sub(1)).filter(|before| before.t1 <= own.t0);
+        let after = neighbour(index + 1).filter(|after| own.t1 <= after.t0);
+        // The neighbour's near edge would be too fine a test for a fitted clock.
+        if after.is_some_and(|after| span.1 > after.t1 + tolerance) {
+            Some("outlasts the thread's next one")
+        } else if before.is_some_and(|before| span.0 < before.t0 - tolerance) {
+            Some("starts before the thread's previous one")
+        } else {
+            None
+        }
     }
 
     fn missing(&mut self, result: &mut Comparison) {
@@ -140,7 +162,9 @@ impl Faults<'_> {
                 *seen = true;
             }
         }
-        let stops = count > 1 && missing().all(|index| truth.entries[index].t1 > last_found);
+        let stops = count > 1
+            && last_found > i64::MIN
+            && missing().all(|index| truth.entries[index].t1 > last_found);
         for index in missing() {
             let cause = match thread_found.get(truth.lane_of(index).thread as usize) {
                 _ if stops || reading.trace.admitted_loss.is_some() => TAIL_MISSING,
@@ -152,12 +176,11 @@ impl Faults<'_> {
     }
 
     fn surplus(&mut self) {
-        let Subject { truth, process, reading, is_foreign, excusable, .. } = *self.subject;
+        let Subject { truth, process, is_foreign, excusable, .. } = *self.subject;
         let (groups, matching) = (&self.aligned.groups, &self.aligned.matching);
         for (&(name, thread), group) in groups.keys.iter().zip(0..) {
             let mut left = groups.range(group).filter(|&index| !matching.taken[index]).peekable();
-            let (layer, text) = truth.name(name);
-            if left.peek().is_none() || reading.profiler.emits_itself(reading.format, layer, text) {
+            if left.peek().is_none() || self.scope.own_events[name as usize] == OwnEvents::Any {
                 continue;
             }
             let tid = match (thread != NONE).then(|| process.threads[thread]) {

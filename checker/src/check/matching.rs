@@ -10,6 +10,7 @@ use super::seen::Groups;
 use super::threads::ThreadMap;
 use super::{Span, Subject};
 use crate::model::Time;
+use crate::profiler::OwnEvents;
 use crate::truth::NONE;
 
 /// What became of an event of the ledger.
@@ -50,7 +51,9 @@ impl Matching {
             taken: vec![false; groups.seen.len()],
         };
         let mut matcher = Matcher { subject, groups, matching };
-        for (lanes, own_groups) in truth.lanes_by_name.iter().zip(&groups.by_name) {
+        for (name, (lanes, own_groups)) in
+            truth.lanes_by_name.iter().zip(&groups.by_name).enumerate()
+        {
             let lanes: Vec<u32> =
                 lanes.iter().copied().filter(|&lane| scope.lanes[lane as usize]).collect();
             let group = |lane: u32| threads.group(truth.lanes[lane], groups);
@@ -61,7 +64,10 @@ impl Matching {
                     lacking.push(lane);
                 }
             }
-            if !lacking.is_empty() && !matcher.in_brackets(&lacking, own_groups, Fate::OtherThread)
+            // Weaker evidence would take one of the profiler's own events for one that was lost.
+            if !lacking.is_empty()
+                && scope.own_events[name] != OwnEvents::Any
+                && !matcher.in_brackets(&lacking, own_groups, Fate::OtherThread)
             {
                 lacking.iter().for_each(|&lane| matcher.by_nearness(lane, group(lane).as_slice()));
             }

@@ -3,8 +3,8 @@
 use tracewitness_ledger::Layer;
 
 use super::{Comparison, Subject};
-use crate::collections::IndexSet;
-use crate::profiler::plain_name;
+use crate::collections::{HashSet, IndexSet};
+use crate::profiler::{OwnEvents, plain_name};
 use crate::report::NotChecked;
 use crate::truth::NONE;
 
@@ -17,6 +17,10 @@ pub(super) struct Scope {
     pub(super) names: Vec<u32>,
     /// For each lane of the ledger, whether the output must hold its events.
     pub(super) lanes: Vec<bool>,
+    /// The labels whose events are only marks within the calls that they stand for.
+    pub(super) marks: HashSet<u32>,
+    /// For each of the ledger's names.
+    pub(super) own_events: Vec<OwnEvents>,
 }
 
 impl Scope {
@@ -33,13 +37,18 @@ impl Scope {
         result.shown = shown.collect::<IndexSet<Layer>>().into_iter().collect();
 
         let lanes = lanes_in_scope(subject, result);
-        let mut unwitnessed = IndexSet::default();
+        let (mut unwitnessed, mut marks) = (IndexSet::default(), HashSet::default());
         let mut name_of = |label: u32| {
             let layer = reading.layers[label as usize];
             let text = plain_name(layer, reading.trace.words(label).1);
             let name = layer.and_then(|layer| {
                 let aliased = || {
-                    reading.profiler.aliases(layer, text).find_map(|a| truth.find_name(layer, &a))
+                    let (name, is_mark) =
+                        reading.profiler.aliases(reading.trace, (layer, text)).find_map(
+                            |(alias, is_mark)| Some((truth.find_name(layer, &alias)?, is_mark)),
+                        )?;
+                    marks.extend(is_mark.then_some(label));
+                    Some(name)
                 };
                 truth.find_name(layer, text).or_else(aliased)
             });
@@ -64,7 +73,10 @@ impl Scope {
                 "{more} more names that the ledger does not witness"
             )));
         }
-        Self { names, lanes }
+        let own_events = (0..truth.names.len() as u32).map(|name| {
+            reading.profiler.own_events(reading.format, reading.trace, truth.name(name))
+        });
+        Self { names, lanes, marks, own_events: own_events.collect() }
     }
 }
 
@@ -84,7 +96,9 @@ fn lanes_in_scope(subject: &Subject<'_>, result: &mut Comparison) -> Vec<bool> {
                 None,
                 format!("{} does not record it{only_here}", profiler.name),
             ));
-        } else if let Some(reason) = profiler.unrecorded(format, layer, name, lane.instant) {
+        } else if let Some(reason) =
+            profiler.unrecorded(format, reading.trace, (layer, name), lane.instant)
+        {
             left_out.insert((layer, Some(name), reason));
         } else if shown {
             return true;

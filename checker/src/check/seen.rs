@@ -6,7 +6,7 @@ use super::scope::Scope;
 use super::{Span, Subject};
 use crate::collections::{Interner, group_starts};
 use crate::model::{TIME_LIMIT, Time};
-use crate::profiler::is_on_device;
+use crate::profiler::{OwnEvents, is_on_device};
 use crate::truth::NONE;
 
 #[derive(Clone, Copy, Default)]
@@ -42,7 +42,11 @@ impl Groups {
         let mut keys = Interner::default();
         // A label's latest thread and group: most events repeat them.
         let mut recent = vec![(NONE, NONE); scope.names.len()];
-        let group_of = process.events.iter().map(|event| {
+        let openers: Vec<usize> = openers(subject, scope).collect();
+        let group_of = process.events.iter().enumerate().map(|(index, event)| {
+            if openers.contains(&index) {
+                return NONE;
+            }
             let (name, recent) =
                 (scope.names[event.label as usize], &mut recent[event.label as usize]);
             if name != NONE && recent.0 != event.thread {
@@ -86,4 +90,17 @@ impl Groups {
             (seen.start, seen.end) = (moved(seen.start), end);
         }
     }
+}
+
+/// The profiler's own events that open a layer. They are set aside before the matching, because
+/// the initial task contains every share of its thread and could stand in for one that was lost.
+fn openers(subject: &Subject<'_>, scope: &Scope) -> impl Iterator<Item = usize> {
+    let Subject { process, truth, .. } = *subject;
+    let names = scope.own_events.iter().zip(0..).filter(|(own, _)| **own == OwnEvents::First);
+    names.filter_map(move |(_, own_name)| {
+        let name = |event: usize| scope.names[process.events[event].label as usize];
+        let in_layer = (0..process.events.len())
+            .filter(|&e| name(e) != NONE && truth.name(name(e)).0 == truth.name(own_name).0);
+        in_layer.min_by_key(|&event| process.events[event].start).filter(|&e| name(e) == own_name)
+    })
 }

@@ -158,7 +158,7 @@ events! {
     5 MpiIrecvRequest post_receive, 6 MpiIrecv complete_receive, 7 MpiCollectiveEnd collective,
     8 MpiCollectiveBegin, 9 MpiIsendComplete, 10 MpiRequestTest, 11 MpiRequestCancelled,
     12 NonBlockingCollectiveRequest, 13 NonBlockingCollectiveComplete, 14 ProgramBegin, 15 ProgramEnd,
-    16 ThreadBegin, 17 ThreadEnd, 18 ThreadCreate, 19 ThreadWait, 20 ThreadFork, 21 ThreadJoin,
+    16 ThreadBegin, 17 ThreadEnd, 18 ThreadCreate, 19 ThreadWait, 20 ThreadFork fork, 21 ThreadJoin join,
     22 ThreadTeamBegin, 23 ThreadTeamEnd, 24 Metric, 25 BufferFlush, 26 MeasurementOnOff,
     27 RmaPut, 28 RmaGet, 29 CallingContextSample,
 }
@@ -202,6 +202,16 @@ extern "C" fn leave<const N: usize>(
 ) -> c_int {
     state.counts[N] += 1;
     state.pass(Kind::Leave, &[time, region.into()], b"")
+}
+
+extern "C" fn fork<const N: usize>(_: u64, time: u64, _: u64, state: &mut State) -> c_int {
+    state.counts[N] += 1;
+    state.pass(Kind::Fork, &[time], b"")
+}
+
+extern "C" fn join<const N: usize>(_: u64, time: u64, _: u64, state: &mut State) -> c_int {
+    state.counts[N] += 1;
+    state.pass(Kind::Join, &[time], b"")
 }
 
 macro_rules! message_callback {

@@ -7,6 +7,7 @@ use crate::model::{self, Argument, Harm, Thread, Time, Trace, time};
 use crate::read::stack::{Stack, stray_end};
 
 const UNDEFINED: u64 = u32::MAX as u64;
+const FORK: &str = "THREAD_FORK";
 const NANOSECONDS: u64 = 1_000_000_000;
 
 pub(super) struct Events {
@@ -69,7 +70,7 @@ impl Events {
         trace: &mut Trace,
     ) {
         if self.cut_short {
-            let timed = matches!(message.kind, Kind::Enter | Kind::Leave);
+            let timed = matches!(message.kind, Kind::Enter | Kind::Leave | Kind::Fork | Kind::Join);
             let now = if timed { message.word(0) } else { self.latest };
             self.latest = if now < self.latest { u64::MAX } else { now };
             if self.latest == u64::MAX {
@@ -78,6 +79,7 @@ impl Events {
         }
         match message.kind {
             Kind::Enter | Kind::Leave => self.region(message, definitions, trace),
+            Kind::Fork | Kind::Join => self.team(message, definitions, trace),
             Kind::Category => {
                 let named = definitions.strings.get(&message.word(0)).copied();
                 self.category = named.unwrap_or_else(|| trace.texts.add("ENTER"));
@@ -126,6 +128,18 @@ impl Events {
                     at,
                 );
             }
+        }
+    }
+
+    /// A team lives from a fork to its join, and that is an event like a region.
+    fn team(&mut self, message: &Message<'_>, definitions: &Definitions, trace: &mut Trace) {
+        let (now, name) = (nanoseconds(message.word(0), definitions), trace.texts.add(FORK));
+        let label = trace.label_of(name, name);
+        let process = &mut trace.processes[self.process];
+        if message.kind == Kind::Fork {
+            self.stack.begin(process, (label, name), self.thread, now);
+        } else if self.stack.end(process, Some(name), now).is_none() {
+            stray_end(trace, format!("{} at {now} ns", self.file));
         }
     }
 

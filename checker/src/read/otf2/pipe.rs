@@ -40,6 +40,10 @@ kinds! {
     Enter,
     /// Time, region.
     Leave,
+    /// Time.
+    Fork,
+    /// Time.
+    Join,
     /// Time, peer, communicator, tag, bytes.
     Send,
     /// As `Send`.

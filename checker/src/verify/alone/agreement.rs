@@ -92,7 +92,9 @@ impl<'a> Output<'a> {
         let Some(layer) = key.0 else {
             return (timed && self.process.names.contains_key(key)).then_some(true);
         };
-        let records = |instant: bool| profiler.unrecorded(format, layer, &key.1, instant).is_none();
+        // A mode is the same for both formats, so only the rules without one matter.
+        let (no_mode, name) = (crate::model::Trace::default(), (layer, key.1.as_str()));
+        let records = |instant| profiler.unrecorded(format, &no_mode, name, instant).is_none();
         // CSV has a file for each domain, and people keep only those that they need.
         let kept = format != crate::read::Format::Csv || self.file.shows(layer);
         (profiler.layers(format).contains(&layer) && kept && records(false)).then(|| records(true))
