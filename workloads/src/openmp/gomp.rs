@@ -4,8 +4,7 @@
 //! can interpose them, which it cannot do with LLVM's own `__kmpc_*`. None returns a status.
 
 use std::ffi::{c_int, c_uint, c_void};
-
-use libloading::os::unix::Library;
+use std::mem::MaybeUninit;
 
 /// Takes a thread's number and the size of its team.
 type Body<'a> = &'a (dyn Fn(usize, usize) + Sync);
@@ -52,10 +51,22 @@ pub(super) fn cores() -> usize {
     omp_get_num_procs() as usize
 }
 
-/// Asked at run time, because libomp may have been preloaded over libgomp.
+/// Whether our calls go to libomp. It may have been preloaded over libgomp, or a profiler may have
+/// brought it along to no effect.
 pub(super) fn has_ompt() -> bool {
-    // SAFETY: the symbol is only looked for.
-    unsafe { Library::this().get::<*const c_void>(c"__kmpc_fork_call") }.is_ok()
+    // SAFETY: the name is a C string, and the symbol is only looked for.
+    let only_in_libomp = unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"__kmpc_fork_call".as_ptr()) };
+    let libomp = library_of(only_in_libomp);
+    libomp.is_some() && libomp == library_of(omp_get_thread_num as *const c_void)
+}
+
+/// Where the library that holds an address begins.
+fn library_of(address: *const c_void) -> Option<*mut c_void> {
+    let mut found = MaybeUninit::uninit();
+    // SAFETY: `dladdr` takes any address, and has filled in `found` unless it returns 0.
+    unsafe {
+        (libc::dladdr(address, found.as_mut_ptr()) != 0).then(|| found.assume_init().dli_fbase)
+    }
 }
 
 pub(super) fn library() -> &'static str {
