@@ -48,7 +48,7 @@ impl<T> std::ops::Index<u32> for Interner<T> {
 }
 
 /// Interned text. Bytes that are not UTF-8 become U+FFFD, as they do in a ledger.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Texts {
     /// Keyed by raw bytes, so that a repeated text is not validated again.
     ids: HashMap<Box<[u8]>, u32>,

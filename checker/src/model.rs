@@ -70,6 +70,34 @@ impl Trace {
         &mut self.processes[index]
     }
 
+    /// An empty trace in which the texts so far have the same ids, for another thread to fill.
+    pub(crate) fn offshoot(&self) -> Self {
+        Self { texts: self.texts.clone(), ..Self::default() }
+    }
+
+    /// Takes in an offshoot's events and damage. `homes` has a process index for each of its processes.
+    pub(crate) fn absorb(&mut self, offshoot: Self, homes: &[usize]) {
+        let labels: Vec<u32> =
+            offshoot.labels().map(|(category, name)| self.label(category, name)).collect();
+        for (mut process, &home) in offshoot.processes.into_iter().zip(homes) {
+            let home = &mut self.processes[home];
+            let threads: Vec<u32> = process.threads.iter().map(|&t| home.threads.add(t)).collect();
+            for event in &mut process.events {
+                event.label = labels[event.label as usize];
+                event.thread = threads[event.thread as usize];
+                event.first_argument += home.arguments.len() as u32;
+            }
+            for argument in &mut process.arguments {
+                argument.name = self.texts.add(&offshoot.texts[argument.name]);
+            }
+            home.events.append(&mut process.events);
+            home.arguments.append(&mut process.arguments);
+        }
+        for Damage { harm, what, at, count } in offshoot.damage {
+            (0..count).for_each(|_| self.damaged(harm, what.as_str(), at.as_str()));
+        }
+    }
+
     /// Notes damage. Repeats of one `what` add up, and the first keeps its position.
     #[cold]
     pub(crate) fn damaged(&mut self, harm: Harm, what: impl Into<String>, at: impl Into<String>) {

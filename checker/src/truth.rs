@@ -1,5 +1,6 @@
 //! A ledger in memory, arranged for matching.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 use std::path::Path;
 
@@ -22,6 +23,13 @@ pub(crate) struct Entry {
     pub(crate) lane: u32,
     /// An index into [`Truth::arguments`].
     pub(crate) arguments: u32,
+}
+
+impl Entry {
+    /// Of two brackets that end together, the inner one comes first.
+    fn order(&self) -> (Time, Reverse<Time>) {
+        (self.t1, Reverse(self.t0))
+    }
 }
 
 /// The events of one name on one thread.
@@ -154,8 +162,9 @@ impl Truth {
     /// Finds the parents, and sorts the entries into their lanes.
     fn arrange(&mut self) {
         let mut by_end = std::mem::take(&mut self.entries);
-        // Of two brackets that end together, the inner one comes first.
-        by_end.sort_by_key(|entry| (entry.t1, std::cmp::Reverse(entry.t0)));
+        if !self.each_thread_is_in_order(&by_end) {
+            by_end.sort_by_key(Entry::order);
+        }
         self.lane_starts = group_starts(self.lanes.len(), by_end.iter().map(|entry| entry.lane));
         let mut next = self.lane_starts.clone();
         self.entries = vec![Entry::default(); by_end.len()];
@@ -190,6 +199,16 @@ impl Truth {
         }
     }
 
+    /// As a rule it is, because a call is recorded when it returns.
+    fn each_thread_is_in_order(&self, entries: &[Entry]) -> bool {
+        let device = self.threads.len();
+        let mut latest = vec![None; device + 1];
+        entries.iter().all(|entry| {
+            let thread = (self.lanes[entry.lane].thread as usize).min(device);
+            latest[thread].replace(entry.order()) <= Some(entry.order())
+        })
+    }
+
     #[inline]
     pub(crate) fn range(&self, lane: u32) -> Range<usize> {
         self.lane_starts[lane as usize]..self.lane_starts[lane as usize + 1]
@@ -210,21 +229,24 @@ impl Truth {
     }
 }
 
+const RECENT_LANES: usize = 512;
+
 type LaneKey = (Layer, u32, Option<u64>, bool, bool);
 
 /// A small cache that spares most events the three look-ups of their lane.
-struct Recent([Option<(LaneKey, u32)>; 64]);
+struct Recent([Option<(LaneKey, u32)>; RECENT_LANES]);
 
 impl Default for Recent {
     fn default() -> Self {
-        Self([None; 64])
+        Self([None; RECENT_LANES])
     }
 }
 
 impl Recent {
     #[inline]
     fn lane(&mut self, key: LaneKey, find: impl FnOnce() -> u32) -> u32 {
-        let slot = &mut self.0[(4 * key.1 as usize + key.0 as usize) % 64];
+        let mixed = 8 * key.1 as usize + key.0 as usize + 67 * key.2.unwrap_or(0) as u16 as usize;
+        let slot = &mut self.0[mixed % RECENT_LANES];
         match *slot {
             Some((known, lane)) if known == key => lane,
             _ => slot.insert((key, find())).1,

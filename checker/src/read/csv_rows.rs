@@ -60,7 +60,8 @@ impl Dialect {
                 at += text[at..].iter().take_while(padding).count();
                 fields.push(field);
             } else {
-                let len = memchr::memchr2(self.separator, self.newline, &text[at..]);
+                // These fields are too short for memchr to pay.
+                let len = text[at..].iter().position(|&b| b == self.separator || b == self.newline);
                 let stop = len.map_or(text.len(), |len| at + len);
                 let last = stop - usize::from(stop > at && text[stop - 1] == b'\r');
                 fields.push(Field { range: at..last, doubled_quotes: false });

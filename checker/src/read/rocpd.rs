@@ -3,6 +3,8 @@
 //! The tables change between schema versions and the views keep their main columns, so this reads
 //! views and probes for columns.
 
+use std::panic::resume_unwind;
+
 use serde::Deserialize;
 
 use super::number::argument_value;
@@ -10,6 +12,9 @@ use super::rocprofv3_json::takes_message;
 use super::sqlite::{Cells, Database, attempt};
 use crate::collections::HashMap;
 use crate::model::{Argument, Harm, Process, Thread, Trace, time};
+
+/// Fewer rows than this do not pay for a thread and a connection.
+const ROWS_PER_THREAD: i64 = 20_000;
 
 /// A view of events.
 struct View {
@@ -52,39 +57,45 @@ pub(super) fn read(database: &Database, trace: &mut Trace) {
     if database.columns("regions").is_ok_and(|columns| columns.is_empty()) {
         trace.damaged(Harm::Unknown, "the database has no `regions` view", "its schema");
     }
-    let mut reader = Reader::default();
-    attempt(trace, "the view processes", |trace| reader.processes(database, trace));
-    attempt(trace, "the view region_args", |trace| reader.arguments(database, trace));
+    let (mut processes, mut arguments) = (Processes::default(), Arguments::default());
+    attempt(trace, "the view processes", |trace| processes.read(database, trace));
+    attempt(trace, "the view region_args", |trace| read_arguments(database, &mut arguments, trace));
     for view in &VIEWS {
         attempt(trace, &format!("the view {}", view.name), |trace| {
-            reader.events(database, view, trace)
+            view.read(database, &arguments, (&mut processes, trace))
         });
     }
 }
 
+/// The processes of a trace, by node and pid.
 #[derive(Default)]
-struct Reader {
-    /// Node and pid to the process's index.
-    processes: HashMap<(Option<i64>, Option<u64>), usize>,
-    /// By the region's guid and id: a merged database repeats ids.
-    arguments: HashMap<(u32, Option<i64>), Vec<Argument>>,
+struct Processes {
+    indices: HashMap<ProcessKey, usize>,
+    last: Option<(ProcessKey, usize)>,
 }
 
-impl Reader {
-    fn process(&mut self, node: Option<i64>, pid: Option<u64>, trace: &mut Trace) -> usize {
-        *self.processes.entry((node, pid)).or_insert_with(|| {
+type ProcessKey = (Option<i64>, Option<u64>);
+
+impl Processes {
+    #[inline]
+    fn index(&mut self, key @ (node, pid): ProcessKey, trace: &mut Trace) -> usize {
+        if let Some((_, index)) = self.last.filter(|last| last.0 == key) {
+            return index;
+        }
+        let index = *self.indices.entry(key).or_insert_with(|| {
             let same =
                 trace.processes.iter().position(|process| node.is_none() && process.pid == pid);
             same.unwrap_or_else(|| {
                 trace.processes.push(Process { pid, ..Process::default() });
                 trace.processes.len() - 1
             })
-        })
+        });
+        self.last.insert((key, index)).1
     }
 
-    fn processes(&mut self, database: &Database, trace: &mut Trace) -> rusqlite::Result<()> {
+    fn read(&mut self, database: &Database, trace: &mut Trace) -> rusqlite::Result<()> {
         database.each_row("processes", &["nid", "pid", "hostname", "init", "fini"], |row| {
-            let index = self.process(row.integer(0), row.id(1), trace);
+            let index = self.index((row.integer(0), row.id(1)), trace);
             let lifetime = row.integer(3).map(time).zip(row.integer(4).map(time));
             trace.processes[index].host = row.text(2);
             trace.processes[index].lifetime =
@@ -92,76 +103,145 @@ impl Reader {
         })
     }
 
-    fn arguments(&mut self, database: &Database, trace: &mut Trace) -> rusqlite::Result<()> {
-        // The view would walk every region to find that there is no argument.
-        if database.count("rocpd_arg") == Ok(0) {
-            return Ok(());
-        }
-        database.each_row("region_args", &["guid", "id", "name", "value"], |row| {
-            let region = (trace.texts.add(row.bytes(0).unwrap_or_default()), row.integer(1));
-            let name = trace.texts.add(row.bytes(2).unwrap_or_default());
-            let value = row.integer(3).or_else(|| argument_value(row.bytes(3)?));
-            self.arguments.entry(region).or_default().push(Argument { name, value });
-        })
+    fn absorb(&mut self, (theirs, offshoot): (Self, Trace), trace: &mut Trace) {
+        let mut keys: Vec<_> = theirs.indices.into_iter().collect();
+        // Of two keys for one process, the one that names its node is kept.
+        keys.sort_by_key(|&(key, index)| (index, key.0.is_none()));
+        keys.dedup_by_key(|key| key.1);
+        let homes: Vec<usize> = keys.into_iter().map(|(key, _)| self.index(key, trace)).collect();
+        trace.absorb(offshoot, &homes);
     }
+}
 
-    fn events(
-        &mut self,
+/// By the region's guid and id: a merged database repeats ids.
+type Arguments = HashMap<(u32, Option<i64>), Vec<Argument>>;
+
+fn read_arguments(
+    database: &Database,
+    arguments: &mut Arguments,
+    trace: &mut Trace,
+) -> rusqlite::Result<()> {
+    // The view would walk every region to find that there is no argument.
+    if database.count("rocpd_arg") == Ok(0) {
+        return Ok(());
+    }
+    database.each_row("region_args", &["guid", "id", "name", "value"], |row| {
+        let region = (trace.texts.add(row.bytes(0).unwrap_or_default()), row.integer(1));
+        let name = trace.texts.add(row.bytes(2).unwrap_or_default());
+        let value = row.integer(3).or_else(|| argument_value(row.bytes(3)?));
+        arguments.entry(region).or_default().push(Argument { name, value });
+    })
+}
+
+impl View {
+    fn read(
+        &self,
         database: &Database,
-        view: &View,
-        trace: &mut Trace,
+        arguments: &Arguments,
+        (processes, trace): (&mut Processes, &mut Trace),
     ) -> rusqlite::Result<()> {
-        let mut columns = [&view.columns[..], &["category", "name", "nid", "pid"]].concat();
-        let with_arguments = view.name == "regions" && !self.arguments.is_empty();
-        if with_arguments {
-            columns.extend(["guid", "id"]);
-        }
-        let mut rows = 0;
-        database.each_row(view.name, &columns, |row| {
-            rows += 1;
-            let Some((process, event)) = self.event(row, view, trace) else {
-                let what = "a row lacks its name or its times, or has invalid extdata";
-                return trace.damaged(Harm::OneEvent, what, format!("row {rows} of {}", view.name));
-            };
-            if with_arguments {
-                let region = (trace.texts.add(row.bytes(8).unwrap_or_default()), row.integer(9));
-                trace.processes[process]
-                    .attach(event, self.arguments.get(&region).map_or(&[], |a| a));
-            }
-        })?;
         // Periodic samples, such as a GPU's temperature, rightly have no thread to join with.
-        let comparable = view.name != "samples" && !database.columns(view.table)?.is_empty();
-        let stored = if comparable { database.count(view.table)? } else { 0 };
-        for _ in rows..stored {
+        let comparable = self.name != "samples" && !database.columns(self.table)?.is_empty();
+        let stored = if comparable { database.count(self.table) } else { Ok(0) };
+        let clauses = self.shares(database, *stored.as_ref().unwrap_or(&0));
+        let rows = std::thread::scope(|scope| {
+            let mut others = Vec::new();
+            for clause in &clauses[1..] {
+                let (database, mut own) =
+                    (database.again()?, (Processes::default(), trace.offshoot()));
+                others.push(scope.spawn(move || {
+                    (self.rows(&database, clause, arguments, (&mut own.0, &mut own.1)), own)
+                }));
+            }
+            let mut total = self.rows(database, &clauses[0], arguments, (processes, trace));
+            for other in others {
+                let (rows, own) = other.join().unwrap_or_else(|panic| resume_unwind(panic));
+                processes.absorb(own, trace);
+                total = total.and_then(|total| Ok(total + rows?));
+            }
+            total
+        })?;
+        for _ in rows..stored? {
             let what = "a row refers to a thread, name or event that is not there";
-            trace.damaged(Harm::OneEvent, what, format!("the table {}", view.table));
+            trace.damaged(Harm::OneEvent, what, format!("the table {}", self.table));
         }
         Ok(())
     }
 
-    fn event(&mut self, row: Cells<'_>, view: &View, trace: &mut Trace) -> Option<(usize, usize)> {
+    /// Clauses that divide the rows among threads. The joins of a view take most of a read's time.
+    fn shares(&self, database: &Database, stored: i64) -> Vec<String> {
+        let threads = (stored / ROWS_PER_THREAD).min(rayon::current_num_threads() as i64);
+        let has_id = || database.columns(self.name).is_ok_and(|all| all.iter().any(|c| c == "id"));
+        if threads < 2 || !has_id() {
+            return vec![String::new()];
+        }
+        // Ids count up from 1. If they do not, the shares are just uneven.
+        let edge = |share: i64| share * (stored / threads);
+        let clause = |share: i64| match share {
+            0 => format!(" WHERE id < {}", edge(1)),
+            _ if share == threads - 1 => format!(" WHERE id >= {}", edge(share)),
+            _ => format!(" WHERE id >= {} AND id < {}", edge(share), edge(share + 1)),
+        };
+        (0..threads).map(clause).collect()
+    }
+
+    /// Adds the rows that a clause selects, and gives their number.
+    fn rows(
+        &self,
+        database: &Database,
+        clause: &str,
+        arguments: &Arguments,
+        (processes, trace): (&mut Processes, &mut Trace),
+    ) -> rusqlite::Result<i64> {
+        let mut columns = [&self.columns[..], &["category", "name", "nid", "pid"]].concat();
+        let with_arguments = self.name == "regions" && !arguments.is_empty();
+        if with_arguments {
+            columns.extend(["guid", "id"]);
+        }
+        let mut rows = 0;
+        database.each_row_of(self.name, clause, &columns, |row| {
+            rows += 1;
+            let Some((process, event)) = self.event(row, processes, trace) else {
+                let what = "a row lacks its name or its times, or has invalid extdata";
+                let at = format!("row {rows} of {}{clause}", self.name);
+                return trace.damaged(Harm::OneEvent, what, at);
+            };
+            if with_arguments {
+                let region = (trace.texts.add(row.bytes(8).unwrap_or_default()), row.integer(9));
+                trace.processes[process].attach(event, arguments.get(&region).map_or(&[], |a| a));
+            }
+        })?;
+        Ok(rows)
+    }
+
+    fn event(
+        &self,
+        row: Cells<'_>,
+        processes: &mut Processes,
+        trace: &mut Trace,
+    ) -> Option<(usize, usize)> {
         let (start, end) = (time(row.integer(0)?), time(row.integer(1)?));
-        let (category, name) = (row.bytes(4).unwrap_or_default(), row.bytes(5));
+        let (category, name) = (row.bytes(4).unwrap_or_default(), || row.bytes(5));
         let label = if category.starts_with(b"MARKER_CORE") {
             let extdata = row.bytes(3).unwrap_or(b"{}");
             match message(extdata)? {
                 Some(message) => trace.label(category, message),
                 // An empty message leaves no key. A mark's own name is its category.
-                None if name? == category || str::from_utf8(name?).is_ok_and(takes_message) => {
+                None if name()? == category || str::from_utf8(name()?).is_ok_and(takes_message) => {
                     trace.label(category, "")
                 }
-                None => trace.label(category, name?),
+                None => trace.label(category, name()?),
             }
         } else {
-            trace.label(category, name?)
+            trace.label(category, name()?)
         };
         let thread = match row.id(2) {
-            Some(tid) if !view.on_device => Thread::Id(tid),
+            Some(tid) if !self.on_device => Thread::Id(tid),
             stream => Thread::Anonymous(stream.unwrap_or(0)),
         };
-        let index = self.process(row.integer(6), row.id(7), trace);
+        let index = processes.index((row.integer(6), row.id(7)), trace);
         let event = trace.processes[index].push(label, thread, start, end);
-        if let Some(size) = row.integer(3).filter(|_| view.on_device) {
+        if let Some(size) = self.on_device.then(|| row.integer(3)).flatten() {
             let bytes = Argument { name: trace.texts.add("bytes"), value: Some(size) };
             trace.processes[index].attach(event, &[bytes]);
         }

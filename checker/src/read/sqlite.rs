@@ -29,6 +29,8 @@ pub(crate) struct Database {
     /// The writer died in a transaction.
     pub(crate) hot_journal: bool,
     budget: Arc<Mutex<Budget>>,
+    /// The file that is really open, and whether it is opened as immutable.
+    file: (PathBuf, bool),
     /// Holds the copy of a file that cannot be opened in place.
     _copy: Option<TempDir>,
 }
@@ -42,6 +44,10 @@ pub(crate) enum Budget {
 }
 
 impl Budget {
+    fn to_read(bytes: u64) -> Arc<Mutex<Self>> {
+        Arc::new(Mutex::new(Self::Steps((bytes + (1 << 20)) * STEPS_PER_BYTE)))
+    }
+
     fn is_spent(&mut self) -> bool {
         match self {
             Self::Steps(steps) => {
@@ -90,17 +96,25 @@ impl Database {
             copy = Some(dir);
         }
         let bytes = file.metadata().map_err(Error::io(&file))?.len();
-        let budget = Arc::new(Mutex::new(Budget::Steps((bytes + (1 << 20)) * STEPS_PER_BYTE)));
-        let connection = connect(&file, copy.is_none() || gzip, Arc::clone(&budget))
-            .map_err(|error| error.to_string());
+        let (budget, immutable) = (Budget::to_read(bytes), copy.is_none() || gzip);
+        let connection =
+            connect(&file, immutable, Arc::clone(&budget)).map_err(|error| error.to_string());
         let hot_journal = is_hot(&beside(path, "-journal"));
         Ok(connection.map(|connection| Self {
             connection,
             bytes,
             hot_journal,
             budget,
+            file: (file, immutable),
             _copy: copy,
         }))
+    }
+
+    /// A further connection, for another thread. It must not outlive this one.
+    pub(super) fn again(&self) -> rusqlite::Result<Self> {
+        let (file, budget) = (self.file.clone(), Budget::to_read(self.bytes));
+        let connection = connect(&file.0, file.1, Arc::clone(&budget))?;
+        Ok(Self { connection, budget, file, _copy: None, ..*self })
     }
 
     pub(crate) fn allow(&self, budget: Budget) {
@@ -125,6 +139,17 @@ impl Database {
         &self,
         table: &str,
         wanted: &[&str],
+        visit: impl FnMut(Cells<'_>),
+    ) -> rusqlite::Result<()> {
+        self.each_row_of(table, "", wanted, visit)
+    }
+
+    /// As [`each_row`](Self::each_row), with a `WHERE` clause.
+    pub(super) fn each_row_of(
+        &self,
+        table: &str,
+        clause: &str,
+        wanted: &[&str],
         mut visit: impl FnMut(Cells<'_>),
     ) -> rusqlite::Result<()> {
         let present = self.columns(table)?;
@@ -138,7 +163,7 @@ impl Database {
             found.map_or("NULL".to_owned(), quoted)
         };
         let columns: Vec<String> = wanted.iter().map(column).collect();
-        let sql = format!("SELECT {} FROM {}", columns.join(", "), quoted(table));
+        let sql = format!("SELECT {} FROM {}{clause}", columns.join(", "), quoted(table));
         let mut query = self.connection.prepare(&sql)?;
         let mut rows = query.raw_query();
         while let Some(row) = rows.next()? {

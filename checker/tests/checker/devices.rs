@@ -209,3 +209,22 @@ fn faults_among_real_kernels_on_two_streams() {
     );
     damaged("nesting", 2, swap);
 }
+
+#[test]
+fn a_large_database_is_read_in_shares_with_nothing_lost_or_doubled() {
+    let capture = Capture::open("rocprofv3-ring");
+    capture.sql(ROCPD, &format!(
+        "WITH RECURSIVE n(i) AS (SELECT 1000 UNION ALL SELECT i + 1 FROM n WHERE i < 50999)
+         INSERT INTO rocpd_region@ (id, nid, pid, tid, start, end, name_id, event_id)
+             SELECT i, nid, pid, {TID}, {T} + i, {T} + i, name_id, 90000 FROM n, (SELECT * FROM rocpd_region@ LIMIT 1);
+         INSERT INTO rocpd_event@ (id, category_id, extdata)
+             SELECT 90000, category_id, '{{\"message\":\"filler\"}}' FROM rocpd_event@ LIMIT 1;
+         UPDATE rocpd_region@ SET id = id + 60000 WHERE id < 1000 AND id % 2 = 0;"
+    ));
+    assert!(capture.summary(ROCPD).contains(&("marker".into(), "filler".into(), 50_000)));
+    capture.verify(ROCPD).passed(93);
+    let spoil = |capture: &Capture| {
+        capture.sql(ROCPD, "UPDATE rocpd_region@ SET start = 'x' WHERE id IN (1000, 50000)");
+    };
+    capture.damaged_with(ROCPD, "malformed", 2, spoil);
+}
