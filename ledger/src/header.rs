@@ -37,6 +37,12 @@ pub struct Header {
     /// The command line.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub argv: Vec<String>,
+    /// The back end, for a workload that has several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub backend: Option<String>,
+    /// What that back end runs on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub device: Option<String>,
     /// The profiler that the process found itself running under.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attached: Option<Attached>,
@@ -77,6 +83,8 @@ impl Header {
             monotonic_offset: Some(system::monotonic_offset()),
             started_ms: since_1970.and_then(|time| time.as_millis().try_into().ok()),
             argv: std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect(),
+            backend: None,
+            device: None,
             attached: None,
         }
     }
