@@ -19,3 +19,4 @@ mod validate;
 mod verify;
 
 pub use cli::run;
+pub use profiler::PROFILER_FILES;

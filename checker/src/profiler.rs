@@ -14,12 +14,14 @@ use crate::report::{Finding, Kind};
 
 const VERSION: u64 = 1;
 const GENERIC: &str = "generic";
-const BUILT_IN: [&str; 7] = [
+/// The text of each built-in profiler file.
+pub const PROFILER_FILES: [&str; 8] = [
     include_str!("../profilers/rocprofv3.toml"),
     include_str!("../profilers/rocprof-sys.toml"),
     include_str!("../profilers/uftrace.toml"),
     include_str!("../profilers/eztrace.toml"),
     include_str!("../profilers/nsys.toml"),
+    include_str!("../profilers/perf.toml"),
     include_str!("../profilers/score-p.toml"),
     include_str!("../profilers/generic.toml"),
 ];
@@ -78,6 +80,9 @@ pub(crate) struct Profiler {
     /// Why it may have written nothing.
     pub(crate) advice: Option<String>,
     formats: BTreeMap<Format, Output>,
+    /// Its command lines, which `launch` reads and validates.
+    #[serde(default, rename = "launch")]
+    _launch: serde::de::IgnoredAny,
     #[serde(default)]
     classify: Vec<Classify>,
     #[serde(default)]
@@ -351,7 +356,7 @@ impl Profilers {
                 all.push(Profiler::parse(&text).map_err(|reason| Error::file(&file, reason))?);
             }
         }
-        for text in BUILT_IN {
+        for text in PROFILER_FILES {
             let profiler = Profiler::parse(text).expect("a built-in profiler file is valid");
             if all.iter().all(|own| own.name != profiler.name) {
                 all.push(profiler);
