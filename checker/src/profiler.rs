@@ -15,7 +15,7 @@ use crate::report::{Finding, Kind};
 const VERSION: u64 = 1;
 const GENERIC: &str = "generic";
 /// The text of each built-in profiler file.
-pub const PROFILER_FILES: [&str; 8] = [
+pub const PROFILER_FILES: &[&str] = &[
     include_str!("../profilers/rocprofv3.toml"),
     include_str!("../profilers/rocprof-sys.toml"),
     include_str!("../profilers/uftrace.toml"),

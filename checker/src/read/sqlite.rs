@@ -21,7 +21,6 @@ use crate::model::{Harm, Trace};
 /// A read takes far fewer of SQLite's steps per byte of file, unless a view never ends.
 const STEPS_PER_BYTE: u64 = 100;
 const STEPS_PER_CHECK: u64 = 1000;
-const MAX_HEAP_BYTES: i64 = 4 << 30;
 
 pub(crate) struct Database {
     pub(crate) connection: Connection,
@@ -202,7 +201,6 @@ fn connect(
     // With nothing attachable, no query can reach another file, not even by VACUUM INTO.
     connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
     connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_ITEM_BYTES as i32)?;
-    connection.pragma_update(None, "hard_heap_limit", MAX_HEAP_BYTES)?;
     Ok(connection)
 }
 
