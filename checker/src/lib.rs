@@ -20,3 +20,4 @@ mod verify;
 
 pub use cli::run;
 pub use profiler::PROFILER_FILES;
+pub use report::html;

@@ -106,6 +106,9 @@ struct Output {
     /// Categories whose counts are no counts of calls.
     #[serde(default)]
     statistics: Patterns,
+    /// Categories in which each occurrence of a function is one sample.
+    #[serde(default)]
+    samples: Patterns,
 }
 
 #[derive(Debug, Deserialize)]
@@ -253,6 +256,16 @@ impl Profiler {
             rule?.layer
         };
         trace.labels().map(layer).collect()
+    }
+
+    pub(crate) fn is_sample(&self, format: Format, category: &str) -> bool {
+        self.formats.get(&format).is_some_and(|output| output.samples.any(category))
+    }
+
+    /// Whether it is a profile of samples alone, which says nothing of calls.
+    pub(crate) fn has_only_samples(&self, format: Format, trace: &Trace) -> bool {
+        let mut categories = trace.labels().map(|(category, _)| category).peekable();
+        categories.peek().is_some() && categories.all(|category| self.is_sample(format, category))
     }
 
     /// Why the trace's counts cannot be held against a ledger, if they cannot.

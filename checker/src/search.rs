@@ -159,7 +159,7 @@ enum Found {
 /// Formats that share a file extension, so that the name of one may fairly be given to another.
 fn family(format: Format) -> Format {
     match format {
-        Format::Chrome | Format::TimemoryJson => Format::Rocprofv3Json,
+        Format::Chrome | Format::TimemoryJson | Format::PerfJson => Format::Rocprofv3Json,
         Format::Nsys => Format::Rocpd,
         other => other,
     }

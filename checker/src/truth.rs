@@ -7,7 +7,7 @@ use std::path::Path;
 use indicatif::ProgressBar;
 use tracewitness_ledger::{Event, Layer, Line, Outcome, ReadError, Reader};
 
-use crate::collections::{Interner, Texts, group_starts};
+use crate::collections::{IndexMap, Interner, Texts, group_starts};
 use crate::error::Error;
 use crate::model::{Time, time};
 use crate::profiler::{is_on_device, plain_name};
@@ -67,6 +67,8 @@ pub(crate) struct Facts {
     pub(crate) bad_lines: Option<(String, u64)>,
     /// The number of events of each layer.
     pub(crate) layers: Vec<(Layer, u64)>,
+    /// Nanoseconds of processor time, by function.
+    pub(crate) planted: IndexMap<String, u64>,
 }
 
 impl Facts {
@@ -124,6 +126,10 @@ impl Truth {
                 truth.facts.outcome =
                     truth.facts.outcome.take().filter(|o| *o != Outcome::Ok).or(Some(outcome));
                 truth.facts.cover(time(at), time(at));
+            }
+            Ok(Line::Planted(function, cpu @ 1..)) => {
+                let sum = truth.facts.planted.entry(function).or_default();
+                *sum = sum.saturating_add(cpu);
             }
             Ok(_) => {}
             Err(error) => truth.facts.bad_line(error),

@@ -14,6 +14,8 @@ struct Fields<'a> {
     end: Option<String>,
     message: Option<String>,
     t: Option<u64>,
+    function: Option<String>,
+    cpu: Option<u64>,
     layer: Option<Layer>,
     #[serde(borrow)]
     name: Option<Cow<'a, str>>,
@@ -64,6 +66,9 @@ pub(crate) fn line(text: &[u8]) -> Result<Option<Line<'_>>, Fault> {
             _ => return Err(meaning("\"end\" must be \"ok\" or \"wrong-result\"")),
         };
         return Ok(Some(Line::End(outcome, time()?)));
+    }
+    if let Some((function, cpu)) = fields.function.clone().zip(fields.cpu) {
+        return Ok(Some(Line::Planted(function, cpu)));
     }
     fields.phase.clone().map(|name| Ok(Line::Phase(name, time()?))).transpose()
 }

@@ -132,6 +132,10 @@ pub(crate) fn phase(name: &str, time: u64) -> String {
     format!("{{\"phase\":{},\"t\":{time}}}\n", quoted(name))
 }
 
+pub(crate) fn planted(function: &str, cpu: u64) -> String {
+    format!("{{\"function\":{},\"cpu\":{cpu}}}\n", quoted(function))
+}
+
 pub(crate) fn end(outcome: &Outcome, time: u64) -> String {
     match outcome {
         Outcome::Ok => format!("{{\"end\":\"ok\",\"t\":{time}}}\n"),

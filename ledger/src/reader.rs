@@ -19,6 +19,8 @@ pub enum Line<'a> {
     Event(Event<'a>),
     /// The named phase began at this time.
     Phase(String, u64),
+    /// The named function used so many nanoseconds of processor time.
+    Planted(String, u64),
     /// The workload ended at this time.
     End(Outcome, u64),
 }

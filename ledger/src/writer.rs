@@ -123,6 +123,11 @@ impl Writer {
         self.shared.append(encode::phase(name, now()).as_bytes())
     }
 
+    /// Notes that a function, named by its symbol, used so many nanoseconds of processor time.
+    pub fn planted(&self, function: &str, cpu: u64) -> Result<(), WriteError> {
+        self.shared.append(encode::planted(function, cpu).as_bytes())
+    }
+
     /// Writes every thread's events, then the end line.
     pub fn finish(&self, outcome: &Outcome) -> Result<(), WriteError> {
         self.flush()?;

@@ -30,7 +30,7 @@ pub(super) fn report(
     aligned: &Aligned,
     result: &mut Comparison,
 ) {
-    let mut faults = Faults { subject, scope, aligned, tally: Tally::new(subject) };
+    let mut faults = Faults { subject, scope, aligned, tally: Tally::new(subject, aligned) };
     let swapped = order::swapped(subject, aligned, &mut faults.tally);
     let sound = faults.pairs(&swapped, result);
     faults.missing(result);
@@ -152,6 +152,11 @@ impl Faults<'_> {
         let count = missing().count() as u64;
         if count <= excusable {
             result.excused += count;
+            if self.subject.with_timelines {
+                let mut lost = Tally::new(self.subject, self.aligned);
+                missing().for_each(|index| lost.entry(TAIL_MISSING, index, String::new));
+                result.excused_timeline = lost.findings().next().and_then(|f| f.timeline);
+            }
             return;
         }
         let found = (0..fates.len()).filter(|&index| self.aligned.matching.partners[index] != NONE);
@@ -196,7 +201,7 @@ impl Faults<'_> {
                 }
                 let what = if matching.is_duplicate(groups, index) { "a duplicate" } else { "one" };
                 let when = self.tally.when(seen.start);
-                self.tally.stranger(if foreign { FOREIGN } else { SURPLUS }, name, tid, || {
+                self.tally.stranger(if foreign { FOREIGN } else { SURPLUS }, index, tid, || {
                     format!("{what} {when}")
                 });
             }

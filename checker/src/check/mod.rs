@@ -9,11 +9,13 @@ mod arguments;
 mod counts;
 pub(crate) mod damage;
 mod drift;
+mod excerpt;
 mod faults;
 mod matching;
 pub(crate) mod messages;
 mod offset;
 mod order;
+mod sampling;
 mod scope;
 mod seen;
 pub(crate) mod skew;
@@ -26,6 +28,7 @@ use self::scope::Scope;
 use crate::model::{Process, Time, Trace};
 use crate::profiler::Profiler;
 use crate::read::Format;
+use crate::report::timeline::Timeline;
 use crate::report::{Finding, NotChecked};
 use crate::truth::Truth;
 
@@ -53,6 +56,7 @@ pub(crate) struct Subject<'a> {
     pub(crate) is_foreign: &'a (dyn Fn(u64) -> bool + Sync),
     /// How many missing events the file's damage can account for.
     pub(crate) excusable: u64,
+    pub(crate) with_timelines: bool,
 }
 
 #[derive(Default)]
@@ -68,6 +72,7 @@ pub(crate) struct Comparison {
     pub(crate) absent: Vec<(Layer, u64)>,
     /// Missing events that count as damage.
     pub(crate) excused: u64,
+    pub(crate) excused_timeline: Option<Timeline>,
     /// The least and the most that a fitted clock can be behind the ledger's.
     pub(crate) offset: Option<Span>,
     /// Its clock is the ledger's, yet its times lie wholly outside the run and do not fit it.
@@ -76,6 +81,11 @@ pub(crate) struct Comparison {
 
 pub(crate) fn compare(subject: &Subject<'_>) -> Comparison {
     let mut result = Comparison::default();
+    sampling::compare(subject, &mut result);
+    let Reading { profiler, format, trace, .. } = subject.reading;
+    if profiler.has_only_samples(format, trace) {
+        return result;
+    }
     let scope = Scope::new(subject, &mut result);
     if subject.reading.format.has_counts_only() {
         counts::compare(subject, &scope, &mut result);

@@ -52,7 +52,9 @@ impl Scope {
                 };
                 truth.find_name(layer, text).or_else(aliased)
             });
-            if name.is_none() {
+            let is_sample =
+                || reading.profiler.is_sample(reading.format, reading.trace.words(label).0);
+            if name.is_none() && !is_sample() {
                 unwitnessed.insert((layer, text));
             }
             name.filter(|&name| {

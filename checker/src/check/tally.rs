@@ -3,7 +3,10 @@
 use tracewitness_ledger::Layer;
 
 use super::Subject;
+use super::align::Aligned;
+use super::excerpt::{self, Culprit};
 use crate::collections::{HashMap, IndexMap};
+use crate::report::timeline::Timeline;
 use crate::report::words::{self, counted, duration, ordinal, some_of};
 use crate::report::{Finding, Kind};
 use crate::truth::NONE;
@@ -11,6 +14,11 @@ use crate::truth::NONE;
 const EXAMPLES: usize = 3;
 /// Further names with the same cause share one finding.
 const NAMES_PER_CAUSE: usize = 10;
+/// A timeline marks this many of a finding's events, and shows all in this many parts of the run.
+const CULPRITS: usize = 200;
+const RUN_PARTS: usize = 100;
+/// Each timeline takes a pass over the events, and a page has no room for more.
+const MOST_TIMELINES: usize = 16;
 
 /// What is wrong with an event.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -39,17 +47,21 @@ struct Bucket {
     tid: Option<u64>,
     /// Each one's entry in the ledger, if it has one, and what is wrong with it.
     examples: Vec<(Option<usize>, String)>,
+    /// For a timeline.
+    culprits: Vec<Culprit>,
+    spread: Vec<u64>,
 }
 
 pub(super) struct Tally<'a> {
     subject: &'a Subject<'a>,
+    aligned: &'a Aligned,
     buckets: IndexMap<(Cause, Layer, u32), Bucket>,
     names: HashMap<(Cause, Layer), usize>,
 }
 
 impl<'a> Tally<'a> {
-    pub(super) fn new(subject: &'a Subject<'a>) -> Self {
-        Self { subject, buckets: IndexMap::default(), names: HashMap::default() }
+    pub(super) fn new(subject: &'a Subject<'a>, aligned: &'a Aligned) -> Self {
+        Self { subject, aligned, buckets: IndexMap::default(), names: HashMap::default() }
     }
 
     /// Counts a fault of an event that the ledger has.
@@ -57,25 +69,26 @@ impl<'a> Tally<'a> {
         let truth = self.subject.truth;
         let lane = truth.lane_of(entry);
         let tid = (lane.thread != NONE).then(|| truth.threads[lane.thread]);
-        self.add(cause, lane.name, tid, || (Some(entry), detail()));
+        self.add(cause, (lane.name, tid), Culprit::Entry(entry), || (Some(entry), detail()));
     }
 
     /// Counts an event that only the trace has.
     pub(super) fn stranger(
         &mut self,
         cause: Cause,
-        name: u32,
+        seen: usize,
         tid: Option<u64>,
         detail: impl FnOnce() -> String,
     ) {
-        self.add(cause, name, tid, || (None, detail()));
+        let name = self.aligned.groups.keys[self.aligned.groups.seen[seen].group].0;
+        self.add(cause, (name, tid), Culprit::Seen(seen), || (None, detail()));
     }
 
     fn add(
         &mut self,
         cause: Cause,
-        name: u32,
-        tid: Option<u64>,
+        (name, tid): (u32, Option<u64>),
+        culprit: Culprit,
         example: impl FnOnce() -> (Option<usize>, String),
     ) {
         let layer = self.subject.truth.name(name).0;
@@ -85,7 +98,10 @@ impl<'a> Tally<'a> {
             *names += 1;
             key.2 = if *names > NAMES_PER_CAUSE { NONE } else { key.2 };
         }
-        let empty = || Bucket { count: 0, name: Some(name), tid, examples: Vec::new() };
+        let empty = || {
+            let (examples, culprits, spread) = Default::default();
+            Bucket { count: 0, name: Some(name), tid, examples, culprits, spread }
+        };
         let bucket = self.buckets.entry(key).or_insert_with(empty);
         bucket.count += 1;
         bucket.name = bucket.name.filter(|&shared| shared == name);
@@ -93,10 +109,28 @@ impl<'a> Tally<'a> {
         if bucket.examples.len() < EXAMPLES {
             bucket.examples.push(example());
         }
+        if let Some((from, to)) =
+            self.subject.truth.facts.span.filter(|_| self.subject.with_timelines)
+        {
+            let time = match culprit {
+                Culprit::Entry(entry) => self.subject.truth.entries[entry].t0,
+                Culprit::Seen(index) => self.aligned.groups.seen[index].start,
+            };
+            let part = (time - from) as f64 / (to - from) as f64 * RUN_PARTS as f64;
+            bucket.spread.resize(RUN_PARTS, 0);
+            bucket.spread[(part as usize).min(RUN_PARTS - 1)] += 1;
+            bucket.culprits.extend((bucket.culprits.len() < CULPRITS).then_some(culprit));
+        }
     }
 
     pub(super) fn findings(&self) -> impl Iterator<Item = Finding> {
-        self.buckets.iter().map(|(&(cause, layer, _), bucket)| self.finding(cause, layer, bucket))
+        self.buckets.iter().enumerate().map(|(index, (&(cause, layer, _), bucket))| {
+            let timeline = (index < MOST_TIMELINES && !bucket.culprits.is_empty()).then(|| {
+                let around = excerpt::around(self.subject, self.aligned, &bucket.culprits);
+                Timeline { spread: bucket.spread.clone(), ..around }
+            });
+            Finding { timeline, ..self.finding(cause, layer, bucket) }
+        })
     }
 
     fn finding(&self, cause: Cause, layer: Layer, bucket: &Bucket) -> Finding {

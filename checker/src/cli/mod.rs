@@ -84,9 +84,9 @@ pub fn run(
     err: &mut dyn Write,
 ) -> u8 {
     let (mut out, mut err) = (Console::new(out), Console::new(err));
-    let code = match Cli::try_parse_from(rocpd::respell(args.into_iter().map(Into::into).collect()))
-    {
-        Ok(cli) => cli.command.run(&mut out).unwrap_or_else(|(code, error)| {
+    let words = rocpd::respell(args.into_iter().map(Into::into).collect());
+    let code = match Cli::try_parse_from(&words) {
+        Ok(cli) => cli.command.run(&words, &mut out).unwrap_or_else(|(code, error)| {
             err.paragraph(&format!("error: {error}"));
             code
         }),
@@ -106,9 +106,9 @@ pub fn run(
 
 impl Command {
     /// An error comes with its exit code.
-    fn run(self, out: &mut Console<'_>) -> Result<u8, (u8, Error)> {
+    fn run(self, words: &[OsString], out: &mut Console<'_>) -> Result<u8, (u8, Error)> {
         match self {
-            Self::Verify(args) => args.run(out).map_err(|error| (WRONG_USAGE, error)),
+            Self::Verify(args) => args.run(words, out).map_err(|error| (WRONG_USAGE, error)),
             Self::Summary(args) => args.run(out).map_err(|error| (WRONG_USAGE, error)),
             Self::Rocpd(args) => args.run(out),
             Self::Perfetto(args) => {

@@ -1,16 +1,22 @@
 //! `checker verify`.
 
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
 use tracewitness_ledger::Layer;
 
 use super::{Console, FAILED, PASSED, Reading};
 use crate::error::Error;
 use crate::read::Format;
-use crate::report::{Report, Verdict, text};
+use crate::report::words::counted;
+use crate::report::{Report, Verdict, html, text};
 use crate::validate::rocshmem;
 use crate::validate::rules::{Rules, Settings};
 use crate::verify::{Options, verify};
+
+const MOST_COMMANDS: usize = 10;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -31,6 +37,12 @@ pub(super) struct Args {
     /// List every finding, every file and everything that was not checked
     #[arg(short, long)]
     verbose: bool,
+    /// Also write the report as one HTML file, with a timeline for each finding
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Put each finding's timeline into the JSON
+    #[arg(long, requires = "json")]
+    timelines: bool,
     /// Rules files that every rocpd database must pass
     #[arg(long, value_name = "FILE", num_args = 1.., help_heading = "Rules")]
     rules: Vec<PathBuf>,
@@ -45,7 +57,7 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub(super) fn run(self, out: &mut Console<'_>) -> Result<u8, Error> {
+    pub(super) fn run(self, words: &[OsString], out: &mut Console<'_>) -> Result<u8, Error> {
         let mut inputs = Vec::new();
         for (path, format) in
             [(&self.json_input, Format::Rocprofv3Json), (&self.rocpd_input, Format::Rocpd)]
@@ -65,6 +77,7 @@ impl Args {
             expect: self.expect,
             ignore: self.reading.ignore.concat(),
             no_ledger: self.no_ledger,
+            timelines: self.timelines || self.html.is_some(),
             rules: (!self.rules.is_empty())
                 .then(|| Rules::load(&self.rules, self.settings))
                 .transpose()?,
@@ -80,6 +93,38 @@ impl Args {
         } else {
             out.lines(&text::lines(&report, self.verbose))
         }
+        if let Some(path) = &self.html {
+            write_page(path, &html::of_report(&report, &commands(&report, words)))?;
+        }
         Ok(if report.verdict == Verdict::Fail { FAILED } else { PASSED })
     }
+}
+
+/// In `--html rank.0/trace.json` the page's name was forgotten, and the trace must survive that.
+fn write_page(path: &Path, page: &str) -> Result<(), Error> {
+    let mut start = Vec::new();
+    if path.is_file() {
+        File::open(path)
+            .and_then(|f| f.take(9).read_to_end(&mut start))
+            .map_err(Error::io(path))?;
+    }
+    if !start.is_empty() && !start.eq_ignore_ascii_case(b"<!doctype") {
+        return Err(Error::file(path, "it is not an HTML page, so --html will not replace it"));
+    }
+    std::fs::write(path, page).map_err(Error::io(path))
+}
+
+/// The workloads' command lines, as far as the ledgers know them, and then ours.
+fn commands(report: &Report, words: &[OsString]) -> Vec<String> {
+    let mut lines = Vec::new();
+    for workload in report.evidence.workloads.iter().take(MOST_COMMANDS) {
+        let checked = report.evidence.checked.first().map(|output| &output.profiler);
+        let profiler = workload.attached.as_ref().or(checked).map_or("the profiler", |name| name);
+        lines.push(format!("# On {}, under {profiler}:", counted(workload.ranks, "rank")));
+        let unknown = workload.argv.is_empty().then_some(&workload.name);
+        lines.push(shell_words::join(workload.argv.iter().chain(unknown)));
+    }
+    let words = words.iter().skip(1).map(|word| word.to_string_lossy());
+    lines.push(format!("checker {}", shell_words::join(words)));
+    lines
 }

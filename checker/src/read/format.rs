@@ -17,6 +17,9 @@ pub(crate) enum Format {
     TimemoryJson,
     TimemoryText,
     Nsys,
+    PerfJson,
+    /// perf's own file, which must be converted first.
+    PerfData,
     /// Nsight Systems' own report, which must be exported first.
     NsysRep,
     /// uftrace's own directory, which must be dumped first.
@@ -24,7 +27,7 @@ pub(crate) enum Format {
 }
 
 /// Each format's name, then other words that `--ignore` takes for it.
-const WORDS: [(Format, &[&str]); 11] = [
+const WORDS: [(Format, &[&str]); 13] = [
     (Format::Rocprofv3Json, &["rocprofv3-json", "json"]),
     (Format::Rocpd, &["rocpd", "db"]),
     (Format::Csv, &["csv", "rocprofv3-csv"]),
@@ -34,6 +37,8 @@ const WORDS: [(Format, &[&str]); 11] = [
     (Format::TimemoryJson, &["timemory-json", "timemory"]),
     (Format::TimemoryText, &["timemory-text", "timemory"]),
     (Format::Nsys, &["nsys", "nsys-sqlite", "sqlite"]),
+    (Format::PerfJson, &["perf-json", "perf"]),
+    (Format::PerfData, &["perf-data", "perf"]),
     (Format::NsysRep, &["nsys-rep", "nsys"]),
     (Format::UftraceData, &["uftrace-data"]),
 ];
@@ -58,6 +63,7 @@ impl Format {
     /// The format that this one must be converted to.
     pub(crate) fn converted(self) -> Option<Self> {
         match self {
+            Self::PerfData => Some(Self::PerfJson),
             Self::NsysRep => Some(Self::Nsys),
             Self::UftraceData => Some(Self::Chrome),
             _ => None,
@@ -66,6 +72,9 @@ impl Format {
 
     pub(super) fn conversion(self) -> &'static str {
         match self {
+            Self::PerfData => {
+                "convert it first with `perf data convert -i FILE --to-json FILE.json`"
+            }
             Self::NsysRep => "export it first with `nsys export --type sqlite FILE`",
             _ => "convert it first with `uftrace dump -d DIR --chrome > DIR/trace.json`",
         }
@@ -82,7 +91,7 @@ impl Format {
     }
 
     pub(crate) fn has_counts_only(self) -> bool {
-        matches!(self, Self::TimemoryJson | Self::TimemoryText)
+        matches!(self, Self::TimemoryJson | Self::TimemoryText | Self::PerfJson)
     }
 }
 

@@ -13,6 +13,7 @@ mod json;
 mod nsys;
 mod number;
 mod otf2;
+mod perf;
 pub(crate) mod perfetto;
 mod rocpd;
 mod rocprofv3_json;
@@ -93,7 +94,8 @@ impl Source {
             Format::Rocpd => sqlite::read(path, trace, progress, rocpd::read)?,
             Format::Nsys => sqlite::read(path, trace, progress, nsys::read)?,
             Format::Otf2 => otf2::read(path, trace)?,
-            Format::NsysRep | Format::UftraceData => {
+            Format::PerfJson => perf::read(text()?, trace),
+            Format::PerfData | Format::NsysRep | Format::UftraceData => {
                 let (path, format) = (path.to_owned(), self.format);
                 return Err(Error::Unreadable { path, format, reason: format.conversion().into() });
             }

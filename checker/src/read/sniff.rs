@@ -66,6 +66,8 @@ fn classify(path: &Path, head: &[u8]) -> Content {
         Some(Format::NsysRep)
     } else if head.starts_with(b"Ftrace!\0") {
         Some(Format::UftraceData)
+    } else if head.starts_with(b"PERFILE2") {
+        Some(Format::PerfData)
     } else if perfetto::starts(head) {
         Some(Format::Perfetto)
     } else {
@@ -90,6 +92,8 @@ fn classify_text(text: &[u8]) -> Content {
     let opening = &text[..text.len().min(64)];
     Content::Trace(if object && value_of(opening, "rocprofiler-sdk-tool").is_some() {
         Format::Rocprofv3Json
+    } else if object && value_of(opening, "linux-perf-json-version").is_some() {
+        Format::PerfJson
     } else if object && value_of(opening, "timemory") == Some(b'{') {
         Format::TimemoryJson
     } else if object && value_of(first_line, "ledger").is_some_and(|byte| byte.is_ascii_digit()) {

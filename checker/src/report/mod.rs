@@ -1,6 +1,8 @@
 //! The verdict and its reasons. The JSON keys are a promise: add to them, never change them.
 
+pub mod html;
 pub(crate) mod text;
+pub(crate) mod timeline;
 pub(crate) mod words;
 
 use std::path::Path;
@@ -8,6 +10,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use tracewitness_ledger::Layer;
 
+use self::timeline::Timeline;
 use crate::read::Format;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -25,10 +28,26 @@ pub(crate) enum Kind {
     Time,
     Nesting,
     ClockSkew,
+    Sampling,
     Rule,
 }
 
 impl Kind {
+    /// What can be wrong with an output that is there.
+    const OF_OUTPUTS: [Self; 11] = [
+        Self::NoTrace,
+        Self::WrongProcess,
+        Self::Malformed,
+        Self::Missing,
+        Self::Surplus,
+        Self::WrongThread,
+        Self::WrongArgument,
+        Self::Time,
+        Self::Nesting,
+        Self::ClockSkew,
+        Self::Sampling,
+    ];
+
     /// What to do next, where a finding has nothing more particular to say.
     fn advice(self) -> &'static str {
         match self {
@@ -64,19 +83,22 @@ impl Kind {
             Self::ClockSkew => {
                 "do not compare times between ranks in this trace; turn on the profiler's clock synchronisation if it has one"
             }
+            Self::Sampling => {
+                "check the sampler's clock and its stack unwinding; else do not trust its hot spots, and report it with this run's directory"
+            }
             Self::Rule => "compare the expectation with `checker summary` of the same file",
         }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Severity {
     Error,
     Warning,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Finding {
     pub(crate) kind: Kind,
     pub(crate) severity: Severity,
@@ -90,6 +112,8 @@ pub(crate) struct Finding {
     pub(crate) advice: String,
     pub(crate) format: Option<Format>,
     pub(crate) known_defect: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) timeline: Option<Timeline>,
 }
 
 impl Finding {
@@ -106,6 +130,7 @@ impl Finding {
             advice: kind.advice().to_owned(),
             format: None,
             known_defect: None,
+            timeline: None,
         }
     }
 
@@ -179,6 +204,17 @@ pub(crate) struct Evidence {
     pub(crate) findings: Vec<Finding>,
     pub(crate) not_checked: Vec<NotChecked>,
     pub(crate) checked: Vec<Checked>,
+    #[serde(skip)]
+    pub(crate) workloads: Vec<Workload>,
+}
+
+/// How a run was started, as far as its ledgers tell.
+#[derive(Debug)]
+pub(crate) struct Workload {
+    pub(crate) name: String,
+    pub(crate) ranks: u32,
+    pub(crate) argv: Vec<String>,
+    pub(crate) attached: Option<String>,
 }
 
 impl Evidence {

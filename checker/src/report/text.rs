@@ -9,7 +9,7 @@ const FINDINGS_SHOWN: usize = 6;
 const NAMES_SHOWN: usize = 4;
 
 /// A value's word in the JSON.
-fn word(value: &impl serde::Serialize) -> String {
+pub(super) fn word(value: &impl serde::Serialize) -> String {
     serde_json::to_value(value)
         .ok()
         .and_then(|value| Some(value.as_str()?.to_owned()))
@@ -20,12 +20,22 @@ fn word(value: &impl serde::Serialize) -> String {
 pub(crate) fn lines(report: &Report, verbose: bool) -> Vec<String> {
     let evidence = &report.evidence;
     let mut lines = findings(&evidence.findings, verbose);
-    lines.extend(checked(evidence, verbose));
-    lines.extend(not_checked(evidence, verbose));
+    lines.extend(scope(evidence, verbose));
+    lines.push(verdict(report));
+    lines
+}
+
+/// What was checked, and what was not.
+pub(super) fn scope(evidence: &Evidence, verbose: bool) -> Vec<String> {
+    [checked(evidence, verbose), not_checked(evidence, verbose)].concat()
+}
+
+pub(super) fn verdict(report: &Report) -> String {
+    let evidence = &report.evidence;
     let errors = evidence.findings.iter().filter(|finding| finding.is_error()).count();
     let warnings = counted(evidence.findings.len() - errors, "warning");
     let compared = counted(report.compared, "event");
-    lines.push(match report.verdict {
+    match report.verdict {
         Verdict::Pass if evidence.findings.is_empty() => format!("PASS: {compared} compared"),
         Verdict::Pass => format!("PASS: {compared} compared, {warnings}"),
         Verdict::Fail => {
@@ -34,8 +44,7 @@ pub(crate) fn lines(report: &Report, verbose: bool) -> Vec<String> {
         Verdict::Unverified => format!(
             "UNVERIFIED: no error, {warnings}; without a ledger, completeness was not checked"
         ),
-    });
-    lines
+    }
 }
 
 pub(crate) fn findings(findings: &[Finding], verbose: bool) -> Vec<String> {

@@ -1,5 +1,6 @@
 //! Numbers and names as people read them.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 /// Names in messages are cut to this; the JSON's `name` is whole.
@@ -34,10 +35,14 @@ pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
 /// A name inside a sentence: quoted unless it is a plain word.
 pub(crate) fn name(text: &str) -> String {
     let plain = |c: char| c.is_ascii_alphanumeric() || "_-.:".contains(c);
+    let text = shortened(text);
+    if !text.is_empty() && text.chars().all(plain) { text.into() } else { format!("\"{text}\"") }
+}
+
+pub(crate) fn shortened(text: &str) -> Cow<'_, str> {
     match text.char_indices().nth(NAME_CHARACTERS) {
-        Some((cut, _)) => format!("\"{}…\"", &text[..cut]),
-        None if !text.is_empty() && text.chars().all(plain) => text.to_owned(),
-        None => format!("\"{text}\""),
+        Some((cut, _)) => format!("{}…", &text[..cut]).into(),
+        None => text.into(),
     }
 }
 

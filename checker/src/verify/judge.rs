@@ -9,7 +9,7 @@ use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 use super::Options;
-use super::ledgers::{Ledgers, Role};
+use super::ledgers::{Ledger, Ledgers, Role};
 use super::pairing::{Owner, Pairing, Placed};
 use crate::check::messages::Channels;
 use crate::check::{self, Comparison, Reading, Subject, damage, skew};
@@ -142,7 +142,11 @@ impl<'a> Judge<'_, 'a> {
         let trace = source.read(&self.progress)?;
         let attached = likely.or(ledgers.judged().next()).and_then(|ledger| ledger.attached());
         let profiler = self.options.profilers.recognise(source.format, &trace, attached);
-        if let Some(reason) = profiler.unjudgeable(source.format, &trace) {
+        if let Some(reason) = profiler.unjudgeable(source.format, &trace)
+            && !(trace.unjudgeable.is_none()
+                && profiler.has_only_samples(source.format, &trace)
+                && self.has_planted_time(likely)?)
+        {
             return unread(placed, Some(reason));
         }
         let layers = profiler.classify(&trace);
@@ -156,9 +160,17 @@ impl<'a> Judge<'_, 'a> {
         let explained =
             comparisons().flat_map(|c| &c.findings).any(|finding| finding.kind == Kind::Missing);
         let mut findings = damage::findings(&trace, lost, explained);
+        if let Some(finding) = findings.iter_mut().find(|finding| finding.is_error()) {
+            finding.timeline = comparisons().find_map(|c| c.excused_timeline.clone());
+        }
         let mut not_checked = Vec::new();
         findings.extend(self.clocks(reading, &parts, &mut not_checked));
         Ok(Examined { placed, profiler: Some(profiler), parts, findings, not_checked, damaged })
+    }
+
+    fn has_planted_time(&self, likely: Option<&Ledger>) -> Result<bool, Error> {
+        let ledger = likely.or(self.ledgers.judged().next());
+        ledger.map_or(Ok(false), |ledger| Ok(!ledger.facts()?.planted.is_empty()))
     }
 
     fn parts(&self, placed: &Placed<'_>, reading: Reading<'_>) -> Result<Vec<Part>, Error> {
@@ -241,6 +253,7 @@ impl<'a> Judge<'_, 'a> {
             truth: &truth,
             is_foreign: &is_foreign,
             excusable,
+            with_timelines: self.options.timelines,
         }))
     }
 
@@ -258,6 +271,7 @@ impl<'a> Judge<'_, 'a> {
                 header: header(part)?,
                 offset: comparison.offset?,
                 events: comparison.compared,
+                span: self.ledgers.all[part.ledger()?].facts().ok()?.span?,
             })
         });
         let fitted: Vec<skew::Part<'_>> = fitted.collect();
@@ -266,7 +280,7 @@ impl<'a> Judge<'_, 'a> {
                 "clock skew shows only when the whole run's directory is verified",
             ));
         }
-        skew::check(&fitted).or_else(|| {
+        skew::check(&fitted, self.options.timelines).or_else(|| {
             let Trace { processes, .. } = reading.trace;
             let judged =
                 || parts.iter().zip(processes).filter(|(part, _)| part.comparison.is_some());

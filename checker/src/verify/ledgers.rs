@@ -12,7 +12,7 @@ use super::runs;
 use crate::collections::{HashMap, HashSet};
 use crate::error::Error;
 use crate::read::{input, sniff};
-use crate::report::{Evidence, Finding, Kind};
+use crate::report::{Evidence, Finding, Kind, Workload};
 use crate::search::real_dir;
 use crate::truth::{Facts, Truth};
 
@@ -175,6 +175,18 @@ impl Ledgers {
 
     pub(super) fn judged(&self) -> impl Iterator<Item = &Ledger> {
         self.all.iter().filter(|ledger| ledger.role == Role::Judged)
+    }
+
+    /// Each distinct run that is judged.
+    pub(super) fn workloads(&self) -> Vec<Workload> {
+        let workload = |Ledger { header, .. }: &Ledger| Workload {
+            name: header.workload.clone(),
+            ranks: header.size,
+            argv: header.argv.clone(),
+            attached: header.attached.clone().map(|attached| attached.profiler),
+        };
+        let mut runs = HashSet::default();
+        self.judged().filter(|l| !l.is_child() && runs.insert(l.run)).map(workload).collect()
     }
 
     pub(super) fn with_pid(&self, pid: u64) -> &[usize] {

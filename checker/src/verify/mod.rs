@@ -31,6 +31,8 @@ pub(crate) struct Options {
     pub(crate) expect: Option<Vec<Layer>>,
     pub(crate) ignore: Vec<Format>,
     pub(crate) no_ledger: bool,
+    /// Findings get their pictures.
+    pub(crate) timelines: bool,
     pub(crate) rules: Option<Rules>,
     /// The caller has expectations of its own, so the lack of a ledger is no mistake.
     pub(crate) ledger_optional: bool,
@@ -60,6 +62,7 @@ pub(crate) fn verify(options: &Options) -> Result<Evidence, Error> {
         alone::check(&search, options, &mut evidence)?
     } else {
         let ledgers = Ledgers::open(&ledger_files, &options.paths, &mut evidence)?;
+        evidence.workloads = ledgers.workloads();
         let given = search.sources.len();
         if !named_traces {
             search_elsewhere(&mut search, &ledgers, options);

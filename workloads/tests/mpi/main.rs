@@ -1,6 +1,7 @@
 //! The MPI workloads under real launchers and real profilers.
 
 mod failures;
+mod own_program;
 mod profilers;
 mod programs;
 mod rocprofv3;

@@ -6,6 +6,7 @@ use super::{Account, Run};
 use crate::collections::{HashMap, HashSet, IndexSet};
 use crate::error::Error;
 use crate::read::Format;
+use crate::report::timeline::Timeline;
 use crate::report::words::counted;
 use crate::report::{Evidence, Finding, Kind, Severity};
 use crate::verify::judge::Examined;
@@ -35,9 +36,16 @@ impl<'a> Run<'a> {
                 let shared = shared_files.get(&ledger.run).copied();
                 findings.extend(self.absent_outputs(ledger, account, shared)?);
             }
-            evidence.findings.extend(
-                findings.into_iter().map(|f| Finding { rank: Some(ledger.header.rank), ..f }),
-            );
+            for finding in findings {
+                let span = ledger.facts()?.span.filter(|_| self.options.timelines);
+                let timeline =
+                    span.map(|(from, to)| Timeline::of_absence(finding.count, to - from));
+                evidence.findings.push(Finding {
+                    rank: Some(ledger.header.rank),
+                    timeline,
+                    ..finding
+                });
+            }
         }
         Ok(())
     }

@@ -1,0 +1,54 @@
+//! perf's samples, as `perf data convert --to-json` writes them.
+
+use super::input::Input;
+use super::json::{self, Json, Result};
+use crate::collections::IndexMap;
+use crate::model::{Harm, Trace};
+
+const CATEGORY: &str = "sample";
+const NO_SYMBOL: &str = "[unknown]";
+
+/// Counts, for each process and function, the samples that have the function on their stack.
+pub(super) fn read(input: Input, trace: &mut Trace) {
+    let mut counts: IndexMap<(u64, u32), u64> = IndexMap::default();
+    let mut stack = Vec::new();
+    json::document(input, trace, |json, trace| {
+        let mut sample = |json: &mut Json| {
+            let at = json.window.offset();
+            match read_sample(json, trace, &mut stack)? {
+                Some(pid) => stack.iter().for_each(|&f| *counts.entry((pid, f)).or_default() += 1),
+                None => trace.damaged(Harm::OneEvent, "a sample has no pid", format!("byte {at}")),
+            }
+            Ok(())
+        };
+        json.member("samples", |json| json.each(&mut sample)).map(drop)
+    });
+    let category = trace.texts.add(CATEGORY);
+    for ((pid, function), count) in counts {
+        let label = trace.label_of(category, function);
+        trace.process(Some(pid)).counts.push((label, count));
+    }
+}
+
+/// Gives the pid, and leaves each of the stack's functions in `stack` once.
+fn read_sample(json: &mut Json, trace: &mut Trace, stack: &mut Vec<u32>) -> Result<Option<u64>> {
+    let mut pid = None;
+    stack.clear();
+    json.object()?;
+    while let Some(key) = json.key()? {
+        match key {
+            b"pid" => pid = json.unsigned()?,
+            b"callchain" => json.each(|json| {
+                stack.extend(json.member("symbol", |json| Ok(trace.texts.add(json.string()?)))?);
+                Ok(())
+            })?,
+            _ => json.skip()?,
+        }
+    }
+    if stack.is_empty() {
+        stack.push(trace.texts.add(NO_SYMBOL));
+    }
+    stack.sort_unstable();
+    stack.dedup();
+    Ok(pid)
+}
