@@ -2,25 +2,31 @@
 //! over-relaxation (SSOR) in pseudo-time.
 //!
 //! Each time step is a parallel region: a lower and an upper triangular [`sweep`], a barrier, and
-//! the new [`residual`]. A thread owns a slab of the grid: some rows of every plane.
+//! the new [`residual`]. A thread owns a slab of the grid: some rows of every plane. Within it
+//! the [`grid`] finds independent points for the vector lanes.
 
 mod exact;
 mod field;
+mod grid;
 mod physics;
 mod problem;
 mod residual;
 mod sweep;
+mod vector;
 
 use self::field::Field;
+use self::grid::{Grid, inside};
 use self::physics::{Scheme, State, pressure};
 use self::problem::Problem;
 use self::sweep::Pipeline;
+use self::vector::LANES;
 use super::{Benchmark, Class, Quantity};
 use crate::openmp::{Member, Team};
 
 pub(crate) struct Lu {
     problem: Problem,
     scheme: Scheme,
+    grid: Grid,
     flow: Field,
     /// The source term that makes the exact solution a steady state.
     forcing: Field,
@@ -31,12 +37,7 @@ pub(crate) struct Lu {
 
 impl Lu {
     fn update_residual(&self, member: &Member<'_>) {
-        for (row, plane) in self.flow.own_interior(member) {
-            let mut line = self.residual.write(row, plane);
-            residual::line(&self.scheme, &self.flow, (row, plane), &mut line);
-            let forcing = self.forcing.read(row, plane);
-            line.iter_mut().zip(&**forcing).for_each(|(point, &forcing)| *point = *point - forcing);
-        }
+        residual::compute(self, member, &self.forcing, &self.residual);
     }
 
     /// The root mean square of each component of a field's distance from `origin`, inside the cube.
@@ -46,15 +47,18 @@ impl Lu {
         field: &Field,
         origin: impl Fn([usize; 3]) -> State,
     ) -> [f64; 5] {
-        let inner = self.problem.side - 2;
         let mut squares = State::ZERO;
-        for (row, plane) in field.own_interior(member) {
-            for (column, &point) in field.read(row, plane).iter().enumerate().skip(1).take(inner) {
-                let distance = point - origin([column, row, plane]);
-                squares = squares + distance * distance;
+        for (row, plane) in self.grid.slab(member) {
+            for (column, vector) in field.read(row, plane).iter().enumerate() {
+                let at = [column, row, plane];
+                for lane in (0..LANES).filter(|&lane| inside(self.grid.places(at), lane) > 0.0) {
+                    let distance = vector.get(lane) - origin(self.grid.point(at, lane));
+                    squares = squares + distance * distance;
+                }
             }
         }
-        squares.0.map(|square| (member.sum(square) / inner.pow(3) as f64).sqrt())
+        let points = (self.problem.side - 2).pow(3) as f64;
+        squares.0.map(|square| (member.sum(square) / points).sqrt())
     }
 
     /// The pressure on the six faces of a box inside the cube, by the trapezoid rule.
@@ -72,7 +76,9 @@ impl Lu {
                     for (at_b, weight_b) in weighted(b) {
                         let mut at = [face; 3];
                         (at[a], at[b]) = (at_a, at_b);
-                        sum += weight_a * weight_b * pressure(self.flow.read(at[1], at[2])[at[0]]);
+                        let ([column, row, plane], lane) = self.grid.locate(at);
+                        let state = self.flow.read(row, plane)[column].get(lane);
+                        sum += weight_a * weight_b * pressure(state);
                     }
                 }
             }
@@ -87,27 +93,23 @@ impl Benchmark for Lu {
 
     fn new(class: Class, team: &Team<'_>) -> Self {
         let problem @ Problem { side, time_step, .. } = class.into();
+        let grid = Grid::new(side);
         let lu = Self {
             problem,
             scheme: Scheme::new(side, time_step),
-            flow: Field::new(side),
-            forcing: Field::new(side),
-            residual: Field::new(side),
+            flow: Field::new(&grid),
+            forcing: Field::new(&grid),
+            residual: Field::new(&grid),
             pipeline: Pipeline::new(side),
+            grid,
         };
         team.parallel(|member| {
-            lu.flow.fill(member, |at| exact::solution(side, at));
-            lu.forcing.fill(member, |_| State::ZERO);
-            lu.residual.fill(member, |_| State::ZERO);
+            lu.flow.fill(&lu.grid, member, |at| exact::solution(side, at));
+            lu.forcing.fill(&lu.grid, member, |_| State::ZERO);
+            lu.residual.fill(&lu.grid, member, |_| State::ZERO);
             member.barrier();
-            for (row, plane) in lu.flow.own_interior(member) {
-                residual::line(
-                    &lu.scheme,
-                    &lu.flow,
-                    (row, plane),
-                    &mut lu.forcing.write(row, plane),
-                );
-            }
+            // The residual is still zero, and serves as an absent source.
+            residual::compute(&lu, member, &lu.residual, &lu.forcing);
         });
         lu
     }
@@ -128,7 +130,7 @@ impl Benchmark for Lu {
 
     fn reset(&mut self, team: &Team<'_>) {
         team.parallel(|member| {
-            self.flow.fill(member, |at| exact::initial_guess(self.problem.side, at));
+            self.flow.fill(&self.grid, member, |at| exact::initial_guess(self.problem.side, at));
             member.barrier();
             self.update_residual(member);
         });
@@ -136,7 +138,7 @@ impl Benchmark for Lu {
 
     fn iterate(&mut self, team: &Team<'_>) {
         team.parallel(|member| {
-            sweep::relax(self, member.share(1..self.problem.side - 1));
+            sweep::relax(self, member.share(self.grid.inner_rows()));
             member.barrier();
             self.update_residual(member);
         });

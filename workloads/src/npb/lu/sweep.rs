@@ -2,7 +2,8 @@
 //!
 //! A point's correction depends on those of its three neighbours upstream. Once a point is solved
 //! it leaves its effect on the three downstream in a carry: a point for x, a line for y and a plane
-//! for z. When a thread has done its rows of a plane, it passes the y carry to the next thread and
+//! for z. At the end of a chunk the x carry moves to the next lane, for the same row of the next
+//! plane. When a thread has done its rows of a plane, it passes the y carry to the next thread and
 //! goes on to the next plane, so the threads work on different planes at once.
 
 use std::ops::Range;
@@ -12,7 +13,9 @@ use multiversion::multiversion;
 
 use super::Lu;
 use super::field::Line;
+use super::grid::{Place, inside};
 use super::physics::{Gas, Scheme, State};
+use super::vector::{LANES, Vector};
 use crate::openmp::wait_for;
 
 /// The factor of over-relaxation.
@@ -43,23 +46,19 @@ fn in_order<const UPPER: bool>(range: Range<usize>) -> impl Iterator<Item = usiz
 }
 
 fn sweep<const UPPER: bool>(lu: &Lu, rows: Range<usize>) {
-    let side = lu.problem.side;
-    let interior = 1..side - 1;
+    let (interior, zeros) = (lu.grid.inner_rows(), || vec![Vector::ZERO; lu.grid.columns.len()]);
     let (upstream, first, downstream) = match UPPER {
         false => (rows.start - 1, rows.start, rows.end),
         true => (rows.end, rows.end - 1, rows.start - 1),
     };
-    let mut z_carries = vec![vec![State::ZERO; side]; rows.len()];
-    for plane in in_order::<UPPER>(interior.clone()) {
-        let mut y_carry = if interior.contains(&upstream) {
-            wait_for(|| lu.pipeline.0[first].pop())
-        } else {
-            vec![State::ZERO; side]
+    let mut carries = vec![(Vector::ZERO, zeros()); rows.len()];
+    for plane in in_order::<UPPER>(lu.grid.inner_planes()) {
+        let mut y_carry = match interior.contains(&upstream) {
+            true => wait_for(|| lu.pipeline.0[first].pop()),
+            false => zeros(),
         };
-        for (row, z_carry) in in_order::<UPPER>(rows.clone()).zip(&mut z_carries) {
-            let (mut flow, mut correction) =
-                (lu.flow.write(row, plane), lu.residual.write(row, plane));
-            line::<UPPER>(&lu.scheme, &mut flow, &mut correction, &mut y_carry, z_carry);
+        for (row, (x_carry, z_carry)) in in_order::<UPPER>(rows.clone()).zip(&mut carries) {
+            line::<UPPER>(lu, (row, plane), x_carry, &mut y_carry, z_carry);
         }
         if interior.contains(&downstream) {
             lu.pipeline.0[downstream].push(y_carry);
@@ -67,32 +66,53 @@ fn sweep<const UPPER: bool>(lu: &Lu, rows: Range<usize>) {
     }
 }
 
-/// The lower sweep turns the residual into a correction; the upper one completes and applies it.
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2"))]
 fn line<const UPPER: bool>(
-    scheme: &Scheme,
-    flow: &mut [State],
-    correction: &mut [State],
-    y_carry: &mut [State],
-    z_carry: &mut [State],
+    lu: &Lu,
+    at: (usize, usize),
+    x_carry: &mut Vector,
+    y_carry: &mut [Vector],
+    z_carry: &mut [Vector],
+) {
+    let (row, plane) = at;
+    let (mut flow, mut correction) = (lu.flow.write(row, plane), lu.residual.write(row, plane));
+    for i in in_order::<UPPER>(0..flow.len()) {
+        let (places, y, z) = (lu.grid.places([i, row, plane]), &mut y_carry[i], &mut z_carry[i]);
+        vector::<UPPER>(lu.scheme, places, &mut flow[i], &mut correction[i], x_carry, y, z);
+    }
+    *x_carry = if UPPER { x_carry.rotated::<1>() } else { x_carry.rotated::<{ LANES - 1 }>() };
+}
+
+/// The lower sweep turns the residual into a correction; the upper one completes and applies it.
+#[inline(always)]
+fn vector<const UPPER: bool>(
+    scheme: Scheme,
+    places: [&Place; 3],
+    flow: &mut Vector,
+    correction: &mut Vector,
+    x_carry: &mut Vector,
+    y_carry: &mut Vector,
+    z_carry: &mut Vector,
 ) {
     let weight = OMEGA * scheme.time_step;
     let convection = if UPPER { -weight } else { weight } * scheme.convection;
     let diffusion = weight * scheme.diffusion;
-    let mut x_carry = State::ZERO;
-    for i in in_order::<UPPER>(1..flow.len() - 1) {
-        let (gas, across) = (Gas::new(flow[i]), y_carry[i] + z_carry[i]);
+    for lane in 0..LANES {
+        let (gas, inside) = (Gas::new(flow.get(lane)), inside(places, lane));
+        let carried = y_carry.get(lane) + z_carry.get(lane) + x_carry.get(lane);
         let change;
         if UPPER {
-            change = correction[i] + scheme.solve_diagonal(&gas, across + x_carry);
-            flow[i] = flow[i] + change * (1.0 / (OMEGA * (2.0 - OMEGA)));
+            change = correction.get(lane) + scheme.solve_diagonal(&gas, carried) * inside;
+            flow.set(lane, flow.get(lane) + change * (1.0 / (OMEGA * (2.0 - OMEGA))));
         } else {
-            change =
-                scheme.solve_diagonal(&gas, correction[i] * scheme.time_step + across + x_carry);
-            correction[i] = change;
+            let right = correction.get(lane) * scheme.time_step + carried;
+            change = scheme.solve_diagonal(&gas, right) * inside;
+            correction.set(lane, change);
         }
         let effect = |(flux, potential): (State, State)| flux * convection + potential * diffusion;
         let [x, y, z] = gas.linearised(change);
-        (x_carry, y_carry[i], z_carry[i]) = (effect(x), effect(y), effect(z));
+        x_carry.set(lane, effect(x));
+        y_carry.set(lane, effect(y));
+        z_carry.set(lane, effect(z));
     }
 }
