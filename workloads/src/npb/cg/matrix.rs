@@ -1,22 +1,26 @@
 //! A sparse matrix, laid out for the product with a vector.
 //!
 //! The columns are cut into blocks whose part of the vector stays in the first-level cache, and
-//! in which 16 bits name a column. Within a block, rows of like length are bundled and advance side
+//! in which 16 bits name a column. The rows are cut into strips, for the sake of the product's part.
+//! Where a strip crosses a block, rows of like length are bundled and advance side
 //! by side, one to a vector lane (the sliced ELLPACK layout).
 
 use std::cmp::Reverse;
+use std::ops::Range;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use multiversion::multiversion;
 
 use super::generator::Sparse;
+use super::memory;
 
 const BLOCK: usize = 4096;
 const LANES: usize = 8;
-/// The most rows that are stored together.
-pub(super) const MOST_ROWS: usize = 1024;
+const STRIP: usize = 1024;
 
 type Block = [f64; BLOCK];
+/// A row's number in its strip, and its entries in one block.
+type Piece<'r> = (u16, &'r [(usize, f64)]);
 
 /// The vector that is multiplied: all threads read it, and then each writes its part.
 pub(super) struct Operand(Vec<RwLock<Block>>);
@@ -26,10 +30,13 @@ impl Operand {
         Self((0..order.div_ceil(BLOCK)).map(|_| RwLock::new([0.0; BLOCK])).collect())
     }
 
-    /// The values must lie within one block.
-    pub(super) fn write(&self, start: usize, values: &[f64]) {
-        let mut block = self.0[start / BLOCK].write().unwrap_or_else(PoisonError::into_inner);
-        block[start % BLOCK..][..values.len()].copy_from_slice(values);
+    pub(super) fn write(&self, mut start: usize, mut values: &[f64]) {
+        while !values.is_empty() {
+            let mut block = self.0[start / BLOCK].write().unwrap_or_else(PoisonError::into_inner);
+            let count = values.len().min(BLOCK - start % BLOCK);
+            block[start % BLOCK..][..count].copy_from_slice(&values[..count]);
+            (start, values) = (start + count, &values[count..]);
+        }
     }
 
     pub(super) fn read(&self) -> Vec<RwLockReadGuard<'_, Block>> {
@@ -48,73 +55,108 @@ struct Bundle {
 #[derive(Clone, Copy, Default)]
 struct Entries {
     values: [f64; LANES],
-    columns: [u16; LANES],
+    /// Four to a word, which takes one load where they would take four.
+    columns: [u64; LANES / 4],
+}
+
+struct Strip {
+    bundles: Vec<Bundle>,
+    /// Where its entries begin.
+    start: usize,
 }
 
 /// Consecutive rows of the matrix.
 #[derive(Default)]
 pub(super) struct Rows {
-    bundles: Vec<Bundle>,
-    /// Bundle after bundle.
+    strips: Vec<Strip>,
+    /// Bundle after bundle, in one piece of memory so that it can have huge pages.
     entries: Vec<Entries>,
 }
 
 impl Rows {
-    /// Each row must be in order of its columns.
-    pub(super) fn new(order: usize, rows: impl Iterator<Item = Sparse>) -> Self {
-        let rows: Vec<Sparse> = rows.collect();
-        let mut blocks = vec![Vec::new(); order.div_ceil(BLOCK)];
-        for (row, index) in rows.iter().zip(0..) {
-            for piece in row.chunk_by(|a, b| a.0 / BLOCK == b.0 / BLOCK) {
-                blocks[piece[0].0 / BLOCK].push((index, piece));
-            }
+    /// A row must be in order of its columns. On average it should have at most `length` of them.
+    pub(super) fn new(rows: Range<usize>, length: usize, row: impl Fn(usize) -> Sparse) -> Self {
+        let entries = memory::on_huge_pages(rows.len() * length / LANES);
+        let mut matrix = Self { strips: Vec::new(), entries };
+        for first in rows.clone().step_by(STRIP) {
+            matrix.push_strip(&Vec::from_iter((first..rows.end.min(first + STRIP)).map(&row)));
         }
-        blocks.iter_mut().for_each(|pieces| pieces.sort_by_key(|(_, piece)| Reverse(piece.len())));
-        let bundles = || blocks.iter().flat_map(|pieces| pieces.chunks(LANES));
-        let mut matrix = Self {
-            bundles: Vec::with_capacity(bundles().count()),
-            entries: Vec::with_capacity(bundles().map(|pieces| pieces[0].1.len()).sum()),
-        };
-        bundles().for_each(|pieces| matrix.push(pieces));
+        matrix.entries.shrink_to_fit();
         matrix
     }
 
+    fn push_strip(&mut self, rows: &[Sparse]) {
+        let mut pieces = Vec::new();
+        for (row, index) in rows.iter().zip(0..) {
+            pieces.extend(
+                row.chunk_by(|a, b| a.0 / BLOCK == b.0 / BLOCK).map(|piece| (index, piece)),
+            );
+        }
+        let block = |(_, piece): &Piece<'_>| piece[0].0 / BLOCK;
+        pieces.sort_by_key(|piece| (block(piece), Reverse(piece.1.len())));
+        let start = self.entries.len();
+        let bundles =
+            pieces.chunk_by(|a, b| block(a) == block(b)).flat_map(|all| all.chunks(LANES));
+        let mut bundles: Vec<Bundle> = bundles.map(|pieces| self.bundle(pieces)).collect();
+        bundles.shrink_to_fit();
+        self.strips.push(Strip { bundles, start });
+    }
+
     /// Bundles the pieces that some rows have in one block. The longest comes first.
-    fn push(&mut self, pieces: &[(u16, &[(usize, f64)])]) {
+    fn bundle(&mut self, pieces: &[Piece<'_>]) -> Bundle {
         let (longest, start) = (pieces[0].1, self.entries.len());
         self.entries.resize(start + longest.len(), Entries::default());
         let mut rows = [0; LANES];
         for (lane, &(row, piece)) in pieces.iter().enumerate() {
             rows[lane] = row;
             for (entries, &(column, value)) in self.entries[start..].iter_mut().zip(piece) {
-                (entries.columns[lane], entries.values[lane]) = ((column % BLOCK) as u16, value);
+                entries.columns[lane / 4] |= ((column % BLOCK) as u64) << (16 * (lane % 4));
+                entries.values[lane] = value;
             }
         }
         let block = (longest[0].0 / BLOCK) as u16;
-        self.bundles.push(Bundle { rows, block, length: longest.len() as u16 });
+        Bundle { rows, block, length: longest.len() as u16 }
     }
 
-    pub(super) fn multiply(&self, operand: &[RwLockReadGuard<'_, Block>], product: &mut [f64]) {
-        multiply(self, operand, product);
+    /// The order of the strips matters only to the cache.
+    pub(super) fn multiply(
+        &self,
+        operand: &[RwLockReadGuard<'_, Block>],
+        product: &mut [f64],
+        backwards: bool,
+    ) {
+        let strips = self.strips.iter().zip(product.chunks_mut(STRIP));
+        let each = |(strip, product): (&Strip, &mut [f64])| {
+            let mut sums = [0.0; STRIP];
+            multiply(&strip.bundles, &self.entries[strip.start..], operand, &mut sums);
+            product.copy_from_slice(&sums[..product.len()]);
+        };
+        if backwards { strips.rev().for_each(each) } else { strips.for_each(each) }
     }
 }
 
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2"))]
-fn multiply(matrix: &Rows, operand: &[RwLockReadGuard<'_, Block>], product: &mut [f64]) {
-    product.fill(0.0);
-    let mut rest = matrix.entries.as_slice();
-    for bundle in &matrix.bundles {
+fn multiply(
+    bundles: &[Bundle],
+    entries: &[Entries],
+    operand: &[RwLockReadGuard<'_, Block>],
+    product: &mut [f64; STRIP],
+) {
+    let mut rest = entries;
+    for bundle in bundles {
         let block: &Block = &operand[usize::from(bundle.block)];
         let own = rest.split_off(..usize::from(bundle.length)).expect("a bundle has its entries");
         let mut sums = [0.0; LANES];
-        for Entries { values, columns } in own {
+        for entries in own {
+            memory::prefetch_beyond(entries);
             for lane in 0..LANES {
                 // The remainder changes nothing, and spares a bounds check.
-                sums[lane] += values[lane] * block[usize::from(columns[lane]) % BLOCK];
+                let column = (entries.columns[lane / 4] >> (16 * (lane % 4))) as usize % BLOCK;
+                sums[lane] += entries.values[lane] * block[column];
             }
         }
         for (row, sum) in bundle.rows.into_iter().zip(sums) {
-            product[usize::from(row)] += sum;
+            product[usize::from(row) % STRIP] += sum;
         }
     }
 }

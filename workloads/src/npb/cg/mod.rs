@@ -1,23 +1,22 @@
 //! CG: the smallest eigenvalue of a random sparse matrix, by inverse iteration.
 //!
 //! Each iteration solves `A z = x` with 25 steps of conjugate gradients, each a parallel region.
-//! The rows are cut into panels, and a thread works on its share of them. Only the vector that the
+//! The rows are cut into one panel for each thread; in a smaller team some have several. Only the vector that the
 //! matrix multiplies is seen by all.
 
 mod generator;
 mod matrix;
+mod memory;
 
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard};
 
 use self::generator::Generator;
-use self::matrix::{MOST_ROWS, Operand, Rows};
+use self::matrix::{Operand, Rows};
 use super::{Benchmark, Class, Quantity};
 use crate::openmp::{Member, Team};
 
 const STEPS: usize = 25;
-/// With this many panels each, no thread has much more to do than another.
-const PANELS_PER_THREAD: usize = 16;
 
 #[derive(Clone, Copy)]
 struct Problem {
@@ -86,17 +85,18 @@ impl Cg {
         member.sum(square)
     }
 
-    fn multiply(&self, panels: &mut [MutexGuard<'_, Panel>]) {
+    fn multiply(&self, panels: &mut [MutexGuard<'_, Panel>], backwards: bool) {
         let operand = self.operand.read();
         for panel in panels.iter_mut().map(|panel| &mut **panel) {
-            panel.matrix.multiply(&operand, &mut panel.product);
+            panel.matrix.multiply(&operand, &mut panel.product, backwards);
         }
     }
 
     /// One step of conjugate gradients, from the residual's square to the next.
-    fn step(&self, member: &Member<'_>, square: f64) -> f64 {
+    fn step(&self, member: &Member<'_>, step: usize, square: f64) -> f64 {
         let mut panels = self.own_panels(member);
-        self.multiply(&mut panels);
+        // Going to and fro, a step starts with the rows that the last one left in the cache.
+        self.multiply(&mut panels, step.is_multiple_of(2));
         let length = square / member.sum(total(&panels, |p| dot(&p.direction, &p.product)));
         for panel in panels.iter_mut().map(|panel| &mut **panel) {
             update(&mut panel.solution, &panel.direction, |z, p| z + length * p);
@@ -116,7 +116,7 @@ impl Cg {
         let mut panels = self.own_panels(member);
         panels.iter().for_each(|panel| self.operand.write(panel.rows.start, &panel.solution));
         member.barrier();
-        self.multiply(&mut panels);
+        self.multiply(&mut panels, false);
         let overlap = member.sum(total(&panels, |p| dot(&p.estimate, &p.solution)));
         let norm = member.sum(total(&panels, |p| dot(&p.solution, &p.solution))).sqrt();
         for panel in panels.iter_mut().map(|panel| &mut **panel) {
@@ -135,17 +135,16 @@ impl Benchmark for Cg {
     fn new(class: Class, team: &Team<'_>) -> Self {
         let problem @ Problem { order, entries, shift, .. } = class.into();
         let generator = Generator::new(order, entries, shift);
-        let height = 1 << (order / (PANELS_PER_THREAD * team.size())).clamp(16, MOST_ROWS).ilog2();
-        let panels = (0..order.div_ceil(height)).map(|_| Mutex::default()).collect();
+        let panels = (0..team.size()).map(|_| Mutex::default()).collect();
         let cg =
             Self { problem, panels, operand: Operand::new(order), zeta: 0.0, residual_norm: 0.0 };
         // Each thread builds its own panels, so that their memory is near it.
         team.parallel(|member| {
             for (index, mut panel) in member.share(0..cg.panels.len()).zip(cg.own_panels(member)) {
-                let rows = index * height..order.min((index + 1) * height);
+                let rows = order * index / team.size()..order * (index + 1) / team.size();
                 let zeros = || vec![0.0; rows.len()];
                 *panel = Panel {
-                    matrix: Rows::new(order, rows.clone().map(|row| generator.row(row))),
+                    matrix: Rows::new(rows.clone(), (entries + 1).pow(2), |row| generator.row(row)),
                     estimate: zeros(),
                     solution: zeros(),
                     residual: zeros(),
@@ -180,8 +179,8 @@ impl Benchmark for Cg {
 
     fn iterate(&mut self, team: &Team<'_>) {
         let mut square = team.parallel(|member| self.begin(member));
-        for _ in 0..STEPS {
-            square = team.parallel(|member| self.step(member, square));
+        for step in 0..STEPS {
+            square = team.parallel(|member| self.step(member, step, square));
         }
         (self.zeta, self.residual_norm) = team.parallel(|member| self.conclude(member));
     }
