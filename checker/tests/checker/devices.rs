@@ -126,7 +126,7 @@ fn kernels_and_copies_have_one_name_in_json_rocpd_and_csv() {
         process["buffer_records"]["hip_api"] = json!([record(22, 2, T - 99, arguments(&[("data", "0x10")]))]);
     });
     capture.sql(ROCPD, &format!(
-        "INSERT INTO rocpd_string@ (id, string) VALUES (90001, 'KERNEL_DISPATCH'), (90002, 'MEMORY_COPY'), (90003, 'MEMORY_COPY_HOST_TO_DEVICE');
+        "REPLACE INTO rocpd_string@ (id, string) VALUES (90001, 'KERNEL_DISPATCH'), (90002, 'MEMORY_COPY'), (90003, 'MEMORY_COPY_HOST_TO_DEVICE');
          INSERT INTO rocpd_event@ (id, category_id) VALUES (90001, 90001), (90002, 90002);
          INSERT INTO rocpd_info_agent@ (id, nid, pid, type) VALUES (1, 1, {TID}, 'GPU');
          INSERT INTO rocpd_info_queue@ (id, nid, pid) VALUES (1, 1, {TID});
@@ -208,4 +208,23 @@ fn faults_among_real_kernels_on_two_streams() {
          UPDATE {KERNELS} SET demangledName = (SELECT name FROM pair WHERE id != {KERNELS}.rowid) WHERE rowid IN (SELECT id FROM pair)"
     );
     damaged("nesting", 2, swap);
+}
+
+#[test]
+fn a_large_database_is_read_in_shares_with_nothing_lost_or_doubled() {
+    let capture = Capture::open("rocprofv3-ring");
+    capture.sql(ROCPD, &format!(
+        "WITH RECURSIVE n(i) AS (SELECT 1000 UNION ALL SELECT i + 1 FROM n WHERE i < 50999)
+         INSERT INTO rocpd_region@ (id, nid, pid, tid, start, end, name_id, event_id)
+             SELECT i, nid, pid, {TID}, {T} + i, {T} + i, name_id, 90000 FROM n, (SELECT * FROM rocpd_region@ LIMIT 1);
+         INSERT INTO rocpd_event@ (id, category_id, extdata)
+             SELECT 90000, category_id, '{{\"message\":\"filler\"}}' FROM rocpd_event@ LIMIT 1;
+         UPDATE rocpd_region@ SET id = id + 60000 WHERE id < 1000 AND id % 2 = 0;"
+    ));
+    assert!(capture.summary(ROCPD).contains(&("marker".into(), "filler".into(), 50_000)));
+    capture.verify(ROCPD).passed(93);
+    let spoil = |capture: &Capture| {
+        capture.sql(ROCPD, "UPDATE rocpd_region@ SET start = 'x' WHERE id IN (1000, 50000)");
+    };
+    capture.damaged_with(ROCPD, "malformed", 2, spoil);
 }
