@@ -146,7 +146,7 @@ pub(crate) fn run<B: Benchmark>(
         ("Runtime", team.runtime().into()),
         ("Iterations", iterations.to_string()),
         ("Solves", solves.to_string()),
-        ("Time in seconds", format!("{seconds:.3}")),
+        ("Time in seconds", format!("{seconds:.6}")),
         ("Mop/s total", format!("{:.2}", benchmark.operations() / seconds / 1e6)),
         ("Operation type", "floating point".into()),
         ("Verification", if verified { "SUCCESSFUL" } else { "UNSUCCESSFUL" }.into()),

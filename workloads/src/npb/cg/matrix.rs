@@ -1,9 +1,9 @@
 //! A sparse matrix, laid out for the product with a vector.
 //!
 //! The columns are cut into blocks whose part of the vector stays in the first-level cache, and
-//! in which 16 bits name a column. The rows are cut into strips, for the sake of the product's part.
-//! Where a strip crosses a block, rows of like length are bundled and advance side
-//! by side, one to a vector lane (the sliced ELLPACK layout).
+//! in which 16 bits name a column. The rows are cut into strips, whose part of the product stays
+//! there too. Where a strip crosses a block, rows of like length are bundled and advance side by
+//! side, one to a vector lane (the sliced ELLPACK layout).
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -149,10 +149,10 @@ fn multiply(
         let mut sums = [0.0; LANES];
         for entries in own {
             memory::prefetch_beyond(entries);
-            for lane in 0..LANES {
+            for (lane, sum) in sums.iter_mut().enumerate() {
                 // The remainder changes nothing, and spares a bounds check.
                 let column = (entries.columns[lane / 4] >> (16 * (lane % 4))) as usize % BLOCK;
-                sums[lane] += entries.values[lane] * block[column];
+                *sum += entries.values[lane] * block[column];
             }
         }
         for (row, sum) in bundle.rows.into_iter().zip(sums) {
