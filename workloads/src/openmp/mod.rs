@@ -7,6 +7,7 @@
 pub(crate) mod fortran;
 mod gomp;
 mod pool;
+mod wait;
 
 use std::cell::Cell;
 use std::ffi::CStr;
@@ -19,7 +20,8 @@ use crossbeam_utils::CachePadded;
 use tracewitness_ledger::Layer;
 
 use self::pool::Pool;
-pub(crate) use self::pool::wait_for;
+#[allow(unused_imports)]
+pub(crate) use self::wait::{Bell, wait_for};
 use crate::environment::Environment;
 use crate::session::{FAILED, Session, WRONG_USAGE};
 

@@ -1,14 +1,10 @@
-//! Regions and barriers on rayon's threads, and waiting without hogging a core.
+//! Regions and barriers on rayon's threads.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
 
-use crossbeam_utils::Backoff;
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
-/// How long a thread offers its core to others before it starts to sleep.
-const PATIENCE: Duration = Duration::from_millis(1);
-const NAP: Duration = Duration::from_micros(50);
+use super::Bell;
 
 pub(super) struct Pool {
     /// As in OpenMP the caller is the first member, so a team of one has no workers.
@@ -16,12 +12,14 @@ pub(super) struct Pool {
     size: usize,
     /// Arrivals at all barriers so far.
     arrivals: AtomicUsize,
+    bell: Bell,
 }
 
 impl Pool {
     pub(super) fn new(size: usize) -> Result<Self, ThreadPoolBuildError> {
         let workers = (size > 1).then(|| ThreadPoolBuilder::new().num_threads(size - 1).build());
-        Ok(Self { workers: workers.transpose()?, size, arrivals: AtomicUsize::new(0) })
+        let (arrivals, bell) = Default::default();
+        Ok(Self { workers: workers.transpose()?, size, arrivals, bell })
     }
 
     /// Runs `body` on all threads at once, giving each its number.
@@ -34,24 +32,11 @@ impl Pool {
     }
 
     pub(super) fn barrier(&self) {
-        let all_here =
-            (self.arrivals.fetch_add(1, Ordering::AcqRel) + 1).next_multiple_of(self.size);
-        wait_for(|| (self.arrivals.load(Ordering::Acquire) >= all_here).then_some(()));
-    }
-}
-
-/// Polls for what another thread is about to provide. That thread may need this very core, so
-/// spinning soon gives way to yielding, and yielding to sleep.
-pub(crate) fn wait_for<T>(mut poll: impl FnMut() -> Option<T>) -> T {
-    let (backoff, mut since) = (Backoff::new(), None);
-    loop {
-        if let Some(value) = poll() {
-            return value;
+        let arrived = self.arrivals.fetch_add(1, Ordering::AcqRel) + 1;
+        let all_here = arrived.next_multiple_of(self.size);
+        if arrived == all_here {
+            self.bell.ring();
         }
-        if backoff.is_completed() && since.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
-            std::thread::sleep(NAP);
-        } else {
-            backoff.snooze();
-        }
+        self.bell.wait_for(|| (self.arrivals.load(Ordering::Acquire) >= all_here).then_some(()));
     }
 }

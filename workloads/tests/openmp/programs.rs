@@ -77,6 +77,11 @@ pub fn many_threads_on_one_core_finish_and_are_warned_of(library: Library) {
         let done = verified(&site, &format!("taskset -c {core} {solver} {options}"));
         assert_eq!(done.text.contains("team of 32 is bound to one core"), has_more);
     }
+    // Most of these have no rows. If they woke up to poll, the few that work would starve.
+    verified(
+        &site,
+        &format!("taskset -c {core} openmp-lu --class S --threads 400 --runtime rayon"),
+    );
 }
 
 #[test]

@@ -16,18 +16,29 @@ use super::field::Line;
 use super::grid::{Place, inside};
 use super::physics::{Gas, Scheme, State};
 use super::vector::{LANES, Vector};
-use crate::openmp::wait_for;
+use crate::openmp::Bell;
 
 /// The factor of over-relaxation.
 const OMEGA: f64 = 1.2;
 
 /// For each row, the carries that have arrived from another thread, plane by plane. The sweeps can
 /// share them: no upper sweep starts before all carries of the lower one have been taken.
-pub(super) struct Pipeline(Vec<SegQueue<Line>>);
+pub(super) struct Pipeline(Vec<(SegQueue<Line>, Bell)>);
 
 impl Pipeline {
     pub(super) fn new(side: usize) -> Self {
-        Self((0..side).map(|_| SegQueue::new()).collect())
+        Self((0..side).map(|_| Default::default()).collect())
+    }
+
+    fn send(&self, row: usize, carry: Line) {
+        let (queue, bell) = &self.0[row];
+        queue.push(carry);
+        bell.ring();
+    }
+
+    fn receive(&self, row: usize) -> Line {
+        let (queue, bell) = &self.0[row];
+        bell.wait_for(|| queue.pop())
     }
 }
 
@@ -54,14 +65,14 @@ fn sweep<const UPPER: bool>(lu: &Lu, rows: Range<usize>) {
     let mut carries = vec![(Vector::ZERO, zeros()); rows.len()];
     for plane in in_order::<UPPER>(lu.grid.inner_planes()) {
         let mut y_carry = match interior.contains(&upstream) {
-            true => wait_for(|| lu.pipeline.0[first].pop()),
+            true => lu.pipeline.receive(first),
             false => zeros(),
         };
         for (row, (x_carry, z_carry)) in in_order::<UPPER>(rows.clone()).zip(&mut carries) {
             line::<UPPER>(lu, (row, plane), x_carry, &mut y_carry, z_carry);
         }
         if interior.contains(&downstream) {
-            lu.pipeline.0[downstream].push(y_carry);
+            lu.pipeline.send(downstream, y_carry);
         }
     }
 }
