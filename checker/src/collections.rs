@@ -33,7 +33,7 @@ impl<T: Hash + Eq> Interner<T> {
         self.0.len()
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &T> + Clone {
         self.0.iter()
     }
 }

@@ -1,5 +1,6 @@
 //! Finding ledgers and traces, by their content.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -165,6 +166,12 @@ fn family(format: Format) -> Format {
     }
 }
 
+/// A shell has made the file for `> rank.0/verify_results.json`, and it is still empty.
+fn is_our_output(file: &Path) -> bool {
+    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    identity(file) == identity(Path::new("/proc/self/fd/1"))
+}
+
 /// Content decides, unless a profiler's own file name promises something else entirely: that is a
 /// damaged or mixed-up file, and its reader will say so.
 fn identify(file: &Path) -> Result<Option<Found>, Error> {
@@ -174,6 +181,8 @@ fn identify(file: &Path) -> Result<Option<Found>, Error> {
         {
             Some(Found::Trace { format, by_name_only: false })
         }
+        (Content::Report, _) => None,
+        (_, Some(_)) if is_our_output(file) => None,
         (_, Some(format)) => Some(Found::Trace { format, by_name_only: true }),
         (Content::Agents, None) => Some(Found::Agents),
         (content, None) => (content == Content::Ledger || sniff::named_like_a_ledger(file))

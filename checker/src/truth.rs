@@ -65,6 +65,8 @@ pub(crate) struct Facts {
     pub(crate) last_phase: Option<String>,
     /// The first unusable line, and how many there are.
     pub(crate) bad_lines: Option<(String, u64)>,
+    /// It waited for all other ranks, in `MPI_Finalize`.
+    pub(crate) finalized: bool,
     /// The number of events of each layer.
     pub(crate) layers: Vec<(Layer, u64)>,
     /// Nanoseconds of processor time, by function.
@@ -136,6 +138,7 @@ impl Truth {
         });
         read.unwrap_or_else(|error| truth.facts.bad_line(error));
         truth.arrange();
+        truth.facts.finalized = truth.find_name(Layer::Mpi, "MPI_Finalize").is_some();
         Ok(truth)
     }
 

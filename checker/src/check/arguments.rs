@@ -7,7 +7,7 @@ use super::tally::{Cause, Tally};
 use crate::collections::{HashMap, IndexMap};
 use crate::model::{Argument, Time};
 use crate::profiler::{ArgumentRule, is_on_device};
-use crate::report::Kind;
+use crate::report::{Kind, NotChecked};
 use crate::truth::Arguments;
 
 const WRONG: Cause = Cause::per_name(Kind::WrongArgument, "with a wrong argument");
@@ -24,6 +24,17 @@ struct Convention {
 }
 
 impl Convention {
+    /// A field of a point-to-point message for which the trace has a place, but no value.
+    fn blank(&self, given: &[Argument], real: &Arguments) -> Option<&'static str> {
+        let real = [Some(real.peer?), real.root, real.tag, real.bytes];
+        let is_blank = |&field: &usize| {
+            let mut places =
+                given.iter().filter(|a| self.names[field].contains(&a.name)).peekable();
+            real[field].is_some() && places.peek().is_some() && places.all(|a| a.value.is_none())
+        };
+        (0..FIELDS.len()).find(is_blank).map(|field| FIELDS[field])
+    }
+
     fn of(subject: &Subject<'_>, label: u32) -> Self {
         let (trace, default) = (subject.reading.trace, ArgumentRule::default());
         let rule = subject.reading.profiler.argument_rule(trace.words(label).1).unwrap_or(&default);
@@ -54,11 +65,16 @@ fn value(arguments: &[Argument], name: u32) -> Option<i64> {
     arguments.iter().find(|argument| argument.name == name)?.value
 }
 
-pub(super) fn check(subject: &Subject<'_>, aligned: &Aligned, tally: &mut Tally<'_>) {
+/// Says so if the trace has no arguments for calls that had some.
+pub(super) fn check(
+    subject: &Subject<'_>,
+    aligned: &Aligned,
+    tally: &mut Tally<'_>,
+) -> Option<NotChecked> {
     let Subject { truth, process, reading, header, .. } = *subject;
     let comm_name = reading.trace.texts.find("comm");
     let mut conventions: HashMap<u32, Convention> = HashMap::default();
-    let mut comms = Vec::new();
+    let (mut comms, mut unchecked) = (Vec::new(), false);
     for (lane, id) in truth.lanes.iter().zip(0..) {
         let layer = truth.name(lane.name).0;
         let required =
@@ -75,17 +91,22 @@ pub(super) fn check(subject: &Subject<'_>, aligned: &Aligned, tally: &mut Tally<
             let event = &process.events
                 [aligned.groups.seen[aligned.matching.partners[index] as usize].event as usize];
             let given = process.arguments_of(event);
+            let is_message = !event.open && (real.peer.is_some() || real.bytes.is_some());
             if given.is_empty() {
-                if required && !event.open && (real.peer.is_some() || real.bytes.is_some()) {
+                if required && is_message {
                     tally.entry(LACKING, index, String::new);
                 }
+                unchecked |= is_message && !required;
                 continue;
             }
             let convention = conventions
                 .entry(event.label)
                 .or_insert_with(|| Convention::of(subject, event.label));
             let pairs = convention.pairs(given, real, header.size);
-            if is_on_device(layer) {
+            unchecked |= is_message && pairs.iter().all(Option::is_none);
+            if let Some(field) = convention.blank(given, real) {
+                tally.entry(WRONG, index, || format!("has no {field}"));
+            } else if is_on_device(layer) {
                 sizes.extend(pairs[BYTES].map(|pair| (index, pair)));
             } else if pairs.iter().flatten().any(|(given, real)| given != real) {
                 tally.entry(WRONG, index, || describe(&pairs));
@@ -98,6 +119,7 @@ pub(super) fn check(subject: &Subject<'_>, aligned: &Aligned, tally: &mut Tally<
         copy_sizes(&sizes, tally);
     }
     communicators(subject, &comms, tally);
+    unchecked.then(|| NotChecked::new("sizes, peers and tags, where the trace has none"))
 }
 
 fn describe(pairs: &[Option<(i64, i64)>; 4]) -> String {

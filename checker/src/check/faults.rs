@@ -5,23 +5,27 @@ use super::drift::slack;
 use super::matching::Fate;
 use super::scope::Scope;
 use super::tally::{Cause, Tally};
-use super::{Comparison, Subject, arguments, order};
+use super::{Comparison, Subject, arguments, order, unwitnessed};
 use crate::collections::HashSet;
 use crate::model::{Thread, Time};
 use crate::profiler::OwnEvents;
-use crate::report::words::{self, counted, duration};
-use crate::report::{Finding, Kind, NotChecked};
+use crate::report::words::duration;
+use crate::report::{Kind, NotChecked};
 use crate::truth::NONE;
 
 const FEW: u64 = 2;
+/// A coarse clock may give a short call no duration, but not every call when some take this long.
+const LONG_CALL: Time = 100_000;
 
 const MISSING: Cause = Cause::per_name(Kind::Missing, "missing");
 const TAIL_MISSING: Cause = Cause::joint(Kind::Missing, "missing, as the trace stops early");
+const GAP: Cause = Cause::joint(Kind::Missing, "missing, in one gap");
 const THREAD_MISSING: Cause = Cause::joint(Kind::Missing, "missing, with all of their thread");
 const SURPLUS: Cause = Cause::per_name(Kind::Surplus, "");
 const FOREIGN: Cause = Cause::joint(Kind::WrongProcess, "are another rank's");
 const OTHER_THREAD: Cause = Cause::joint(Kind::WrongThread, "on the wrong thread");
 const IMPOSSIBLE: Cause = Cause::per_name(Kind::Time, "with an impossible time");
+const COLLAPSED: Cause = Cause::joint(Kind::Time, "have no duration");
 const NEVER_ENDS: Cause = Cause::per_name(Kind::Malformed, "without an end");
 
 pub(super) fn report(
@@ -33,17 +37,20 @@ pub(super) fn report(
     let mut faults = Faults { subject, scope, aligned, tally: Tally::new(subject, aligned) };
     let swapped = order::swapped(subject, aligned, &mut faults.tally);
     let sound = faults.pairs(&swapped, result);
+    faults.collapsed(&sound);
     faults.missing(result);
     if subject.truth.facts.is_whole() {
         faults.surplus();
-        result.findings.extend(left_open(subject, scope));
+        result.findings.extend(unwitnessed::left_open(subject, scope));
     }
+    result.findings.extend(unwitnessed::backwards(subject, scope));
     // When times are widely wrong, events fall into brackets by chance and such pairs prove nothing.
     let displaced =
         aligned.matching.fates.iter().filter(|&&fate| fate == Fate::Displaced).count() as u64;
     if displaced <= FEW || 10 * displaced <= result.compared {
         order::check(subject, aligned, &sound, &mut faults.tally);
-        arguments::check(subject, aligned, &mut faults.tally);
+        let unchecked = arguments::check(subject, aligned, &mut faults.tally);
+        result.not_checked.extend(unchecked);
     } else {
         result
             .not_checked
@@ -145,6 +152,31 @@ impl Faults<'_> {
         }
     }
 
+    /// A call has no least duration, so one without any fits its bracket. A whole layer of them is
+    /// a profiler that has lost the ends.
+    fn collapsed(&mut self, sound: &[bool]) {
+        let Subject { truth, process, .. } = *self.subject;
+        let (seen, partners) = (&self.aligned.groups.seen, &self.aligned.matching.partners);
+        let event = |entry: usize| {
+            Some(&process.events[seen.get(partners[entry] as usize)?.event as usize])
+        };
+        for &(layer, _) in &truth.facts.layers {
+            let lanes = truth.lanes.iter().zip(0..);
+            let lanes = lanes.filter(|(lane, _)| !lane.instant && truth.name(lane.name).0 == layer);
+            let pairs =
+                lanes.flat_map(|(_, id)| truth.range(id)).filter_map(|i| Some((i, event(i)?)));
+            let pairs = pairs.filter(|(_, event)| !self.scope.marks.contains(&event.label));
+            let is_long =
+                |index: usize| truth.entries[index].t1 - truth.entries[index].t0 > LONG_CALL;
+            if pairs.clone().all(|(index, event)| sound[index] && event.start == event.end)
+                && pairs.clone().count() as u64 > FEW
+                && pairs.clone().any(|(index, _)| is_long(index))
+            {
+                pairs.for_each(|(index, _)| self.tally.entry(COLLAPSED, index, String::new));
+            }
+        }
+    }
+
     fn missing(&mut self, result: &mut Comparison) {
         let Subject { truth, reading, excusable, .. } = *self.subject;
         let fates = &self.aligned.matching.fates;
@@ -159,9 +191,12 @@ impl Faults<'_> {
             }
             return;
         }
-        let found = (0..fates.len()).filter(|&index| self.aligned.matching.partners[index] != NONE);
+        let found =
+            || (0..fates.len()).filter(|&index| self.aligned.matching.partners[index] != NONE);
         let (mut last_found, mut thread_found) = (i64::MIN, vec![false; truth.threads.len()]);
-        for index in found {
+        let mut lane_found = vec![false; truth.lanes.len()];
+        for index in found() {
+            lane_found[truth.entries[index].lane as usize] = true;
             last_found = last_found.max(truth.entries[index].t1);
             if let Some(seen) = thread_found.get_mut(truth.lane_of(index).thread as usize) {
                 *seen = true;
@@ -170,10 +205,18 @@ impl Faults<'_> {
         let stops = count > 1
             && last_found > i64::MIN
             && missing().all(|index| truth.entries[index].t1 > last_found);
+        let starts = missing().map(|index| truth.entries[index].t0).min().unwrap_or_default();
+        let ends = missing().map(|index| truth.entries[index].t1).max().unwrap_or_default();
+        let between =
+            |index: usize| starts < truth.entries[index].t0 && truth.entries[index].t1 < ends;
+        // Names of which nothing is left were more likely never recorded.
+        let partly_found = |index: usize| lane_found[truth.entries[index].lane as usize];
+        let one_gap = count > 2 * FEW && !found().any(between) && missing().any(partly_found);
         for index in missing() {
             let cause = match thread_found.get(truth.lane_of(index).thread as usize) {
                 _ if stops || reading.trace.admitted_loss.is_some() => TAIL_MISSING,
                 Some(false) if count > 1 => THREAD_MISSING,
+                _ if one_gap => GAP,
                 _ => MISSING,
             };
             self.tally.entry(cause, index, String::new);
@@ -216,22 +259,4 @@ fn displacement((t0, t1): super::Span, (start, end): super::Span, encloses: bool
         (true, true) => format!("ends {} before the work did", duration(t1 - end)),
         (true, false) => format!("starts {} after the work did", duration(start - t0)),
     }
-}
-
-/// Regions that the ledger does not witness, and that never end.
-fn left_open(subject: &Subject<'_>, scope: &Scope) -> Option<Finding> {
-    let open = subject
-        .process
-        .events
-        .iter()
-        .filter(|event| event.open && scope.names[event.label as usize] == NONE);
-    let mut open = open.filter(|_| subject.excusable < u64::MAX);
-    let name = subject.reading.trace.words(open.next()?.label).1;
-    let count = 1 + open.count() as u64;
-    let (rank, regions, first) =
-        (subject.header.rank, counted(count, "unwitnessed region"), words::name(name));
-    let message = format!("rank {rank}: {regions} left open; the first is {first}");
-    Some(
-        Finding::warning(Kind::Malformed, count, message).about(None, (count == 1).then_some(name)),
-    )
 }

@@ -21,6 +21,7 @@ mod seen;
 pub(crate) mod skew;
 mod tally;
 mod threads;
+mod unwitnessed;
 
 use tracewitness_ledger::{Header, Layer};
 

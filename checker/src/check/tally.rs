@@ -14,6 +14,8 @@ use crate::truth::NONE;
 const EXAMPLES: usize = 3;
 /// Further names with the same cause share one finding.
 const NAMES_PER_CAUSE: usize = 10;
+/// Wrong times or surplus events in this many names have one cause: a clock, a unit, a second writer.
+const WIDESPREAD: usize = 3;
 /// A timeline marks this many of a finding's events, and shows all in this many parts of the run.
 const CULPRITS: usize = 200;
 const RUN_PARTS: usize = 100;
@@ -40,16 +42,28 @@ impl Cause {
     }
 }
 
+#[derive(Clone)]
 struct Bucket {
     count: u64,
     /// The name and the thread id that all its events share, if they do.
     name: Option<u32>,
     tid: Option<u64>,
-    /// Each one's entry in the ledger, if it has one, and what is wrong with it.
-    examples: Vec<(Option<usize>, String)>,
+    /// Each with what is wrong with it.
+    examples: Vec<(Culprit, String)>,
     /// For a timeline.
     culprits: Vec<Culprit>,
     spread: Vec<u64>,
+}
+
+impl Bucket {
+    fn absorb(&mut self, other: &Self) {
+        (self.count, self.name) = (self.count + other.count, None);
+        self.tid = self.tid.filter(|_| self.tid == other.tid);
+        self.examples.extend(other.examples.first().cloned());
+        self.examples.truncate(EXAMPLES);
+        self.culprits.extend(&other.culprits);
+        self.spread.iter_mut().zip(&other.spread).for_each(|(own, other)| *own += other);
+    }
 }
 
 pub(super) struct Tally<'a> {
@@ -69,7 +83,7 @@ impl<'a> Tally<'a> {
         let truth = self.subject.truth;
         let lane = truth.lane_of(entry);
         let tid = (lane.thread != NONE).then(|| truth.threads[lane.thread]);
-        self.add(cause, (lane.name, tid), Culprit::Entry(entry), || (Some(entry), detail()));
+        self.add(cause, (lane.name, tid), Culprit::Entry(entry), detail);
     }
 
     /// Counts an event that only the trace has.
@@ -80,8 +94,11 @@ impl<'a> Tally<'a> {
         tid: Option<u64>,
         detail: impl FnOnce() -> String,
     ) {
-        let name = self.aligned.groups.keys[self.aligned.groups.seen[seen].group].0;
-        self.add(cause, (name, tid), Culprit::Seen(seen), || (None, detail()));
+        self.add(cause, (self.name_of_seen(seen), tid), Culprit::Seen(seen), detail);
+    }
+
+    fn name_of_seen(&self, seen: usize) -> u32 {
+        self.aligned.groups.keys[self.aligned.groups.seen[seen].group].0
     }
 
     fn add(
@@ -89,7 +106,7 @@ impl<'a> Tally<'a> {
         cause: Cause,
         (name, tid): (u32, Option<u64>),
         culprit: Culprit,
-        example: impl FnOnce() -> (Option<usize>, String),
+        detail: impl FnOnce() -> String,
     ) {
         let layer = self.subject.truth.name(name).0;
         let mut key = (cause, layer, if cause.joint { NONE } else { name });
@@ -107,7 +124,7 @@ impl<'a> Tally<'a> {
         bucket.name = bucket.name.filter(|&shared| shared == name);
         bucket.tid = bucket.tid.filter(|&shared| Some(shared) == tid);
         if bucket.examples.len() < EXAMPLES {
-            bucket.examples.push(example());
+            bucket.examples.push((culprit, detail()));
         }
         if let Some((from, to)) =
             self.subject.truth.facts.span.filter(|_| self.subject.with_timelines)
@@ -124,12 +141,23 @@ impl<'a> Tally<'a> {
     }
 
     pub(super) fn findings(&self) -> impl Iterator<Item = Finding> {
-        self.buckets.iter().enumerate().map(|(index, (&(cause, layer, _), bucket))| {
+        let mut merged: IndexMap<_, Bucket> = IndexMap::default();
+        for (&(cause, layer, name), bucket) in &self.buckets {
+            let widespread = matches!(cause.kind, Kind::Time | Kind::Surplus | Kind::Malformed)
+                && self.names[&(cause, layer)] >= WIDESPREAD;
+            let first_of_many =
+                || Bucket { examples: bucket.examples[..1].to_vec(), ..bucket.clone() };
+            merged
+                .entry((cause, layer, if widespread { NONE } else { name }))
+                .and_modify(|known| known.absorb(bucket))
+                .or_insert_with(|| if widespread { first_of_many() } else { bucket.clone() });
+        }
+        merged.into_iter().enumerate().map(|(index, ((cause, layer, _), bucket))| {
             let timeline = (index < MOST_TIMELINES && !bucket.culprits.is_empty()).then(|| {
                 let around = excerpt::around(self.subject, self.aligned, &bucket.culprits);
                 Timeline { spread: bucket.spread.clone(), ..around }
             });
-            Finding { timeline, ..self.finding(cause, layer, bucket) }
+            Finding { timeline, ..self.finding(cause, layer, &bucket) }
         })
     }
 
@@ -152,14 +180,19 @@ impl<'a> Tally<'a> {
         };
         let Cause { kind, phrase, .. } = cause;
         let claim = match bucket.examples[0].0 {
-            Some(_) => format!("{} of {total} {what} {phrase}", bucket.count),
-            None => format!("{} {what} beyond the ledger's {total} {phrase}", bucket.count),
-        };
-        let example = |(entry, detail): &(Option<usize>, String)| match entry {
-            Some(entry) => {
-                self.locate(*entry, name.is_none(), several || bucket.tid.is_none(), detail)
+            Culprit::Entry(_) => format!("{} of {total} {what} {phrase}", bucket.count),
+            Culprit::Seen(_) => {
+                format!("{} {what} beyond the ledger's {total} {phrase}", bucket.count)
             }
-            None => detail.clone(),
+        };
+        let example = |(culprit, detail): &(Culprit, String)| match *culprit {
+            Culprit::Entry(entry) => {
+                self.locate(entry, name.is_none(), several || bucket.tid.is_none(), detail)
+            }
+            Culprit::Seen(_) if name.is_some() => detail.clone(),
+            Culprit::Seen(seen) => {
+                format!("{}, {detail}", words::name(truth.name(self.name_of_seen(seen)).1))
+            }
         };
         let examples =
             some_of(&bucket.examples.iter().map(example).collect::<Vec<_>>(), bucket.count, "; ");

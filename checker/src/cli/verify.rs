@@ -21,7 +21,7 @@ const MOST_COMMANDS: usize = 10;
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// One rank's directory, a whole run's, or single files
-    #[arg(value_name = "PATH", required_unless_present_any = ["json_input", "rocpd_input"])]
+    #[arg(value_name = "PATH", required_unless_present_any = ["json_input", "rocpd_input", "rules"])]
     paths: Vec<PathBuf>,
     #[command(flatten)]
     reading: Reading,
@@ -57,7 +57,10 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub(super) fn run(self, words: &[OsString], out: &mut Console<'_>) -> Result<u8, Error> {
+    pub(super) fn run(mut self, words: &[OsString], out: &mut Console<'_>) -> Result<u8, Error> {
+        // In `--rules a.json b.json rank.0` the list has swallowed the path.
+        let is_rules = |path: &PathBuf| path.extension().is_some_and(|end| end == "json");
+        self.paths.extend(self.rules.extract_if(1.min(self.rules.len()).., |path| !is_rules(path)));
         let mut inputs = Vec::new();
         for (path, format) in
             [(&self.json_input, Format::Rocprofv3Json), (&self.rocpd_input, Format::Rocpd)]

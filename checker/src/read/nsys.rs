@@ -110,7 +110,8 @@ impl Reader {
         database.each_row(table, &columns, |row| {
             rows += 1;
             let values: [Option<i64>; 6] = std::array::from_fn(|i| row.integer(5 + i));
-            let present = names.iter().zip(values).filter(|(_, value)| value.is_some());
+            // A message has a place for each of its arguments. Other rows have just those they need.
+            let present = names.iter().zip(values).filter(|(_, v)| table == P2P || v.is_some());
             arguments.clear();
             arguments.extend(present.map(|(&name, value)| Argument { name, value }));
             if self.event(row, table, category, &arguments, trace).is_none() {

@@ -35,6 +35,8 @@ pub(crate) enum Content {
     Trace(Format),
     /// rocprofv3's list of processors, which holds no events.
     Agents,
+    /// One of the checker's own, whatever its name.
+    Report,
     Other,
 }
 
@@ -90,6 +92,9 @@ fn classify_text(text: &[u8]) -> Content {
     let first_line = text.split(|&byte| byte == b'\n').next().unwrap_or_default();
     let object = text.starts_with(b"{");
     let opening = &text[..text.len().min(64)];
+    if text.starts_with(b"{\"report\":") || text.starts_with(b"{\"summary\":") {
+        return Content::Report;
+    }
     Content::Trace(if object && value_of(opening, "rocprofiler-sdk-tool").is_some() {
         Format::Rocprofv3Json
     } else if object && value_of(opening, "linux-perf-json-version").is_some() {

@@ -13,8 +13,10 @@ use crate::model::{Process, Thread};
 use crate::read::{Source, sniff};
 use crate::search::real_dir;
 
-/// File times on a network file system are no more exact than this.
-const FILE_TIME_SLACK: Duration = Duration::from_secs(2);
+/// For file systems and archives that keep only whole seconds.
+const COARSE_TIME_SLACK: Duration = Duration::from_secs(2);
+/// A file's time comes from a clock that ticks only this often.
+const FILE_TIME_SLACK: Duration = Duration::from_millis(10);
 
 /// A source, and where it lies.
 pub(super) struct Placed<'a> {
@@ -44,13 +46,21 @@ impl<'a> Placed<'a> {
         }
     }
 
-    /// Whether it was written well before a ledger was. Copying makes files look newer, not older.
+    /// Whether it was written before a ledger's run began, by the host's clock and by the file
+    /// system's, which may differ. Copying makes files look newer, not older.
     pub(super) fn predates(&self, ledger: &Ledger) -> bool {
         let started =
             ledger.header.started_ms.map(|ms| SystemTime::UNIX_EPOCH + Duration::from_millis(ms));
+        let span = ledger.facts().ok().and_then(|facts| facts.span);
+        let lasted = span.map(|(start, end)| Duration::from_nanos(end.abs_diff(start)));
         let written = modified(self.source.path()).zip(ledger.modified).zip(started);
         written.is_some_and(|((trace, ledger), started)| {
-            trace < started && trace + FILE_TIME_SLACK < ledger
+            let since_1970 = trace.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+            let slack = match lasted.filter(|_| since_1970.subsec_nanos() > 0) {
+                Some(lasted) => COARSE_TIME_SLACK.min(lasted + FILE_TIME_SLACK),
+                None => COARSE_TIME_SLACK,
+            };
+            trace < started && trace + slack < ledger
         })
     }
 }
@@ -137,10 +147,10 @@ impl Pairing<'_> {
             for &index in &candidates {
                 let span = self.ledgers.all[index].truth(self.progress)?.facts.span;
                 let comparable = self.ledgers.all[index].header.clock == "boottime";
-                alive.extend(
-                    (!comparable || span.is_none_or(|span| start <= span.1 && span.0 <= end))
-                        .then_some(index),
-                );
+                // A later run would have replaced the ledger beside its output.
+                let at_home = self.placed.home == Some(index) && candidates.len() == 1;
+                let fits = |span: (i64, i64)| (at_home || start <= span.1) && span.0 <= end;
+                alive.extend((!comparable || span.is_none_or(fits)).then_some(index));
             }
             if process.lifetime.is_some() || !alive.is_empty() {
                 candidates = alive;

@@ -50,6 +50,14 @@ pub(super) fn check<'a>(digests: &'a [Digest<'a, 'a>]) -> Vec<Finding> {
                 (!differences.is_empty()).then(|| own.finding(other, &differences))
             });
             findings.extend(blamed);
+            let apart = outputs.iter().filter(|other| own.is_at_another_time(other));
+            let (apart, near) =
+                (apart.collect::<Vec<_>>(), outputs.iter().filter(|o| own.is_beside(o)));
+            let is_odd = apart.len() > 1
+                || apart.iter().any(|o| o.file.source.format < own.file.source.format);
+            if is_odd && near.count() == 0 {
+                findings.push(own.apart_from(apart[0]));
+            }
         }
     }
     findings
@@ -63,6 +71,24 @@ impl<'a> Output<'a> {
         self.file.source.format != other.file.source.format
             && a.host.as_ref().zip(b.host.as_ref()).map_or(same_dir, |(a, b)| a == b)
             && a.extent.zip(b.extent).map_or(same_dir, |(a, b)| a.0 <= b.1 && b.0 <= a.1)
+    }
+
+    fn is_at_another_time(&self, other: &Self) -> bool {
+        let extents = self.process.extent.zip(other.process.extent);
+        self.file.source.format != other.file.source.format
+            && self.file.source.path().parent() == other.file.source.path().parent()
+            && extents.is_some_and(|(a, b)| a.1 < b.0 || b.1 < a.0)
+    }
+
+    /// In a container every run has the same pids, so this proves no fault.
+    fn apart_from(&self, other: &Self) -> Finding {
+        let message = format!(
+            "it has the pid of {}, but is from another time, so the two were not compared",
+            other.file.source.path().display()
+        );
+        Finding::warning(Kind::Time, 0, message)
+            .at(self.process.rank, self.file.source.path())
+            .advising("if both are of one run, one has a wrong clock or unit")
     }
 
     fn differences(&self, other: &Self) -> Vec<Difference<'a>> {

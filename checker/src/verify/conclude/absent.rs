@@ -3,7 +3,7 @@
 use tracewitness_ledger::Layer;
 
 use super::{Account, Run};
-use crate::collections::{HashMap, HashSet, IndexSet};
+use crate::collections::{HashMap, HashSet, IndexMap, IndexSet};
 use crate::error::Error;
 use crate::read::Format;
 use crate::report::timeline::Timeline;
@@ -27,6 +27,12 @@ impl<'a> Run<'a> {
         });
         let shown: HashSet<(usize, Layer)> = shown.collect();
         let shared_files = self.shared_files(examined);
+        let mut formats: IndexMap<(usize, Format), u32> = IndexMap::default();
+        for (ledger, account) in accounts().filter(|(ledger, _)| !ledger.is_child()) {
+            for output in account.outputs.iter().filter(|output| !output.format.has_counts_only()) {
+                formats.entry((ledger.run, output.format)).or_insert(ledger.header.rank);
+            }
+        }
         for (ledger, account) in accounts() {
             let mut findings = Vec::new();
             if !account.outputs.is_empty() {
@@ -34,7 +40,11 @@ impl<'a> Run<'a> {
             }
             if !account.explained {
                 let shared = shared_files.get(&ledger.run).copied();
-                findings.extend(self.absent_outputs(ledger, account, shared)?);
+                let absent = self.absent_outputs(ledger, account, shared)?;
+                if absent.is_empty() && !self.named_traces && !ledger.is_child() {
+                    findings.extend(lesser_than_siblings(ledger, account, &formats)?);
+                }
+                findings.extend(absent);
             }
             for finding in findings {
                 let span = ledger.facts()?.span.filter(|_| self.options.timelines);
@@ -140,7 +150,10 @@ impl<'a> Run<'a> {
             finding.advice = "give the profiler a tracing option and read its log; if it wrote elsewhere, add that path".into();
         }
         if account.has_stale {
-            finding.message += "; the one in its directory is from another run";
+            finding.message +=
+                "; the one in its directory is from another run, or its times are far off";
+            finding.advice =
+                "if that file is this run's, check the profiler's clock and unit".into();
         }
         Ok(vec![finding])
     }
@@ -210,4 +223,24 @@ impl<'a> Run<'a> {
         }
         Ok(findings)
     }
+}
+
+/// Formats that another rank of the run has, given with that rank. While some format holds this
+/// rank's events too, nothing is lost.
+fn lesser_than_siblings(
+    ledger: &Ledger,
+    account: &Account<'_>,
+    formats: &IndexMap<(usize, Format), u32>,
+) -> Result<Vec<Finding>, Error> {
+    let events = ledger.facts()?.layers.iter().map(|layer| layer.1).sum();
+    let has_events = account.outputs.iter().any(|output| !output.format.has_counts_only());
+    let lacks = |format: Format| account.outputs.iter().all(|output| output.format != format);
+    let finding = |(&(_, format), other): (&(usize, Format), &u32)| {
+        let rank = ledger.header.rank;
+        let message = format!("rank {rank} has no {format} output, though rank {other} has");
+        let severity = if has_events { Severity::Warning } else { Severity::Error };
+        Finding { format: Some(format), severity, ..Finding::error(Kind::NoTrace, events, message) }
+    };
+    let lacking = formats.iter().filter(|(key, _)| key.0 == ledger.run && lacks(key.1));
+    Ok(lacking.map(finding).collect())
 }

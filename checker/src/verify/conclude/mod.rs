@@ -9,12 +9,12 @@ use super::judge::Examined;
 use super::ledgers::{Ledgers, damaged};
 use super::{Judged, Options};
 use crate::check::skew::clock_of;
-use crate::collections::HashMap;
+use crate::collections::{HashMap, IndexMap};
 use crate::error::Error;
 use crate::profiler::Profiler;
 use crate::read::Format;
 use crate::report::words::{counted, duration};
-use crate::report::{Evidence, Finding, Kind};
+use crate::report::{Evidence, Finding, Kind, NotChecked, Severity};
 use crate::search::Search;
 
 pub(super) struct Run<'a> {
@@ -58,11 +58,8 @@ impl<'a> Run<'a> {
         self.unowned(&mut examined, &mut accounts, evidence)?;
         self.absences(&examined, &accounts, evidence)?;
         self.workloads(evidence)?;
-        if evidence.compared() == 0 && !evidence.findings.iter().any(Finding::is_error) {
-            let message =
-                "nothing could be compared: no trace holds an event that a ledger witnesses";
-            let advice = "have the profiler trace a layer that the workload uses; under rocprofv3, add --marker-trace";
-            evidence.findings.push(Finding::error(Kind::NoTrace, 0, message).advising(advice));
+        if !evidence.findings.iter().any(Finding::is_error) {
+            nothing_compared(evidence);
         }
         Ok(judged)
     }
@@ -96,16 +93,15 @@ impl<'a> Run<'a> {
             let others_began = latest_start.get(&(ledger.run, clock_of(&ledger.header)));
             // Where a run has an id, only a header that names its clock can speak against that.
             let decisive = ledger.header.run.is_empty() || ledger.header.clock_id.is_some();
-            let too_early = decisive
-                && !ledger.is_child()
-                && facts.events_in(Layer::Mpi) > 0
-                && others_began > Some(&end);
+            let too_early =
+                decisive && !ledger.is_child() && facts.finalized && others_began > Some(&end);
             match &facts.outcome {
                 Some(Outcome::WrongResult(message)) => {
                     report(Finding::error(
                         Kind::WrongResult,
                         0,
-                        format!("rank {rank} computed a wrong result: {message}"),
+                        format!("rank {rank} computed a wrong result: {message}")
+                            .trim_end_matches(": "),
                     ));
                 }
                 Some(_) if too_early => report(
@@ -133,5 +129,28 @@ impl<'a> Run<'a> {
             }
         }
         Ok(())
+    }
+}
+
+/// A run of which nothing was compared cannot pass, and a rank of which nothing was is named.
+fn nothing_compared(evidence: &mut Evidence) {
+    const ADVICE: &str = "have the profiler trace a layer that the workload uses; under rocprofv3, add --marker-trace";
+    if evidence.compared() > 0 {
+        let mut ranks: IndexMap<u32, u64> = IndexMap::default();
+        for output in &evidence.checked {
+            *ranks.entry(output.rank.unwrap_or(0)).or_default() += output.compared;
+        }
+        let entry = |(rank, _): (u32, u64)| NotChecked {
+            rank: Some(rank),
+            ..NotChecked::new(format!("rank {rank}: no trace holds an event that it witnesses"))
+        };
+        return evidence.not_checked.extend(ranks.into_iter().filter(|r| r.1 == 0).map(entry));
+    }
+    for finding in evidence.findings.iter_mut().filter(|finding| finding.kind == Kind::NoTrace) {
+        (finding.severity, finding.advice) = (Severity::Error, ADVICE.into());
+    }
+    if !evidence.findings.iter().any(Finding::is_error) {
+        let message = "nothing could be compared: no trace holds an event that a ledger witnesses";
+        evidence.findings.push(Finding::error(Kind::NoTrace, 0, message).advising(ADVICE));
     }
 }

@@ -158,6 +158,15 @@ impl<'a> Run<'a> {
             if source.parts.iter().any(|part| part.ledger().is_some())
                 && compared(source).next().is_none()
             {
+                // A merged file whose parts were checked on their own must still be whole.
+                if source.placed.given
+                    && source.parts.iter().filter_map(Part::ledger).any(|i| is_judged(&i))
+                {
+                    let damage = source.findings.drain(..).filter(Finding::is_error);
+                    evidence.findings.extend(
+                        damage.map(|f| Finding { format: Some(format), ..f }.at(None, file)),
+                    );
+                }
                 continue;
             }
             if compared(source).next().is_some() {
