@@ -1,24 +1,22 @@
-//! The `launch` command.
+//! The `launch` command: cases + site + profilers -> plan -> run -> reports.
 
-mod doctor;
+mod case;
+mod cli;
+mod error;
+mod expression;
+mod judge;
+mod machine;
+mod plan;
+mod profiler;
+mod report;
+mod run;
+mod site;
+mod stored;
+mod template;
+mod text;
+mod version;
+mod yaml;
 
-use std::io::Write;
-use std::process::ExitCode;
-
-use clap::Parser;
-
-/// Tells what this machine can run of Tracewitness.
-#[derive(Parser)]
-#[command(name = "launch", version)]
-enum Command {
-    /// Show the launchers and profilers on the PATH, and how to get the others
-    Doctor,
-}
-
-fn main() -> ExitCode {
-    let Command::Doctor = Command::parse();
-    match std::io::stdout().write_all(doctor::report().as_bytes()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(_) => ExitCode::from(2),
-    }
+fn main() -> std::process::ExitCode {
+    cli::main().into()
 }

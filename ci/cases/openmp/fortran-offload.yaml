@@ -1,0 +1,26 @@
+case: 1
+about: A target region that a Fortran compiler built.
+workload: openmp-fortran-offload
+args: [--require-gpu]
+threads: 2
+marks: fortran
+requires: gpu
+environment: target
+env: {ROCPROFSYS_COUT_OUTPUT: ON}
+expect: kernel
+profiler:
+  rocprof-sys:
+    requires: {gpu: amd, rocm_min_version: 6.4}
+    mode:
+      sampling:
+      binary_rewrite:
+        options: [-e, -v, 2, --instrument-loops]
+        pass: omp_offloading
+      runtime_instrument:
+        options: [-e, -v, 2, --label, return, args, -MI, libomptarget]
+        marks: [slow, serialize]
+        pass: omp_offloading
+      sys_run:
+        pass: omp_offloading
+  rocprofv3: {requires: {gpu: amd}}
+  nsys: {requires: {gpu: nvidia}}

@@ -1,0 +1,14 @@
+case: 1
+about: MPI and OpenMP in one process.
+workload: openmp-hybrid
+ranks: 2
+threads: 2
+marks: pre_checkin
+timeout: 180
+expect: [mpi, openmp]
+profiler:
+  rocprof-sys: {environment: ompt}
+  perf: {expect: []}
+  others:
+xfail:
+  - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: clock-skew, min_ranks: 2}

@@ -1,0 +1,10 @@
+case: 1
+about: The offload programs on whatever device there is, and the host's side of them.
+workload:
+  openmp-target:
+    expect: openmp
+    profiler: [uftrace, eztrace]
+  openmp-fortran-offload: {marks: fortran}
+threads: 2
+marks: pre_checkin
+timeout: 120

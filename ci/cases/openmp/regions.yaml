@@ -1,0 +1,12 @@
+case: 1
+about: Every region, share and barrier of the solvers, under every profiler that can see them.
+workload: [openmp-cg, openmp-lu]
+args: [--class, S]
+threads: [2, 3]
+marks: pre_checkin
+timeout: 120
+pass: Verification += +SUCCESSFUL
+expect: openmp
+profiler:
+  rocprof-sys: {environment: ompt}
+  others:

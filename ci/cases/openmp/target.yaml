@@ -1,0 +1,13 @@
+case: 1
+about: Target offload from each thread of a team.
+workload: openmp-target
+args: [--require-gpu]
+threads: 2
+marks: rocm
+requires: {gpu: amd, build_only: true}
+environment: [target, rocpd]
+expect: [openmp, kernel]
+profiler:
+  rocprof-sys:
+    requires: {rocm_min_version: 6.4}
+    mode: [sampling, sys_run]

@@ -1,0 +1,20 @@
+site: 1
+about: Job steps inside a Slurm allocation.
+
+# launch keeps its cases within the allocation's cores. With --overlap no step waits for another,
+# so none spends its time limit in waiting.
+mpi: &srun
+  command: [srun, --overlap, --kill-on-bad-exit, --cpu-bind=none, "--ntasks={ranks}", "--cpus-per-task={threads}"]
+  rank_variable: SLURM_PROCID
+single: [srun, --overlap, --cpu-bind=none, --nodes=1, --ntasks=1, "--cpus-per-task={threads}"]
+oversubscribe: false
+assign_gpus: false
+
+# Set SLURM_MPI_TYPE in your shell if your Slurm has other plugins: `srun --mpi=list`.
+openmpi:
+  shmem: *srun
+  env:
+    SLURM_MPI_TYPE: pmix
+mpich:
+  env:
+    SLURM_MPI_TYPE: pmi2

@@ -1,0 +1,87 @@
+//! The files of a tree of cases, on disk or built in.
+
+use std::borrow::Cow;
+use std::path::{Component, Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use crate::error::Error;
+use crate::text;
+
+const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/cases.rs"));
+
+pub(super) enum Tree {
+    BuiltIn,
+    Directory(PathBuf),
+}
+
+/// Tensile keeps files that are no tests under these names. Only the path inside the tree counts,
+/// so that it does not matter where the tree lies.
+fn is_excluded(name: &str) -> bool {
+    let directory = name.rsplit_once('/').map_or("", |(directory, _)| directory);
+    directory.contains("logic_yaml") || name.contains("test_data")
+}
+
+impl Tree {
+    /// The relative paths of the YAML files, in order.
+    pub(super) fn names(&self) -> Result<Vec<String>, Error> {
+        let mut names: Vec<String> = match self {
+            Self::BuiltIn => BUILT_IN.iter().map(|(name, _)| (*name).to_owned()).collect(),
+            Self::Directory(root) => walk(root)?,
+        };
+        names.retain(|name| name.ends_with(".yaml") && !is_excluded(name));
+        Ok(names)
+    }
+
+    /// The path to show for a file.
+    pub(super) fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        match self {
+            Self::BuiltIn => Path::new("ci/cases").join(name),
+            Self::Directory(root) => root.join(name),
+        }
+    }
+
+    pub(super) fn read(&self, name: impl AsRef<Path>) -> Result<Cow<'static, str>, Error> {
+        let path = self.path(&name);
+        if let Self::Directory(_) = self {
+            return text::read(&path).map(Cow::Owned);
+        }
+        let name = without_dots(name.as_ref());
+        let found = BUILT_IN.iter().find(|(known, _)| Path::new(known) == name);
+        found
+            .map(|(_, text)| Cow::Borrowed(*text))
+            .ok_or_else(|| Error::file(&path, "no such file"))
+    }
+}
+
+pub(super) fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir if plain.pop() => {}
+            Component::CurDir => {}
+            other => plain.push(other),
+        }
+    }
+    plain
+}
+
+fn walk(root: &Path) -> Result<Vec<String>, Error> {
+    if !root.metadata().map_err(Error::io(root))?.is_dir() {
+        return Err(Error::file(root, "--cases takes a directory; choose a file in it with -k"));
+    }
+    // A run may lie inside the tree, and what its programs wrote is no case.
+    let is_wanted = |entry: &walkdir::DirEntry| {
+        let is_run = || entry.file_type().is_dir() && crate::run::is_run_directory(entry.path());
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".") && !is_run()
+    };
+    let mut names = Vec::new();
+    for entry in WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(is_wanted) {
+        let entry = entry.map_err(|error| Error::Usage(error.to_string()))?;
+        if !entry.file_type().is_dir() {
+            let name = entry.path().strip_prefix(root).unwrap_or(entry.path());
+            names.push(name.to_string_lossy().into_owned());
+        }
+    }
+    Ok(names)
+}

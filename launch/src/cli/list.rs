@@ -1,0 +1,55 @@
+//! `launch list`.
+
+use serde_json::json;
+
+use super::selection::{self, Selected};
+use crate::error::Error;
+use crate::text;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Print the list as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    selection: selection::Args,
+}
+
+fn skip<'a>(selected: &'a Selected<'_>) -> Option<&'a str> {
+    Some(&selected.placed.as_ref().err()?.first()?.reason)
+}
+
+impl Args {
+    pub(super) fn run(self) -> Result<u8, Error> {
+        let world = self.selection.load()?;
+        let selected = self.selection.select(&world.suite, &world.planner(), |_| true)?;
+        if self.json {
+            let row = |selected: &Selected<'_>| {
+                let case = selected.case;
+                json!({
+                    "id": case.id,
+                    "file": case.file.to_string_lossy(),
+                    "marks": case.marks,
+                    "skip": skip(selected),
+                    "depends_on": case.depends_on,
+                })
+            };
+            super::print_json(
+                &json!({"list": 1, "cases": selected.iter().map(row).collect::<Vec<_>>()}),
+            )?;
+            return Ok(0);
+        }
+        let line = |selected: &Selected<'_>| {
+            let marks: Vec<&str> = selected.case.marks.iter().map(String::as_str).collect();
+            let skip = skip(selected).map(|reason| format!("  SKIP: {reason}")).unwrap_or_default();
+            format!("{}  [{}]{skip}\n", selected.case.id, marks.join(" "))
+        };
+        let runnable = selected.iter().filter(|selected| selected.placed.is_ok()).count();
+        let total =
+            format!("{}, of which {runnable} can run here\n", text::count(selected.len(), "case"));
+        super::print(&text::printable(
+            &selected.iter().map(line).chain([total]).collect::<String>(),
+        ))?;
+        Ok(0)
+    }
+}

@@ -1,0 +1,294 @@
+//! `launch run`.
+
+use std::collections::{HashMap, HashSet};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Instant, SystemTime, UNIX_EPOCH};
+
+use super::progress::Progress;
+use super::selection::{self, Selected, World};
+use crate::case::{CAPABILITIES, Kind, Lack};
+use crate::error::Error;
+use crate::judge::{Outcome, Verdict};
+use crate::plan::{self, Planner};
+use crate::report::{Entry, Report, Setting, terminal};
+use crate::run::{self, Task};
+use crate::{template, text};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The run directory: logs, traces and reports
+    #[arg(short, long, value_name = "DIR", default_value = super::DEFAULT_OUT)]
+    out: PathBuf,
+    /// Fail the cases that lack these, in place of skipping them: a profiler, gpu, multi_gpu, amd,
+    /// nvidia, rocm, mpi, shmem, site, cores, workloads, runtime or all
+    #[arg(long, value_name = "WHAT", value_delimiter = ',')]
+    require: Vec<String>,
+    /// What runs a Tensile configuration: 'Tensile {config} {tmpdir}'
+    #[arg(long, value_name = "COMMAND")]
+    command: Option<String>,
+    /// The number of cores to fill; 1 runs one case at a time [default: all]
+    #[arg(short, long, value_name = "CORES", value_parser = clap::value_parser!(u32).range(1..))]
+    jobs: Option<u32>,
+    /// In place of each case's own limit
+    #[arg(long, value_name = "SECONDS", value_parser = plan::seconds, env = "ROCPROFSYS_CI_TIMEOUT")]
+    timeout: Option<f64>,
+    /// Run each case this many times
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    repeat: u32,
+    /// Only the cases that did not pass in the run directory; its other results are kept
+    #[arg(long)]
+    rerun_failed: bool,
+    /// Print the commands, ready to paste, and run nothing
+    #[arg(short = 'n', long)]
+    dry_run: bool,
+    /// Print the report as JSON, and the rest on stderr
+    #[arg(long)]
+    json: bool,
+    /// Write the JUnit report here too
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Show each skipped case, and every reason
+    #[arg(short, long)]
+    verbose: bool,
+    #[command(flatten)]
+    selection: selection::Args,
+}
+
+impl Args {
+    pub(super) fn run(self) -> Result<u8, Error> {
+        let (start, started) =
+            (Instant::now(), SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default());
+        let world = self.selection.load()?;
+        self.check_required(&world)?;
+        let planner =
+            Planner { timeout: self.timeout, command: self.tensile_command()?, ..world.planner() };
+        let mut kept = if self.rerun_failed { Report::read(&self.out)?.cases } else { Vec::new() };
+        let selected = self.select(&world, &planner, &kept)?;
+        let ids: HashSet<&str> =
+            selected.iter().map(|selected| selected.case.id.as_str()).collect();
+        kept.retain(|entry| !ids.contains(entry.id.as_str()));
+        let run_id = format!("{:x}-{:x}", started.as_micros(), std::process::id());
+        let tasks = self.tasks(&selected, &planner, &self.run_dir()?, &run_id);
+        if self.dry_run {
+            return super::print(&tasks.iter().map(script).collect::<String>()).map(|()| 0);
+        }
+
+        let _claim = run::claim(&self.out)?;
+        tasks.iter().try_for_each(|task| Entry::forget(&self.out.join(task.entry.own_dir())))?;
+        let mut setting =
+            Setting { started_ms: started.as_millis() as u64, ..setting(&world, &selected) };
+        // Written first too: a run that is killed must not leave an older run's pass behind.
+        let waiting = kept.iter().chain(tasks.iter().map(|task| &task.entry));
+        self.write(&Report::new(setting.clone(), waiting.cloned().collect()))?;
+
+        let cores = self.jobs.unwrap_or_else(|| world.machine.cores());
+        let mut progress = Progress::new(tasks.len(), self.lines(), &self.out, self.verbose);
+        kept.extend(run::run(tasks, &world.machine, cores, &mut progress)?);
+        drop(progress);
+        self.demand_runtimes(&mut kept)?;
+        setting.seconds = start.elapsed().as_secs_f64();
+        let report = Report::new(setting, kept);
+        self.write(&report)?;
+        let place =
+            format!("Logs, traces and reports: {}\n", text::printable(&self.out.to_string_lossy()));
+        let _ = self.lines().write_all((terminal::summary(&report, &self.out) + &place).as_bytes());
+        if self.json {
+            super::print_json(&report)?;
+        }
+        Ok(report.exit_code())
+    }
+
+    /// Where the text for people goes.
+    fn lines(&self) -> Box<dyn Write> {
+        if self.json { Box::new(io::stderr()) } else { Box::new(io::stdout()) }
+    }
+
+    fn write(&self, report: &Report) -> Result<(), Error> {
+        report.write(&self.out)?;
+        self.junit.iter().try_for_each(|path| report.write_junit(path))
+    }
+
+    fn run_dir(&self) -> Result<PathBuf, Error> {
+        let dir: PathBuf =
+            std::path::absolute(&self.out).map_err(Error::io(&self.out))?.components().collect();
+        match dir.to_str() {
+            Some(text) if !text.contains('%') => Ok(dir),
+            _ => Err(Error::file(
+                &dir,
+                "profilers would misread this path; give --out one in UTF-8 and without `%`",
+            )),
+        }
+    }
+
+    fn check_required(&self, world: &World) -> Result<(), Error> {
+        let known: Vec<&str> =
+            world.profilers.names().chain(CAPABILITIES.iter().copied()).collect();
+        match self.require.iter().find(|word| !known.contains(&word.as_str())) {
+            Some(word) => {
+                Err(Error::Usage(format!("--require: {}", text::unknown("name", word, known))))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn tensile_command(&self) -> Result<Option<Vec<String>>, Error> {
+        let Some(line) = &self.command else { return Ok(None) };
+        let usage = |reason: String| Error::Usage(format!("--command: {reason}"));
+        let words = shell_words::split(line).map_err(|error| usage(error.to_string()))?;
+        words
+            .iter()
+            .try_for_each(|word| template::check(word, &["config", "tmpdir"]))
+            .map_err(usage)?;
+        match words.first() {
+            Some(program) if self.dry_run || which::which(program).is_ok() => Ok(Some(words)),
+            program => Err(usage(format!(
+                "the program `{}` was not found",
+                program.map_or("", |name| name)
+            ))),
+        }
+    }
+
+    fn select<'a>(
+        &self,
+        world: &'a World,
+        planner: &Planner<'a>,
+        earlier: &[Entry],
+    ) -> Result<Vec<Selected<'a>>, Error> {
+        let failed = earlier.iter().filter(|entry| entry.verdict.outcome.fails_the_run());
+        let failed: HashSet<&str> = failed.map(|entry| entry.id.as_str()).collect();
+        if self.rerun_failed
+            && !world.suite.cases.iter().any(|case| failed.contains(case.id.as_str()))
+        {
+            let reason = if failed.is_empty() {
+                "no case failed"
+            } else {
+                "the cases that failed are not among these; repeat that run's --cases and --ranks"
+            };
+            return Err(Error::file(&self.out, reason));
+        }
+        let selected = self.selection.select(&world.suite, planner, |case| {
+            !self.rerun_failed || failed.contains(case.id.as_str())
+        })?;
+        match selected
+            .iter()
+            .find(|selected| selected.case.kind == Kind::Tensile && selected.placed.is_ok())
+        {
+            Some(first) if self.command.is_none() => Err(Error::file(
+                &first.case.file,
+                "this is no case file of launch; to run a Tensile configuration, add --command 'Tensile {config} {tmpdir}'",
+            )),
+            _ => Ok(selected),
+        }
+    }
+
+    fn tasks<'a>(
+        &self,
+        selected: &[Selected<'a>],
+        planner: &Planner<'a>,
+        run_dir: &Path,
+        run_id: &str,
+    ) -> Vec<Task> {
+        let positions: HashMap<&str, usize> =
+            selected.iter().map(|s| s.case.id.as_str()).zip(0..).collect();
+        let mut tasks = Vec::new();
+        for attempt in 1..=self.repeat {
+            let first = tasks.len();
+            for Selected { case, placed } in selected {
+                let not_run =
+                    Verdict::new(Outcome::Interrupted, "the run ended before this case did");
+                let entry = Entry::new(
+                    case,
+                    attempt,
+                    placed.as_ref().map_or_else(|lacks| self.without(lacks), |_| not_run),
+                );
+                let (dir, run) =
+                    (run_dir.join(entry.own_dir()), format!("{run_id}-{}", tasks.len()));
+                tasks.push(Task {
+                    entry,
+                    plan: placed.as_ref().ok().map(|placed| planner.plan(placed, &dir, &run)),
+                    depends_on: case
+                        .depends_on
+                        .iter()
+                        .map(|id| first + positions[id.as_str()])
+                        .collect(),
+                    is_check: case.kind == Kind::Check,
+                    alone: case.has("serialize"),
+                });
+            }
+        }
+        tasks
+    }
+
+    fn requires(&self, capability: &str) -> bool {
+        self.require.iter().any(|word| word == capability || word == "all")
+    }
+
+    /// The verdict of a case that cannot run.
+    fn without(&self, lacks: &[Lack]) -> Verdict {
+        let required = lacks
+            .iter()
+            .find_map(|lack| Some((lack, lack.capability.as_ref().filter(|c| self.requires(c))?)));
+        match required {
+            Some((lack, capability)) => Verdict::new(
+                Outcome::Failed,
+                format!("`{capability}` is required, but {}", lack.reason),
+            ),
+            None => Verdict::new(Outcome::Skipped, lacks.first().map_or("", |lack| &lack.reason)),
+        }
+    }
+
+    /// A workload that finds its runtime absent may also be the first to notice that the GPU is.
+    fn demand_runtimes(&self, entries: &mut [Entry]) -> Result<(), Error> {
+        for entry in entries.iter_mut().filter(|entry| entry.verdict.outcome == Outcome::Skipped) {
+            let mut capabilities = ["runtime"]
+                .into_iter()
+                .chain(["gpu", "shmem"].into_iter().filter(|mark| entry.marks.contains(*mark)));
+            if let Some((dir, capability)) =
+                entry.dir.as_ref().zip(capabilities.find(|word| self.requires(word)))
+            {
+                entry.verdict =
+                    self.without(&[Lack::of(capability, entry.verdict.reasons.join("; "))]);
+                entry.write(&self.out.join(dir))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn setting(world: &World, selected: &[Selected<'_>]) -> Setting {
+    let World { machine, profilers, .. } = world;
+    let running = || {
+        selected
+            .iter()
+            .filter(|selected| selected.placed.is_ok())
+            .map(|selected| &selected.case.point)
+    };
+    let used = profilers
+        .iter()
+        .filter(|profiler| running().any(|point| point.profiler.as_ref() == Some(&profiler.name)));
+    let versions = used.map(|profiler| {
+        (profiler.name.clone(), machine.ask(&profiler.version).version().map(|v| v.to_string()))
+    });
+    Setting {
+        site: machine.site.name.clone(),
+        mpi: running().any(|point| point.ranks.is_some()).then(|| machine.mpi.title()),
+        profilers: versions.collect(),
+        ..Setting::default()
+    }
+}
+
+fn script(task: &Task) -> String {
+    let comment = |text: String| format!("# {}\n", text::printable(&text).replace('\n', " "));
+    match &task.plan {
+        None => comment(format!(
+            "{}: not run: {}",
+            task.entry.title(),
+            task.entry.verdict.reasons.join("; ")
+        )),
+        Some(_) if task.is_check => {
+            comment(format!("{}: checks another case's run", task.entry.title()))
+        }
+        Some(plan) => comment(task.entry.title()) + &plan.trial.job.script(),
+    }
+}

@@ -1,0 +1,96 @@
+//! What became of a case. The JSON keys are a promise: add to them, never change them.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Outcome {
+    Passed,
+    /// It failed in the expected way.
+    Xfailed,
+    Skipped,
+    Failed,
+    Timeout,
+    /// It was expected to fail, and did not.
+    Xpassed,
+    /// A case that it depends on failed.
+    Blocked,
+    #[default]
+    Interrupted,
+}
+
+impl Outcome {
+    pub(crate) fn fails_the_run(self) -> bool {
+        !matches!(self, Self::Passed | Self::Xfailed | Self::Skipped)
+    }
+
+    pub(crate) fn as_told(self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Xfailed => "failed as expected",
+            Self::Skipped => "was skipped",
+            Self::Failed => "failed",
+            Self::Timeout => "timed out",
+            Self::Xpassed => "passed unexpectedly",
+            Self::Blocked => "was blocked",
+            Self::Interrupted => "was interrupted",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Blame {
+    Profiler,
+    /// Or the machine: the case fails without a profiler.
+    Workload,
+}
+
+/// One of the checker's findings, with all of its keys.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Finding {
+    pub(crate) kind: String,
+    pub(crate) severity: String,
+    pub(crate) rank: Option<u32>,
+    pub(crate) name: Option<String>,
+    pub(crate) message: String,
+    #[serde(flatten)]
+    rest: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Finding {
+    pub(crate) fn line(&self) -> String {
+        let rank = self.rank.map(|rank| format!("rank {rank}: ")).unwrap_or_default();
+        format!("{}[{}] {rank}{}", self.severity, self.kind, self.message)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Verdict {
+    pub(crate) outcome: Outcome,
+    /// Why it did not simply pass; the cause comes first.
+    pub(crate) reasons: Vec<String>,
+    pub(crate) blame: Option<Blame>,
+    #[serde(default)]
+    pub(crate) notes: Vec<String>,
+    /// The ledger events that were found in the traces.
+    pub(crate) compared: u64,
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) seconds: f64,
+    pub(crate) queued_seconds: f64,
+    /// The end of the log, if the case failed.
+    #[serde(default)]
+    pub(crate) log_tail: Vec<String>,
+}
+
+impl Verdict {
+    pub(crate) fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
+        Self { outcome, reasons: vec![reason.into()], ..Self::default() }
+    }
+
+    /// A run with a known defect is whole: the checker got as far as its findings.
+    pub(crate) fn left_a_whole_run(&self) -> bool {
+        self.outcome == Outcome::Passed
+            || self.outcome == Outcome::Xfailed && !self.findings.is_empty()
+    }
+}
