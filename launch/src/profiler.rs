@@ -148,7 +148,8 @@ impl Profilers {
                     .push((name, profiler.map(|found| Profiler { own_file: Some(text), ..found })));
             }
         }
-        let built_in = tracewitness_checker::PROFILER_FILES.map(Profiler::parse);
+        let built_in =
+            tracewitness_checker::PROFILER_FILES.iter().map(|text| Profiler::parse(text));
         files.extend(built_in.map(|file| file.expect("a built-in profiler file is valid")));
         // The sort is stable, so the user's file is the one that stays.
         files.sort_by(|a, b| a.0.cmp(&b.0));

@@ -1,5 +1,7 @@
 //! `launch doctor`: what the machine has, and how to get what it lacks.
 
+use std::path::Path;
+
 use serde::Serialize;
 use serde_json::json;
 
@@ -63,7 +65,6 @@ fn rows(world: &World) -> Vec<Row> {
     let (machine, planner) = (&world.machine, world.planner());
     let memory = memory_kib().map(|kib| format!("{:.1} GiB", kib as f64 / f64::from(1 << 20)));
     let launcher = planner.launcher_for(Launcher::Mpi).err().map(|lack| lack.reason);
-    let no_slurm = "needed only for the sites srun and sbatch";
     let rocm = machine
         .version(Component::Rocm)
         .map(|version| format!("{version} in {}", machine.rocm.display()));
@@ -82,8 +83,8 @@ fn rows(world: &World) -> Vec<Row> {
             "install Open MPI or MPICH; `make packages` does",
         ),
         program(machine, "oshrun", "it comes with Open MPI, and only the SHMEM cases need it"),
-        program(machine, "srun", no_slurm),
-        program(machine, "sbatch", no_slurm),
+        slurm(machine, "srun"),
+        slurm(machine, "sbatch"),
         row(
             "ROCm",
             rocm.ok_or(format!(
@@ -145,6 +146,19 @@ fn describe(machine: &Machine, command: &[impl AsRef<str>]) -> Option<String> {
 
 fn program(machine: &Machine, name: &str, advice: &str) -> Row {
     row(name, describe(machine, &[name, "--version"]).ok_or(format!("not found: {advice}")))
+}
+
+/// Without a configuration, even `srun --version` searches the network for a controller.
+fn slurm(machine: &Machine, name: &str) -> Row {
+    let is_configured =
+        ["SLURM_CONF", "SLURM_CONF_SERVER"].iter().any(|name| machine::variable(name).is_some())
+            || ["/etc/slurm/slurm.conf", "/run/slurm/conf/slurm.conf"]
+                .iter()
+                .any(|file| Path::new(file).exists());
+    match machine.find(name) {
+        Some(path) if !is_configured => row(name, Ok(path.display().to_string())),
+        _ => program(machine, name, "only the sites srun and sbatch need it"),
+    }
 }
 
 fn profiler(world: &World, profiler: &Profiler) -> Row {
