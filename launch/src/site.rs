@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::case::ENV_PLACEHOLDERS;
+use crate::case::{self, ENV_PLACEHOLDERS};
 use crate::error::{Error, Mistake};
 use crate::machine::Flavour;
 use crate::yaml::{self, Node};
@@ -53,6 +53,13 @@ pub(crate) struct Batch {
 impl Site {
     pub(crate) fn built_in_names() -> impl Iterator<Item = &'static str> {
         BUILT_IN.iter().map(|(file, _)| file.trim_end_matches(".yaml"))
+    }
+
+    pub(crate) fn launcher(&self, kind: case::Launcher) -> Option<&Launcher> {
+        match kind {
+            case::Launcher::Mpi => self.mpi.as_ref(),
+            case::Launcher::Shmem => self.shmem.as_ref(),
+        }
     }
 
     /// `name` is a built-in site's, or a file's.

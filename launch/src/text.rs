@@ -52,13 +52,25 @@ pub(crate) fn printable(text: &str) -> String {
     safe
 }
 
-/// A word that a POSIX shell reads back unchanged.
+/// A word that a POSIX shell reads back unchanged, and that is safe to show.
 pub(crate) fn quote(word: &str) -> String {
     let plain = |c: char| c.is_ascii_alphanumeric() || "_-+=./,:@%".contains(c);
     if !word.is_empty() && word.chars().all(plain) {
         return word.to_owned();
     }
-    format!("'{}'", word.replace('\'', r"'\''"))
+    let mut quoted = String::from("'");
+    for c in word.chars() {
+        match c {
+            '\'' => quoted += r"'\''",
+            _ if is_unsafe(c) => {
+                let octal: String =
+                    c.to_string().bytes().map(|byte| format!("\\{byte:03o}")).collect();
+                quoted += &format!(r#"'"$(printf '{octal}')"'"#);
+            }
+            _ => quoted.push(c),
+        }
+    }
+    quoted + "'"
 }
 
 pub(crate) fn quote_all(words: &[impl AsRef<str>]) -> String {

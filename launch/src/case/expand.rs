@@ -187,7 +187,7 @@ impl Draft {
 }
 
 fn marks(of_file: &BTreeSet<String>, point: &Point, settings: &Settings) -> BTreeSet<String> {
-    let launcher = if settings.launcher == Some(Launcher::Shmem) { "shmem" } else { "mpi" };
+    let launcher = settings.launcher.unwrap_or(Launcher::Mpi).key();
     let is_validated = point.profiler.is_some() && !settings.expected().is_empty();
     let has_defect =
         settings.known_defects.iter().any(|d| Some(&d.profiler) == point.profiler.as_ref());
@@ -213,7 +213,7 @@ pub(super) fn checks_of(stem: &Case, runs: &[&Case]) -> Vec<Case> {
             }
         }
         // It is selected with its run, but does not share that run's fate or its expectations.
-        let not_shared = ["xfail", "known_defect", "validate", "serialize"];
+        let not_shared = ["xfail", "skip", "known_defect", "validate", "serialize"];
         let shared = run.marks.iter().filter(|mark| !not_shared.contains(&mark.as_str()));
         let mut marks = marks(&stem.marks, &Point { ranks: None, ..run.point.clone() }, &settings);
         marks.extend(shared.filter(|mark| super::marks::conditional(mark).is_none()).cloned());

@@ -114,7 +114,10 @@ impl Requires {
     }
 
     pub(super) fn marks(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|(key, _)| key.as_str()).chain(self.gpus().map(|_| "gpu"))
+        let named = self.0.iter().filter(|(_, need)| {
+            !matches!(need, Need::MinRanks(_) | Need::MaxRanks(_) | Need::Succeeds(_))
+        });
+        named.map(|(key, _)| key.as_str()).chain(self.gpus().map(|_| "gpu"))
     }
 
     /// The number of GPUs, and whose.

@@ -85,6 +85,16 @@ pub(crate) enum Launcher {
     Shmem,
 }
 
+impl Launcher {
+    /// Its word in sites, marks and requirements.
+    pub(crate) fn key(self) -> &'static str {
+        match self {
+            Self::Mpi => "mpi",
+            Self::Shmem => "shmem",
+        }
+    }
+}
+
 /// A finding that a profiler is known to cause.
 #[derive(Clone, Debug)]
 pub(crate) struct KnownDefect {

@@ -64,7 +64,7 @@ impl Args {
 fn rows(world: &World) -> Vec<Row> {
     let (machine, planner) = (&world.machine, world.planner());
     let memory = memory_kib().map(|kib| format!("{:.1} GiB", kib as f64 / f64::from(1 << 20)));
-    let launcher = planner.launcher_for(Launcher::Mpi).err().map(|lack| lack.reason);
+    let launcher = planner.lack_of(Launcher::Mpi).map(|lack| lack.reason);
     let rocm = machine
         .version(Component::Rocm)
         .map(|version| format!("{version} in {}", machine.rocm.display()));
@@ -97,7 +97,8 @@ fn rows(world: &World) -> Vec<Row> {
     rows.retain(|row| row.found.is_some() || row.problem.is_some());
     rows.extend(world.profilers.iter().map(|own| profiler(world, own)));
     let runnable = world.suite.cases.iter().filter(|case| case.kind == Kind::Run);
-    let (can, cannot): (Vec<_>, Vec<_>) = runnable.partition(|case| planner.place(case).is_ok());
+    let (can, cannot): (Vec<_>, Vec<_>) =
+        runnable.partition(|case| planner.place(case).1.is_empty());
     let all = can.len() + cannot.len();
     rows.push(row(
         "cases",

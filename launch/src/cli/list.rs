@@ -15,10 +15,6 @@ pub(super) struct Args {
     selection: selection::Args,
 }
 
-fn skip<'a>(selected: &'a Selected<'_>) -> Option<&'a str> {
-    Some(&selected.placed.as_ref().err()?.first()?.reason)
-}
-
 impl Args {
     pub(super) fn run(self) -> Result<u8, Error> {
         let world = self.selection.load()?;
@@ -30,7 +26,7 @@ impl Args {
                     "id": case.id,
                     "file": case.file.to_string_lossy(),
                     "marks": case.marks,
-                    "skip": skip(selected),
+                    "skip": selected.skip(),
                     "depends_on": case.depends_on,
                 })
             };
@@ -41,10 +37,11 @@ impl Args {
         }
         let line = |selected: &Selected<'_>| {
             let marks: Vec<&str> = selected.case.marks.iter().map(String::as_str).collect();
-            let skip = skip(selected).map(|reason| format!("  SKIP: {reason}")).unwrap_or_default();
+            let skip =
+                selected.skip().map(|reason| format!("  SKIP: {reason}")).unwrap_or_default();
             format!("{}  [{}]{skip}\n", selected.case.id, marks.join(" "))
         };
-        let runnable = selected.iter().filter(|selected| selected.placed.is_ok()).count();
+        let runnable = selected.iter().filter(|selected| selected.can_run()).count();
         let total =
             format!("{}, of which {runnable} can run here\n", text::count(selected.len(), "case"));
         super::print(&text::printable(

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod doctor;
+mod dry_run;
 mod list;
 mod progress;
 mod report;

@@ -32,7 +32,7 @@ impl Args {
         let Report { setting, mut cases, .. } = self.merged()?;
         for entry in &mut cases {
             let Some(dir) = &entry.dir else { continue };
-            let dir = std::path::absolute(dir).map_err(Error::io(dir))?;
+            let dir = crate::plan::absolute(dir);
             entry.verdict = judge::judge(&dir, &mut Record::read(&dir)?, || None);
         }
         self.print(Report::new(setting, cases))

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
+use super::dry_run;
 use super::progress::Progress;
 use super::selection::{self, Selected, World};
 use crate::case::{CAPABILITIES, Kind, Lack};
@@ -69,10 +70,11 @@ impl Args {
             selected.iter().map(|selected| selected.case.id.as_str()).collect();
         kept.retain(|entry| !ids.contains(entry.id.as_str()));
         let run_id = format!("{:x}-{:x}", started.as_micros(), std::process::id());
-        let tasks = self.tasks(&selected, &planner, &self.run_dir()?, &run_id);
+        let run_dir = self.run_dir()?;
         if self.dry_run {
-            return super::print(&tasks.iter().map(script).collect::<String>()).map(|()| 0);
+            return dry_run::print(&selected, &planner, &run_dir, &run_id, self.json).map(|()| 0);
         }
+        let tasks = self.tasks(&selected, &planner, &run_dir, &run_id);
 
         let _claim = run::claim(&self.out)?;
         tasks.iter().try_for_each(|task| Entry::forget(&self.out.join(task.entry.own_dir())))?;
@@ -110,8 +112,7 @@ impl Args {
     }
 
     fn run_dir(&self) -> Result<PathBuf, Error> {
-        let dir: PathBuf =
-            std::path::absolute(&self.out).map_err(Error::io(&self.out))?.components().collect();
+        let dir = plan::absolute(&self.out);
         match dir.to_str() {
             Some(text) if !text.contains('%') => Ok(dir),
             _ => Err(Error::file(
@@ -172,7 +173,7 @@ impl Args {
         })?;
         match selected
             .iter()
-            .find(|selected| selected.case.kind == Kind::Tensile && selected.placed.is_ok())
+            .find(|selected| selected.case.kind == Kind::Tensile && selected.can_run())
         {
             Some(first) if self.command.is_none() => Err(Error::file(
                 &first.case.file,
@@ -194,19 +195,19 @@ impl Args {
         let mut tasks = Vec::new();
         for attempt in 1..=self.repeat {
             let first = tasks.len();
-            for Selected { case, placed } in selected {
+            for Selected { case, placed, lacks } in selected {
                 let not_run =
                     Verdict::new(Outcome::Interrupted, "the run ended before this case did");
                 let entry = Entry::new(
                     case,
                     attempt,
-                    placed.as_ref().map_or_else(|lacks| self.without(lacks), |_| not_run),
+                    if lacks.is_empty() { not_run } else { self.without(lacks) },
                 );
                 let (dir, run) =
                     (run_dir.join(entry.own_dir()), format!("{run_id}-{}", tasks.len()));
                 tasks.push(Task {
                     entry,
-                    plan: placed.as_ref().ok().map(|placed| planner.plan(placed, &dir, &run)),
+                    plan: lacks.is_empty().then(|| planner.plan(placed, &dir, &run)),
                     depends_on: case
                         .depends_on
                         .iter()
@@ -259,10 +260,7 @@ impl Args {
 fn setting(world: &World, selected: &[Selected<'_>]) -> Setting {
     let World { machine, profilers, .. } = world;
     let running = || {
-        selected
-            .iter()
-            .filter(|selected| selected.placed.is_ok())
-            .map(|selected| &selected.case.point)
+        selected.iter().filter(|selected| selected.can_run()).map(|selected| &selected.case.point)
     };
     let used = profilers
         .iter()
@@ -275,20 +273,5 @@ fn setting(world: &World, selected: &[Selected<'_>]) -> Setting {
         mpi: running().any(|point| point.ranks.is_some()).then(|| machine.mpi.title()),
         profilers: versions.collect(),
         ..Setting::default()
-    }
-}
-
-fn script(task: &Task) -> String {
-    let comment = |text: String| format!("# {}\n", text::printable(&text).replace('\n', " "));
-    match &task.plan {
-        None => comment(format!(
-            "{}: not run: {}",
-            task.entry.title(),
-            task.entry.verdict.reasons.join("; ")
-        )),
-        Some(_) if task.is_check => {
-            comment(format!("{}: checks another case's run", task.entry.title()))
-        }
-        Some(plan) => comment(task.entry.title()) + &plan.trial.job.script(),
     }
 }

@@ -92,7 +92,18 @@ impl World {
 /// A selected case, and whether it can run.
 pub(super) struct Selected<'a> {
     pub(super) case: &'a Case,
-    pub(super) placed: Result<Placed<'a>, Vec<Lack>>,
+    pub(super) placed: Placed<'a>,
+    pub(super) lacks: Vec<Lack>,
+}
+
+impl Selected<'_> {
+    pub(super) fn skip(&self) -> Option<&str> {
+        Some(&self.lacks.first()?.reason)
+    }
+
+    pub(super) fn can_run(&self) -> bool {
+        self.lacks.is_empty()
+    }
 }
 
 impl Args {
@@ -188,14 +199,10 @@ fn place<'a>(cases: &[&'a Case], planner: &Planner<'a>) -> Vec<Selected<'a>> {
                 None => Lack::other(format!("it depends on {parent}: {}", lack.reason)),
             })
         });
-        let inherited: Vec<Lack> = inherited.collect();
-        let placed = match planner.place(case) {
-            Ok(placed) if inherited.is_empty() => Ok(placed),
-            Err(own) if case.has("skip") => Err(own),
-            own => Err([inherited, own.err().unwrap_or_default()].concat()),
-        };
-        lacking.extend(placed.as_ref().err().map(|lacks| (case.id.as_str(), lacks.clone())));
-        Selected { case, placed }
+        let (placed, own) = planner.place(case);
+        let lacks: Vec<Lack> = inherited.filter(|_| !case.has("skip")).chain(own).collect();
+        lacking.insert(&case.id, lacks.clone());
+        Selected { case, placed, lacks }
     };
     cases.iter().map(select).collect()
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::environment::{OWN_RANK, Variables};
-use super::{JOB_FILE, OUT, Placed, Planner};
+use super::{JOB_FILE, OUT, Placed, Planner, absolute};
 use crate::case::Kind;
 use crate::profiler::Mode;
 use crate::template::Values;
@@ -180,10 +180,6 @@ impl Planner<'_> {
     }
 }
 
-fn absolute(path: &Path) -> PathBuf {
-    std::path::absolute(path).map_or_else(|_| path.to_owned(), |path| path.components().collect())
-}
-
 /// The profiler's words that ask for the expected layers.
 fn layer_words(placed: &Placed<'_>, values: &Values) -> Vec<String> {
     let Some(profiler) = placed.profiler else { return Vec::new() };
@@ -228,7 +224,7 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
         #[test]
         fn words_survive_being_shielded_and_pasted(
-            args in prop::collection::vec("[a :'\"$`\\\\*?#~{}!\n\u{0}é]{0,5}", 1..6),
+            args in prop::collection::vec("[a :'\"$`\\\\*?#~{}!\n\r\u{0}\u{1b}é]{0,5}", 1..6),
         ) {
             let words = [vec!["printf".into(), "<%s>".into()], args.clone()].concat();
             let line = crate::text::quote_all(&shielded(words, "R"));

@@ -28,6 +28,11 @@ pub(crate) fn seconds(text: &str) -> Result<f64, String> {
     seconds.ok_or_else(|| format!("expected a number of seconds above 0, not `{text}`"))
 }
 
+/// Without `.` and without a last slash.
+pub(crate) fn absolute(path: &Path) -> PathBuf {
+    std::path::absolute(path).map_or_else(|_| path.to_owned(), |path| path.components().collect())
+}
+
 /// A job, and what must hold after it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Trial {
@@ -68,25 +73,21 @@ pub(crate) struct Placed<'a> {
 }
 
 impl<'a> Planner<'a> {
-    /// Finds what a case needs, or all that it lacks.
-    pub(crate) fn place(&self, case: &'a Case) -> Result<Placed<'a>, Vec<Lack>> {
-        if case.has("skip") {
-            return Err(vec![Lack::other("it is marked `skip`")]);
-        }
-        let runs = case.kind == Kind::Run;
+    /// Finds what a case needs, and all that it lacks. One that lacks something can still be
+    /// planned, to show what it would run.
+    pub(crate) fn place(&self, case: &'a Case) -> (Placed<'a>, Vec<Lack>) {
+        let (runs, requires) = (case.kind == Kind::Run, &case.settings.requires);
         let profiler = case.point.profiler.as_ref().and_then(|name| self.profilers.named(name));
-        let mut lacks = Vec::new();
-        lacks.extend(profiler.filter(|_| runs).and_then(|profiler| {
+        let mut lacks = Vec::from_iter(profiler.filter(|_| runs).and_then(|profiler| {
             let reason = self.trouble_with(profiler, case.point.mode.as_deref()?)?;
             Some(Lack::of(&profiler.name, reason))
         }));
-        let mut or_lack = |lack| lacks.push(lack);
         let workload = case.point.workload.as_deref().filter(|_| runs);
-        let program = workload.and_then(|name| self.program(case, name).map_err(&mut or_lack).ok());
-        let launcher = self.launcher(case).map_err(or_lack).unwrap_or_default();
-        let is_alone = launcher.is_none() && runs && case.settings.requires.has("mpi_optional");
+        let program = workload.map(|name| self.program(case, name, &mut lacks));
+        let launcher = self.launcher(case, &mut lacks);
+        let is_alone = launcher.is_none() && runs && requires.has("mpi_optional");
         let ranks = case.point.ranks.filter(|_| !is_alone).unwrap_or(1);
-        lacks.extend(case.settings.requires.lacks(self.machine, ranks, program.as_deref()));
+        lacks.extend(requires.lacks(self.machine, ranks, program.as_deref()));
 
         let placed = Placed { case, settings: &case.settings, profiler, program, launcher, ranks };
         if !self.machine.site.oversubscribe && placed.cores() > self.machine.cores() {
@@ -94,7 +95,7 @@ impl<'a> Planner<'a> {
             lacks
                 .push(Lack::of("cores", format!("it needs {needed} cores, and there are {cores}")));
         }
-        if lacks.is_empty() { Ok(placed) } else { Err(lacks) }
+        (placed, if case.has("skip") { vec![Lack::other("it is marked `skip`")] } else { lacks })
     }
 
     /// Why a profiler cannot run in a mode here.
@@ -110,59 +111,56 @@ impl<'a> Planner<'a> {
     }
 
     /// A path is taken from the case's file; a name from the workloads, else from the PATH.
-    fn program(&self, case: &Case, name: &str) -> Result<PathBuf, Lack> {
+    fn program(&self, case: &Case, name: &str, lacks: &mut Vec<Lack>) -> PathBuf {
         let is_path = name.contains('/');
         let base =
             if is_path { case.file.with_file_name("") } else { self.machine.workloads.clone() };
-        let near = std::path::absolute(base.join(name)).ok();
-        let found = near.and_then(|path| self.machine.find(&path.to_string_lossy()));
-        let on_path = || std::path::absolute(self.machine.find(name).filter(|_| !is_path)?).ok();
-        found.or_else(on_path).ok_or_else(|| {
-            let advice = if is_path { "" } else { "; build it with `make`, or use --workloads" };
-            Lack::of(
-                "workloads",
-                format!("there is no program {name} in {}{advice}", base.display()),
-            )
-        })
+        let near = absolute(&base.join(name));
+        let on_path = || self.machine.find(name).filter(|_| !is_path);
+        if let Some(found) = self.machine.find(&near.to_string_lossy()).or_else(on_path) {
+            return absolute(&found);
+        }
+        let advice = if is_path { "" } else { "; build it with `make`, or use --workloads" };
+        lacks
+            .push(Lack::of("workloads", format!("there is no program {}{advice}", near.display())));
+        near
     }
 
-    fn launcher(&self, case: &Case) -> Result<Option<&'a site::Launcher>, Lack> {
-        let requires = &case.settings.requires;
-        for (kind, key) in [(Launcher::Mpi, "mpi"), (Launcher::Shmem, "shmem")] {
-            if requires.has(key) {
-                self.launcher_for(kind)?;
-            }
-        }
+    fn launcher(&self, case: &Case, lacks: &mut Vec<Lack>) -> Option<&'a site::Launcher> {
+        let (site, requires) = (&self.machine.site, &case.settings.requires);
+        let required =
+            [Launcher::Mpi, Launcher::Shmem].into_iter().filter(|kind| requires.has(kind.key()));
+        lacks.extend(required.filter_map(|kind| self.lack_of(kind)));
         if case.kind == Kind::Check {
-            return Ok(None);
+            return None;
         }
-        let site = &self.machine.site;
-        let submit = site.batch.iter().map(|batch| &batch.submit);
         let single = Some(&site.single).filter(|_| case.point.ranks.is_none());
-        submit
-            .chain(single)
-            .try_for_each(|words| self.is_installed(words).map_err(|why| Lack::of("site", why)))?;
-        match case
-            .point
-            .ranks
-            .map(|_| self.launcher_for(case.settings.launcher.unwrap_or(Launcher::Mpi)))
-        {
-            Some(Err(_)) if requires.has("mpi_optional") => Ok(None),
-            other => other.transpose(),
+        let commands = site.batch.iter().map(|batch| &batch.submit).chain(single);
+        lacks.extend(
+            commands.filter_map(|words| Some(Lack::of("site", self.is_installed(words).err()?))),
+        );
+
+        let kind = case.point.ranks.map(|_| case.settings.launcher.unwrap_or(Launcher::Mpi))?;
+        match self.lack_of(kind) {
+            Some(_) if requires.has("mpi_optional") => return None,
+            lack => lacks.extend(lack),
         }
+        site.launcher(kind)
     }
 
-    pub(crate) fn launcher_for(&self, kind: Launcher) -> Result<&'a site::Launcher, Lack> {
-        let site = &self.machine.site;
-        let (key, launcher) = match kind {
-            Launcher::Mpi => ("mpi", &site.mpi),
-            Launcher::Shmem => ("shmem", &site.shmem),
+    /// Why the site cannot launch ranks of this kind.
+    pub(crate) fn lack_of(&self, kind: Launcher) -> Option<Lack> {
+        let Machine { site, mpi, .. } = self.machine;
+        let reason = match site.launcher(kind) {
+            Some(launcher) => self.is_installed(&launcher.command).err()?,
+            None => format!(
+                "the site {} has no `{}` launcher for {}",
+                site.name,
+                kind.key(),
+                mpi.flavour().title()
+            ),
         };
-        let flavour = self.machine.mpi.flavour().title();
-        let none = || format!("the site {} has no `{key}` launcher for {flavour}", site.name);
-        let launcher = launcher.as_ref().ok_or_else(none);
-        let installed = launcher.and_then(|own| self.is_installed(&own.command).map(|()| own));
-        installed.map_err(|reason| Lack::of(key, reason))
+        Some(Lack::of(kind.key(), reason))
     }
 
     fn is_installed(&self, command: &[String]) -> Result<(), String> {
