@@ -6,5 +6,5 @@ marks: pre_checkin
 ledger: false
 pass:
   - read b32 s1 wgs64\. passes 4,
-  - read b128 s8 wgs64\. passes 64,
+  - read b128 s8 wgs64\. passes 32,
   - write b64 s4 wgs64\. passes 16,

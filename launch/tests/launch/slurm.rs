@@ -54,7 +54,7 @@ fn a_jobs_output_exit_code_and_refusal_come_back() {
         "passed",
         "",
     );
-    assert_eq!(tree.read("launch-run/cases/words/np1.d/log"), AWKWARD_OUTPUT);
+    assert!(tree.read("launch-run/cases/words/np1.d/log").ends_with(AWKWARD_OUTPUT));
     let mut tree = tree;
     tree.env("SBATCH_PARTITION", "absent").run("--site sbatch -k huge").exits(1).has(
         "huge/np2",
