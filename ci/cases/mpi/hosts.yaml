@@ -1,6 +1,11 @@
 case: 1
 about: Ranks whose hosts have different names and boot times give no false finding.
-workload: [allreduce, send-recv]
+workload:
+  allreduce:
+    # EZTrace puts both clocks into one archive. Its own skew would show in messages.
+    profiler: {uftrace: {strict: true}, eztrace: {}}
+  send-recv:
+    profiler: {uftrace: {strict: true}}
 args: [--iterations, 20]
 ranks: 2
 marks: pre_checkin
@@ -11,5 +16,3 @@ requires:
   succeeds: [unshare, --fork, --uts, --time, --boottime=1, hostname, node0]
 timeout: 120
 expect: mpi
-profiler: [uftrace]
-strict: true

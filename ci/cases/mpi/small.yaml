@@ -28,4 +28,6 @@ profiler:
   nsys: {expect: [mpi, marker]}
   others:
 xfail:
-  - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: clock-skew, min_ranks: 2}
+  # Under MPICH the ranks start their clocks so close together that they agree in some runs.
+  - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: clock-skew, min_ranks: 2,
+     sometimes: {mpi_implementation: mpich}}

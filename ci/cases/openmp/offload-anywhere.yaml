@@ -3,7 +3,8 @@ about: The offload programs on whatever device there is, and the host's side of 
 workload:
   openmp-target:
     expect: openmp
-    profiler: [uftrace, eztrace]
+    # Under uftrace, libomptarget finds its plugins only through LD_LIBRARY_PATH.
+    profiler: eztrace
   openmp-fortran-offload: {marks: fortran}
 threads: 2
 marks: pre_checkin

@@ -13,7 +13,7 @@ backend:
   nvshmem:
     ranks: 1
     requires: {gpu: nvidia}
-    env: {NVSHMEM_BOOTSTRAP: MPI, NVSHMEM_REMOTE_TRANSPORT: none, NVSHMEM_NVTX: all}
+    env: {NVSHMEM_REMOTE_TRANSPORT: none, NVSHMEM_NVTX: all}
     profiler:
       nsys:
         # NVSHMEM reports its calls as NVTX ranges.

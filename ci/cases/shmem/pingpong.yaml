@@ -14,4 +14,4 @@ profiler:
     requires: {oshrun_min_version: 5.0}
     mode: [sampling, sys_run]
   uftrace:
-  nsys:
+  nsys: {args: [--shmem-init]}

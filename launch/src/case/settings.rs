@@ -101,6 +101,8 @@ pub(crate) struct KnownDefect {
     pub(crate) profiler: String,
     pub(crate) versions: Versions,
     pub(crate) min_ranks: u32,
+    /// Where this is met, it shows in some runs only.
+    pub(crate) sometimes: Option<Requires>,
     pub(crate) defect: Defect,
 }
 
@@ -110,6 +112,9 @@ pub(crate) struct Defect {
     /// Patterns for the finding's name and message.
     pub(crate) name: Option<String>,
     pub(crate) says: Option<String>,
+    /// Whether a run without it passes.
+    #[serde(default)]
+    pub(crate) optional: bool,
 }
 
 /// A checker command that every matching file must pass.
@@ -300,18 +305,28 @@ impl Reader<'_> {
     }
 
     fn known_defect(&self, node: &Node) -> Result<KnownDefect, Mistake> {
-        node.only(&["profiler", "versions", "finding", "name", "says", "min_ranks"])?;
+        node.only(&["profiler", "versions", "finding", "name", "says", "min_ranks", "sometimes"])?;
         let profilers: Vec<&str> = self.profilers.names().collect();
         Ok(KnownDefect {
             profiler: node.required("profiler")?.one_of("profiler", &profilers)?,
             versions: node.required("versions")?.parse()?,
             min_ranks: node.optional("min_ranks", Node::positive)?.unwrap_or(1),
+            sometimes: node.optional("sometimes", sometimes)?.flatten(),
             defect: Defect {
+                optional: false,
                 finding: node.required("finding")?.one_of("finding", FINDINGS)?,
                 name: node.optional("name", Node::string)?,
                 says: node.optional("says", Node::string)?,
             },
         })
+    }
+}
+
+/// `true`, `false`, or requirements.
+fn sometimes(node: &Node) -> Result<Option<Requires>, Mistake> {
+    match node.flag() {
+        Ok(flag) => Ok(flag.then(Requires::default)),
+        Err(_) => Requires::read(node).map(Some),
     }
 }
 

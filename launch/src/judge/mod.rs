@@ -99,7 +99,7 @@ fn outcome(found: &Examination, xfail: Option<&Xfail>) -> (Outcome, Vec<String>)
     (outcome, reasons)
 }
 
-/// Every error must be a listed defect, and every listed defect must show.
+/// Every error must be a listed defect, and every listed defect that is not optional must show.
 fn against_defects(found: &Examination, defects: &[Defect]) -> (Outcome, Vec<String>) {
     let is = |finding: &Finding, defect: &Defect| {
         let fits = |pattern: &Option<String>, text| {
@@ -111,7 +111,9 @@ fn against_defects(found: &Examination, defects: &[Defect]) -> (Outcome, Vec<Str
     };
     let others = found.errors().filter(|finding| !defects.iter().any(|defect| is(finding, defect)));
     let others: Vec<String> = others.map(Finding::line).collect();
-    let absent = defects.iter().filter(|defect| !found.errors().any(|finding| is(finding, defect)));
+    let absent = defects
+        .iter()
+        .filter(|defect| !defect.optional && !found.errors().any(|finding| is(finding, defect)));
     let absent: Vec<String> = absent
         .map(|d| {
             format!(
@@ -123,6 +125,7 @@ fn against_defects(found: &Examination, defects: &[Defect]) -> (Outcome, Vec<Str
     match (others.is_empty(), absent.is_empty()) {
         (false, _) => (Outcome::Failed, others),
         (true, false) => (Outcome::Xpassed, absent),
+        (true, true) if found.is_clean() => (Outcome::Passed, Vec::new()),
         (true, true) => (Outcome::Xfailed, found.errors().map(Finding::line).collect()),
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Placed, Planner};
-use crate::case::{Check, Defect, Kind};
+use crate::case::{Check, Defect, Kind, Requires};
 use crate::machine::Gpu;
 use crate::version::Version;
 
@@ -154,7 +154,12 @@ impl Planner<'_> {
         let version = self.machine.ask(&profiler.version).version();
         let known =
             listed.iter().filter(|d| version.as_ref().is_some_and(|v| d.versions.contains(v)));
-        let defects: Vec<Defect> = known.map(|known| known.defect.clone()).collect();
+        let is_met = |needs: &Requires| needs.lacks(self.machine, placed.ranks, None).is_empty();
+        let defects = known.map(|known| Defect {
+            optional: known.sometimes.as_ref().is_some_and(is_met),
+            ..known.defect.clone()
+        });
+        let defects: Vec<Defect> = defects.collect();
         let version = version.as_ref().map_or("of an unknown version".into(), Version::to_string);
         let not_excused = (defects.len() < listed.len()).then(|| {
             format!(
