@@ -32,6 +32,7 @@ matrix: tools $(if $(MPI),,same-mpi)
 PRE_CHECKIN = "$(TARGET)/debug/launch" run -m pre_checkin --require mpi,workloads,uftrace,eztrace
 
 test-matrix: same-mpi
+	$(CARGO) test --locked --workspace --no-run
 	$(CARGO) test --locked --workspace --test launch -- --ignored live::
 	$(FITTING_MPIRUN) $(PRE_CHECKIN) --out "$(TARGET)/pre-checkin"
 	@if [ -x "$(TARGET)/mpich/debug/allreduce" ]; then set -x; \

@@ -10,7 +10,7 @@ timeout: 180
 expect: openmp
 profiler:
   rocprof-sys:
-    requires: {rocm_min_version: 6.4}
+    requires: {rocm_min_version: 6.4, links: libomp}
     mode:
       sampling:
       binary_rewrite:

@@ -8,7 +8,7 @@ env: {ROCPROFSYS_COUT_OUTPUT: ON}
 expect: openmp
 profiler:
   rocprof-sys:
-    requires: {rocm_min_version: 6.4}
+    requires: {rocm_min_version: 6.4, links: libomp}
     mode:
       sampling:
       binary_rewrite:
@@ -19,4 +19,5 @@ profiler:
         pass: omp_parallel
       sys_run:
         pass: omp_parallel
-  others:
+  uftrace:
+  others: {requires: {links: libomp}}

@@ -7,9 +7,11 @@ marks: pre_checkin
 timeout: 180
 expect: [mpi, openmp]
 profiler:
-  rocprof-sys: {environment: ompt}
+  uftrace:
   perf: {expect: []}
-  others:
+  # These need OMPT, which GCC's runtime lacks.
+  rocprof-sys: {environment: ompt, requires: {links: libomp}}
+  others: {requires: {links: libomp}}
 xfail:
   # Under MPICH the ranks start their clocks so close together that they agree in some runs.
   - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: clock-skew, min_ranks: 2,

@@ -4,7 +4,8 @@ workload:
   openmp-target:
     expect: openmp
     # Under uftrace, libomptarget finds its plugins only through LD_LIBRARY_PATH.
-    profiler: eztrace
+    profiler:
+      eztrace: {requires: {links: libomp}}
   openmp-fortran-offload: {marks: fortran}
 threads: 2
 marks: pre_checkin

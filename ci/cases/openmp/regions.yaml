@@ -8,5 +8,7 @@ timeout: 120
 pass: Verification += +SUCCESSFUL
 expect: openmp
 profiler:
-  rocprof-sys: {environment: ompt}
-  others:
+  uftrace:
+  # These need OMPT, which GCC's runtime lacks.
+  rocprof-sys: {environment: ompt, requires: {links: libomp}}
+  others: {requires: {links: libomp}}

@@ -46,6 +46,7 @@ const OTHER_KEYS: &[&str] = &[
     "min_ranks",
     "max_ranks",
     "succeeds",
+    "links",
 ];
 
 /// Something that the machine lacks.
@@ -78,6 +79,7 @@ enum Need {
     MinRanks(u32),
     MaxRanks(u32),
     Succeeds(Vec<String>),
+    Links(String),
     /// `mpi`, `shmem` and `mpi_optional`, which the plan settles with the site.
     Launcher,
 }
@@ -115,7 +117,10 @@ impl Requires {
 
     pub(super) fn marks(&self) -> impl Iterator<Item = &str> {
         let named = self.0.iter().filter(|(_, need)| {
-            !matches!(need, Need::MinRanks(_) | Need::MaxRanks(_) | Need::Succeeds(_))
+            !matches!(
+                need,
+                Need::MinRanks(_) | Need::MaxRanks(_) | Need::Succeeds(_) | Need::Links(_)
+            )
         });
         named.map(|(key, _)| key.as_str()).chain(self.gpus().map(|_| "gpu"))
     }
@@ -195,6 +200,7 @@ impl Need {
             "min_ranks" => Self::MinRanks(given()?.positive()?),
             "max_ranks" => Self::MaxRanks(given()?.positive()?),
             "succeeds" => Self::Succeeds(given()?.words(None)?),
+            "links" => Self::Links(given()?.string()?),
             "check_target_arch" => return switch(Self::TargetArch),
             "build_only" => return switch(Self::BuildTree),
             _ => return switch(Self::Launcher),
@@ -239,6 +245,14 @@ impl Need {
             }
             Self::MaxRanks(most) => {
                 unless(ranks <= *most, format!("it takes {most} ranks at most"))
+            }
+            Self::Links(library) => {
+                let libraries = machine.ask(&["ldd", &program?.to_string_lossy()]).text;
+                let is_linked =
+                    libraries.lines().any(|line| line.trim_start().starts_with(library));
+                (!is_linked).then(|| {
+                    Lack::of("runtime", format!("the workload is not linked to {library}"))
+                })
             }
             Self::Succeeds(command) => {
                 let answer = machine.ask(command);

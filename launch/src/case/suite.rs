@@ -112,7 +112,13 @@ fn read_files(tree: &Tree) -> Result<Vec<File>, Error> {
         Ok(File { path: tree.path(&name), root: yaml::parse(&text), text, name })
     };
     let files: Vec<_> = tree.names()?.into_par_iter().map(read).collect();
-    files.into_iter().collect()
+    let mut files: Vec<File> = files.into_iter().collect::<Result<_, _>>()?;
+    // Tensile does not read these. One of ours must not be passed over in silence.
+    let misnamed: Vec<File> = files.extract_if(.., |file| file.name.ends_with(".yml")).collect();
+    match misnamed.iter().find(|file| file.is_own()) {
+        Some(file) => Err(Error::file(&file.path, "only .yaml files are cases; rename it")),
+        None => Ok(files),
+    }
 }
 
 fn take_environments(files: &mut Vec<File>, into: &mut Environments) -> Result<(), Error> {

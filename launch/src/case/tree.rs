@@ -29,7 +29,9 @@ impl Tree {
             Self::BuiltIn => BUILT_IN.iter().map(|(name, _)| (*name).to_owned()).collect(),
             Self::Directory(root) => walk(root)?,
         };
-        names.retain(|name| name.ends_with(".yaml") && !is_excluded(name));
+        names.retain(|name| {
+            (name.ends_with(".yaml") || name.ends_with(".yml")) && !is_excluded(name)
+        });
         Ok(names)
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use crate::error::Error;
-use crate::judge::{self, Record};
+use crate::judge::{self, Outcome, Record};
 use crate::report::{Entry, Report, Setting, terminal};
 
 #[derive(clap::Args)]
@@ -33,7 +33,11 @@ impl Args {
         for entry in &mut cases {
             let Some(dir) = &entry.dir else { continue };
             let dir = crate::plan::absolute(dir);
-            entry.verdict = judge::judge(&dir, &mut Record::read(&dir)?, || None);
+            let verdict = judge::judge(&dir, &mut Record::read(&dir)?, || None);
+            // A skip stays what the run's --require made of it.
+            if verdict.outcome != Outcome::Skipped {
+                entry.verdict = verdict;
+            }
         }
         self.print(Report::new(setting, cases))
     }

@@ -2,13 +2,15 @@
 
 use std::path::Path;
 
-use super::checker::{self, NoVerdict};
+use super::checker::{Checker, NoVerdict};
 use super::{Finding, Ran, ledgers, output};
 use crate::plan::{Expectations, LOG, OUT, Role};
 use crate::run::process::Exit;
 
 /// A workload's exit code when its runtime or device is absent.
 const ABSENT: i32 = 77;
+/// The checker's limit, except in a case that only checks: that has its own timeout.
+const CHECK_SECONDS: f64 = 1800.0;
 
 /// What keeps a job from being judged as a plain pass or failure.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,12 +43,11 @@ impl Examination {
 
     fn ask_checker(
         &mut self,
-        case_dir: &Path,
-        out: &Path,
+        checker: &Checker<'_>,
         expected: &Expectations,
     ) -> Result<(), NoVerdict> {
         if let Some(verify) = &expected.verify {
-            let report = checker::verify(case_dir, out, verify)?;
+            let report = checker.verify(verify)?;
             (self.findings, self.compared, self.strict) =
                 (report.findings, report.compared, verify.strict);
             if verify.must_compare && self.compared == 0 && self.errors().next().is_none() {
@@ -56,11 +57,11 @@ impl Examination {
             }
         }
         for check in &expected.checks {
-            let files = output::matching(out, &check.file);
+            let files = output::matching(checker.out, &check.file);
             self.problems
                 .extend(files.is_empty().then(|| format!("there is no file {}", check.file)));
             for file in files {
-                self.problems.extend(checker::check(out, &check.checker, &file)?);
+                self.problems.extend(checker.check(&check.checker, &file)?);
             }
         }
         Ok(())
@@ -84,7 +85,12 @@ pub(super) fn examine(case_dir: &Path, evidence: &Path, ran: &Ran) -> Examinatio
     found
         .problems
         .extend(expected.files.iter().filter_map(|file| output::file_problem(&out, file)));
-    if ran_properly && let Err(no_verdict) = found.ask_checker(case_dir, &out, expected) {
+    let job = &ran.trial.job;
+    let limit = if job.steps.is_empty() { job.timeout } else { CHECK_SECONDS };
+    if ran_properly
+        && let Err(no_verdict) =
+            found.ask_checker(&Checker { case_dir, out: &out, limit }, expected)
+    {
         let (obstacle, reason) = match no_verdict {
             NoVerdict::Interrupted => (Obstacle::Interrupted, "the check was interrupted".into()),
             NoVerdict::Because(reason) => (Obstacle::NoVerdict, reason),

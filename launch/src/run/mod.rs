@@ -77,7 +77,7 @@ pub(crate) fn run(
                         verdict.unwrap_or(Err(Error::Usage("launch itself failed".into())));
                     let verdict =
                         verdict.unwrap_or_else(|e| Verdict::new(Outcome::Failed, e.to_string()));
-                    sender.send((index, verdict, lease))
+                    sender.send((index, verdict, lease)).expect("every result is waited for");
                 });
             }
             if running == 0 {

@@ -63,6 +63,12 @@ fn files_that_would_check_nothing_or_are_too_new_are_refused() {
 }
 
 #[test]
+fn a_misnamed_case_is_not_passed_over() {
+    let tree = Tree::new();
+    tree.case("a", "workload: sh").write("cases/b.yml", "case: 1").list("").exits(2).says("b.yml");
+}
+
+#[test]
 fn files_saved_on_windows_are_read() {
     let text = "\u{feff}case: 1\r\nworkload: sh\r\nmarks: [é]\r\n";
     let tree = Tree::new();

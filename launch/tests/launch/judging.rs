@@ -46,6 +46,7 @@ fn every_expectation_can_fail() {
     tree.run("-k unexpected").exits(1);
     tree.run("-k absent").exits(77);
     tree.run("-k absent --require runtime").exits(1).says("`runtime` is required, but no device");
+    tree.launch("check").exits(1);
 }
 
 #[test]

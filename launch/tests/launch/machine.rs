@@ -26,6 +26,7 @@ fn each_requirement_skips_with_its_reason() {
         ("requires: {oshrun_min_version: 5.0}", Some("oshrun 5.0")),
         ("requires: {run_if_gpu_category: radeon or apu}", Some("radeon or apu")),
         ("requires: check_target_arch", Some("no code for this GPU")),
+        ("requires: {links: libomp}", Some("not linked to libomp")),
         ("requires: build_only", Some("build tree")),
         ("requires: {mpi_implementation: mpich}", Some("needs MPICH")),
         ("requires: mpi", Some("mpirun was not found")),
