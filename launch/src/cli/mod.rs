@@ -65,6 +65,20 @@ struct ProfilerData {
     profiler_data: Vec<PathBuf>,
 }
 
+/// Options of the commands that end with a report.
+#[derive(clap::Args)]
+struct Output {
+    /// Print the report as JSON; a run's progress then goes to stderr
+    #[arg(long)]
+    json: bool,
+    /// Also write the report here, as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Show each skipped case, and every reason
+    #[arg(short, long)]
+    verbose: bool,
+}
+
 pub(crate) fn main() -> u8 {
     // The judge calls this, so that launch needs no second program.
     if std::env::args_os().nth(1).is_some_and(|word| word == "checker") {

@@ -12,15 +12,8 @@ pub(super) struct Args {
     /// Run directories, or single cases' directories
     #[arg(value_name = "DIR", default_value = super::DEFAULT_OUT)]
     dirs: Vec<PathBuf>,
-    /// Print the report as JSON
-    #[arg(long)]
-    json: bool,
-    /// Write a JUnit report
-    #[arg(long, value_name = "FILE")]
-    junit: Option<PathBuf>,
-    /// Show each skipped case, and every reason
-    #[arg(short, long)]
-    verbose: bool,
+    #[command(flatten)]
+    output: super::Output,
 }
 
 impl Args {
@@ -64,12 +57,15 @@ impl Args {
     }
 
     fn print(&self, report: Report) -> Result<u8, Error> {
-        self.junit.iter().try_for_each(|path| report.write_junit(path))?;
-        if self.json {
+        self.output.junit.iter().try_for_each(|path| report.write_junit(path))?;
+        if self.output.json {
             super::print_json(&report)?;
         } else {
-            let lines: String =
-                report.cases.iter().map(|entry| terminal::line(entry, self.verbose)).collect();
+            let lines: String = report
+                .cases
+                .iter()
+                .map(|entry| terminal::line(entry, self.output.verbose))
+                .collect();
             super::print(&(lines + &terminal::summary(&report, Path::new(""))))?;
         }
         Ok(report.exit_code())

@@ -43,15 +43,8 @@ pub(super) struct Args {
     /// Print the commands, ready to paste, and run nothing
     #[arg(short = 'n', long)]
     dry_run: bool,
-    /// Print the report as JSON, and the rest on stderr
-    #[arg(long)]
-    json: bool,
-    /// Write the JUnit report here too
-    #[arg(long, value_name = "FILE")]
-    junit: Option<PathBuf>,
-    /// Show each skipped case, and every reason
-    #[arg(short, long)]
-    verbose: bool,
+    #[command(flatten)]
+    output: super::Output,
     #[command(flatten)]
     selection: selection::Args,
 }
@@ -72,7 +65,8 @@ impl Args {
         let run_id = format!("{:x}-{:x}", started.as_micros(), std::process::id());
         let run_dir = self.run_dir()?;
         if self.dry_run {
-            return dry_run::print(&selected, &planner, &run_dir, &run_id, self.json).map(|()| 0);
+            return dry_run::print(&selected, &planner, &run_dir, &run_id, self.output.json)
+                .map(|()| 0);
         }
         let tasks = self.tasks(&selected, &planner, &run_dir, &run_id);
 
@@ -85,7 +79,7 @@ impl Args {
         self.write(&Report::new(setting.clone(), waiting.cloned().collect()))?;
 
         let cores = self.jobs.unwrap_or_else(|| world.machine.cores());
-        let mut progress = Progress::new(tasks.len(), self.lines(), &self.out, self.verbose);
+        let mut progress = Progress::new(tasks.len(), self.lines(), &self.out, self.output.verbose);
         kept.extend(run::run(tasks, &world.machine, cores, &mut progress)?);
         drop(progress);
         self.demand_runtimes(&mut kept)?;
@@ -95,7 +89,7 @@ impl Args {
         let place =
             format!("Logs, traces and reports: {}\n", text::printable(&self.out.to_string_lossy()));
         let _ = self.lines().write_all((terminal::summary(&report, &self.out) + &place).as_bytes());
-        if self.json {
+        if self.output.json {
             super::print_json(&report)?;
         }
         Ok(report.exit_code())
@@ -103,12 +97,12 @@ impl Args {
 
     /// Where the text for people goes.
     fn lines(&self) -> Box<dyn Write> {
-        if self.json { Box::new(io::stderr()) } else { Box::new(io::stdout()) }
+        if self.output.json { Box::new(io::stderr()) } else { Box::new(io::stdout()) }
     }
 
     fn write(&self, report: &Report) -> Result<(), Error> {
         report.write(&self.out)?;
-        self.junit.iter().try_for_each(|path| report.write_junit(path))
+        self.output.junit.iter().try_for_each(|path| report.write_junit(path))
     }
 
     fn run_dir(&self) -> Result<PathBuf, Error> {
