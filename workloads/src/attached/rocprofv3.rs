@@ -150,8 +150,11 @@ fn placeholder(text: &str) -> Option<(Key<'_>, usize)> {
     if let Some((name, len)) = variables.iter().find_map(|(open, close)| between(open, close)) {
         return Some((Key::Variable(name), len));
     }
-    let is_word =
-        |word: &str| word.len() > 1 && word.bytes().all(|b| b.is_ascii_lowercase() || b == b'_');
+    let is_word = |word: &str| {
+        word.len() > 1
+            && !word.ends_with('_')
+            && word.bytes().all(|b| b.is_ascii_lowercase() || b == b'_')
+    };
     let long = between("%", "%").or(between("{", "}")).filter(|(word, _)| is_word(word));
     let short = || Some((text.strip_prefix('%')?.get(..1)?, 2));
     long.or_else(short).map(|(word, len)| (Key::Word(word), len))
