@@ -1,5 +1,6 @@
 //! Which profiler is watching, what it was asked for and where it will write.
 
+mod nsys;
 pub(crate) mod rocprofv3;
 
 use std::path::{Path, PathBuf};
@@ -30,7 +31,7 @@ impl Profiler {
         } else if let Some(dir) = env.get("UFTRACE_DIR") {
             Some(uftrace(Path::new(dir), process.rank))
         } else if env.contains("LD_PRELOAD", "libToolsInjection") {
-            Some(Self { name: "nsys", ..Self::default() })
+            Some(Self { name: "nsys", layers: nsys::layers(env), ..Self::default() })
         } else {
             None
         }
