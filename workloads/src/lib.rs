@@ -4,8 +4,12 @@
 //! step, so that the calls and the ledger cannot drift apart.
 
 mod attached;
+mod backend;
 mod data;
+mod dynamic;
 mod environment;
+mod gpu;
+mod lds;
 mod markers;
 mod mpi;
 mod npb;
@@ -14,3 +18,4 @@ mod placement;
 #[doc(hidden)]
 pub mod programs;
 mod session;
+mod shmem;

@@ -11,6 +11,7 @@ use clap::builder::FalseyValueParser;
 use tracewitness_ledger::{Event, Header, Layer, Outcome, WriteError, Writer, now};
 
 use crate::attached::{Profiler, rocprofv3};
+use crate::backend::Backend;
 use crate::environment::Environment;
 use crate::markers::Markers;
 use crate::placement::Placement;
@@ -18,6 +19,8 @@ use crate::placement::Placement;
 /// A wrong answer, or a failed call.
 pub(crate) const FAILED: u8 = 1;
 pub(crate) const WRONG_USAGE: u8 = 2;
+/// The runtime or the device is absent.
+pub(crate) const ABSENT: u8 = 77;
 
 /// Options of every workload.
 #[derive(clap::Args)]
@@ -36,6 +39,9 @@ pub(crate) struct Options {
     /// Do not start again with marker tracing on when rocprofv3 was given no tracing option
     #[arg(long, env = "TRACEWITNESS_NO_REEXEC", value_parser = FalseyValueParser::new())]
     no_reexec: bool,
+    /// Leaves standard output to the workload, which names its back end itself.
+    #[arg(skip)]
+    pub(crate) no_banner: bool,
 }
 
 pub(crate) struct Session {
@@ -55,20 +61,55 @@ pub(crate) fn run(
     options: &Options,
     body: impl FnOnce(&Session),
 ) -> ExitCode {
-    let session: &'static Session = match Session::start(workload, options) {
-        Ok(session) => Box::leak(Box::new(session)),
-        Err((code, reason)) => {
-            say(format!("{workload}: error: {reason}"));
-            return code.into();
-        }
+    run_with(workload, options, |_| (), |session, ()| body(session))
+}
+
+/// Runs a workload on the back end that `choose` opens, which the ledger's header and the first
+/// line of output name. Without one it leaves a ledger that is incomplete, and exits with 77.
+pub(crate) fn run_on<T: Display>(
+    workload: &'static str,
+    options: &Options,
+    choose: impl FnOnce() -> Result<Backend<T>, String>,
+    body: impl FnOnce(&Session, T),
+) -> ExitCode {
+    let prepare = |header: &mut Header| {
+        choose().inspect(|backend| {
+            header.backend = Some(backend.name.clone());
+            header.device = Some(backend.runtime.to_string());
+        })
     };
+    run_with(workload, options, prepare, |session, chosen| {
+        let backend = chosen.unwrap_or_else(|reason| session.fail(ABSENT, reason));
+        if session.placement.rank == 0 && !options.no_banner {
+            println!("backend: {}, device: {}", backend.name, backend.runtime);
+        }
+        session.phase("init");
+        body(session, backend.runtime);
+    })
+}
+
+/// `prepare` may add to the header, and hands its result to `body`.
+fn run_with<T>(
+    workload: &'static str,
+    options: &Options,
+    prepare: impl FnOnce(&mut Header) -> T,
+    body: impl FnOnce(&Session, T),
+) -> ExitCode {
+    let (session, prepared): (&'static Session, T) =
+        match Session::start(workload, options, prepare) {
+            Ok((session, prepared)) => (Box::leak(Box::new(session)), prepared),
+            Err((code, reason)) => {
+                say(format!("{workload}: error: {reason}"));
+                return code.into();
+            }
+        };
     // Unwinding would leave the other ranks waiting for this one for ever.
     let report_panic = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         report_panic(panic);
         session.fail(FAILED, "panicked; ending the job");
     }));
-    body(session);
+    body(session, prepared);
     session.finish()
 }
 
@@ -79,7 +120,11 @@ fn say(line: String) {
 }
 
 impl Session {
-    fn start(workload: &'static str, options: &Options) -> Result<Self, (u8, String)> {
+    fn start<T>(
+        workload: &'static str,
+        options: &Options,
+        prepare: impl FnOnce(&mut Header) -> T,
+    ) -> Result<(Self, T), (u8, String)> {
         let env = Environment::current();
         let placement = Placement::from(&env).map_err(|reason| (WRONG_USAGE, reason))?;
         if rocprofv3::is_idle(&env) && !options.no_reexec && !options.no_markers {
@@ -94,6 +139,7 @@ impl Session {
         }
         let mut header = Header::new(workload, placement.rank, placement.size);
         header.run = placement.run.clone();
+        let prepared = prepare(&mut header);
         let profiler = Profiler::detect(&env, &header);
         let ledger = (!options.no_ledger).then(|| open_ledger(options, header, profiler.as_ref()));
         let ledger = ledger.transpose().map_err(|error| match error {
@@ -102,14 +148,15 @@ impl Session {
         })?;
         let markers =
             (!options.no_markers).then(|| Markers::find(&env, profiler.as_ref())).flatten();
-        Ok(Self {
+        let session = Self {
             workload,
             placement,
             ledger,
             markers,
             wrong: Mutex::default(),
             abort: OnceLock::new(),
-        })
+        };
+        Ok((session, prepared))
     }
 
     /// Makes a call inside its bracket and its range, then records both.
@@ -150,8 +197,24 @@ impl Session {
         result
     }
 
-    /// Records an event that another language's code has timed.
-    #[cfg(fortran)]
+    /// Puts a range around work that is no single call, for tools that see only markers.
+    pub(crate) fn range<R>(&self, name: &'static CStr, work: impl FnOnce() -> R) -> R {
+        let Some(markers) = &self.markers else { return work() };
+        let before = now();
+        markers.push(name);
+        let start = now();
+        let result = work();
+        let end = now();
+        markers.pop();
+        if markers.received {
+            let mut marker = Event::new(Layer::Marker, name.to_string_lossy(), before, now());
+            marker.min = end - start;
+            self.record(&marker);
+        }
+        result
+    }
+
+    /// Records an event that the caller has timed.
     pub(crate) fn record(&self, event: &Event<'_>) {
         if let Some(ledger) = &self.ledger {
             self.written(ledger.record(event));
@@ -188,6 +251,11 @@ impl Session {
             self.complain(format_args!("wrong result: {message}"));
             *first = Some(message);
         }
+    }
+
+    /// Whether no result has been wrong so far.
+    pub(crate) fn is_right(&self) -> bool {
+        self.wrong.lock().unwrap_or_else(PoisonError::into_inner).is_none()
     }
 
     pub(crate) fn warn(&self, text: impl Display) {

@@ -1,0 +1,42 @@
+//! The Fortran workloads' regions.
+
+use std::process::Command;
+
+use crate::tools::{announce, answer, attempt, flags, out_dir, run, setting, source};
+
+const FLAGS: [&str; 4] = ["-O2", "-g", "-fPIC", "-fopenmp"];
+const OFFLOAD_LIBRARY: &str = "libopenmp-fortran-offload-lib.so";
+
+pub fn compile() {
+    println!("cargo::rustc-check-cfg=cfg(fortran)");
+    let installed = || answer("gfortran", "--version").map(|_| "gfortran".to_owned());
+    if let Some(compiler) = setting("FC").or_else(installed) {
+        host_region(&compiler);
+        target_region(&compiler);
+    }
+}
+
+fn host_region(compiler: &str) {
+    let source = source("fortran/thread_numbers.f90");
+    run(Command::new(compiler).args(FLAGS).args(["-c", "-o", "fortran.o"]).arg(source));
+    run(Command::new("ar").args(["crs", "libwitnessed_fortran.a", "fortran.o"]));
+    println!("cargo::rustc-link-search=native={}", out_dir().display());
+    println!("cargo::rustc-link-lib=static=witnessed_fortran");
+    println!("cargo::rustc-cfg=fortran");
+}
+
+/// gfortran offloads to whatever it has a compiler for; flang must be told.
+fn target_region(compiler: &str) {
+    let command = |offloading: &[String]| {
+        let mut command = Command::new(compiler);
+        command.args(FLAGS).args(["-shared", "-Wl,--as-needed", "-o", OFFLOAD_LIBRARY]);
+        command.arg(source("fortran/transpose.f90")).args(offloading);
+        command
+    };
+    let named = flags("FORTRAN_OFFLOAD_FLAGS");
+    let native = ["--offload-arch=native".to_owned()];
+    if !named.is_empty() || attempt(&mut command(&native)).is_err() {
+        run(&mut command(&named));
+    }
+    announce("FORTRAN_OFFLOAD_LIBRARY", OFFLOAD_LIBRARY);
+}

@@ -1,0 +1,87 @@
+//! GPUs, witnessed: one interface for CUDA and HIP, and OpenMP's target regions beside it.
+
+mod api;
+mod compiler;
+mod device;
+mod memory;
+pub(crate) mod offload;
+mod stream;
+pub(crate) mod vmul;
+
+use std::ffi::c_int;
+
+use self::compiler::Compiler;
+pub(crate) use self::device::Device;
+pub(crate) use self::memory::{Buffer, Pinned, Plain};
+pub(crate) use self::stream::{Kernel, Launch, Module, Stream};
+use crate::environment::Environment;
+
+// The ledger's names of copies. Each profiler's data file maps its own to these.
+const UPLOAD: &str = "host-to-device";
+const DOWNLOAD: &str = "device-to-host";
+const DEVICE_COPY: &str = "device-to-device";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Vendor {
+    /// AMD's GPUs
+    #[value(name = "hip")]
+    Amd,
+    /// NVIDIA's GPUs
+    #[value(name = "cuda")]
+    Nvidia,
+}
+
+impl Vendor {
+    pub(crate) fn pick<T>(self, nvidia: T, amd: T) -> T {
+        if self == Self::Nvidia { nvidia } else { amd }
+    }
+}
+
+/// A device, and a compiler for its kernels.
+pub(crate) struct Gpu {
+    pub(crate) device: Device,
+    compiler: Compiler,
+}
+
+impl Gpu {
+    /// The error says what is absent.
+    pub(crate) fn open(vendor: Vendor) -> Result<Self, String> {
+        Ok(Self { device: Device::open(vendor)?, compiler: Compiler::open(vendor)? })
+    }
+
+    /// Compiles one of the files in `kernels/`, and loads it.
+    pub(crate) fn load(&self, stream: &Stream<'_>, source: &str) -> Module {
+        stream.load(&stream.or_fail(self.compiler.compile(source, &self.device.target)))
+    }
+}
+
+impl std::fmt::Display for Gpu {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.device.fmt(f)
+    }
+}
+
+/// Which of a host's devices is this process's.
+fn own_device(env: &Environment, count: c_int) -> c_int {
+    let variables = [
+        "OMPI_COMM_WORLD_LOCAL_RANK",
+        "MV2_COMM_WORLD_LOCAL_RANK",
+        "MPI_LOCALRANKID",
+        "SLURM_LOCALID",
+    ];
+    let local_rank = env.first(&variables).and_then(|rank| rank.parse::<u16>().ok());
+    c_int::from(local_rank.unwrap_or(0)) % count
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranks_take_the_devices_in_turn() {
+        assert_eq!(own_device(&Environment::of(&[]), 4), 0);
+        assert_eq!(own_device(&Environment::of(&[("SLURM_LOCALID", "6")]), 4), 2);
+        let mpirun_in_a_step = [("SLURM_LOCALID", "0"), ("OMPI_COMM_WORLD_LOCAL_RANK", "1")];
+        assert_eq!(own_device(&Environment::of(&mpirun_in_a_step), 4), 1);
+    }
+}
