@@ -64,6 +64,7 @@ test:
 		$(CARGO) build --locked -p tracewitness-workloads --target-dir "$(TARGET)/mpich"
 	MPICH_WORKLOADS="$(TARGET)/mpich/debug" $(CARGO) test --locked --workspace --tests -- --ignored mpich::
 	LIBGOMP_WORKLOADS="$(TARGET)/mpich/debug" $(CARGO) test --locked --workspace --tests -- --ignored libgomp::
+	@$(MAKE) --no-print-directory test-gpu-compilers
 	@echo "SKIPPED: CG and LU in classes B and C, which take minutes; 'make test-openmp-large' runs them"
 	@if command -v rocprofv3 > /dev/null; then $(CARGO) test --locked --workspace --tests -- --ignored rocprofv3::; \
 	else echo "SKIPPED: the live rocprofv3 tests, because rocprofv3 is not on the PATH"; fi

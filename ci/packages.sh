@@ -16,6 +16,16 @@ has_mpi() { has "$1" && echo '#include <mpi.h>' | "$1" -E -x c - > /dev/null 2>&
 # bindgen needs clang's own headers too, which the bare library lacks.
 has_clang_headers() { [ -n "${LIBCLANG_PATH:-}" ] || ls /usr/lib*/clang/*/include/stddef.h > /dev/null 2>&1; }
 
+# A clang offloads only with its tools, which Debian packages apart.
+has_offloading() {
+    [ -n "${OFFLOAD_CXX:-}" ] && return
+    for compiler in amdclang++ clang++ $(seq -f 'clang++-%g' 14 30); do
+        has "$compiler" && echo '#include <omp.h>' |
+            "$compiler" -x c++ -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -fPIC -shared -o /dev/null - 2> /dev/null && return
+    done
+    return 1
+}
+
 # need PACKAGES TEST...: what is there already counts, however it was installed.
 need() {
     packages=$1
@@ -35,6 +45,7 @@ for purpose in "$@"; do
         openmp)
             need gfortran has "${FC:-gfortran}"
             need libomp-dev has_library 'libomp\.so'
+            need 'clang clang-tools' has_offloading
             ;;
         profilers)
             need uftrace has uftrace

@@ -150,6 +150,11 @@ struct Exclusion {
     /// Only the event that opens its layer, as OpenMP's initial task does.
     #[serde(default)]
     first: bool,
+    /// Only events that end before the ledger's first of their name.
+    #[serde(default)]
+    early: bool,
+    /// Only events inside the ledger's calls of this name.
+    during: Option<String>,
     #[serde(default)]
     when: Mode,
     reason: Option<String>,
@@ -170,6 +175,10 @@ pub(crate) enum OwnEvents {
     None,
     /// The one that opens its layer.
     First,
+    /// Those before the ledger's first.
+    Early,
+    /// Those inside the calls of one of the ledger's names.
+    During(u32),
     Any,
 }
 
@@ -303,10 +312,15 @@ impl Profiler {
         format: Format,
         trace: &Trace,
         name: (Layer, &str),
+        in_ledger: impl Fn(&str) -> Option<u32>,
     ) -> OwnEvents {
         match self.self_emitted.iter().find(|rule| rule.covers(format, trace, name)) {
             None => OwnEvents::None,
             Some(rule) if rule.first => OwnEvents::First,
+            Some(rule) if rule.early => OwnEvents::Early,
+            Some(Exclusion { during: Some(call), .. }) => {
+                in_ledger(call).map_or(OwnEvents::None, OwnEvents::During)
+            }
             Some(_) => OwnEvents::Any,
         }
     }

@@ -27,7 +27,7 @@ pub(super) fn compare(subject: &Subject<'_>, scope: &Scope, result: &mut Compari
             truth.facts.is_whole()
                 && match scope.own_events[id as usize] {
                     OwnEvents::None => true,
-                    OwnEvents::First => difference > 1,
+                    OwnEvents::First | OwnEvents::Early | OwnEvents::During(_) => difference > 1,
                     OwnEvents::Any => false,
                 }
         };

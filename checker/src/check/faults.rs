@@ -242,7 +242,11 @@ impl Faults<'_> {
                 if excusable == u64::MAX && process.events[seen.event as usize].open {
                     continue;
                 }
-                let what = if matching.is_duplicate(groups, index) { "a duplicate" } else { "one" };
+                let duplicate = matching.is_duplicate(groups, index);
+                if !duplicate && self.scope.is_the_runtimes_own(truth, name, seen.span()) {
+                    continue;
+                }
+                let what = if duplicate { "a duplicate" } else { "one" };
                 let when = self.tally.when(seen.start);
                 self.tally.stranger(if foreign { FOREIGN } else { SURPLUS }, index, tid, || {
                     format!("{what} {when}")

@@ -50,7 +50,7 @@ impl Matching {
             partners: vec![NONE; truth.entries.len()],
             taken: vec![false; groups.seen.len()],
         };
-        let mut matcher = Matcher { subject, groups, matching };
+        let mut matcher = Matcher { subject, scope, groups, matching };
         for (name, (lanes, own_groups)) in
             truth.lanes_by_name.iter().zip(&groups.by_name).enumerate()
         {
@@ -89,6 +89,7 @@ impl Matching {
 
 struct Matcher<'a> {
     subject: &'a Subject<'a>,
+    scope: &'a Scope,
     groups: &'a Groups,
     matching: Matching,
 }
@@ -167,8 +168,10 @@ impl Matcher<'_> {
     /// Pairs what is left on one thread, keeping the order and choosing the nearest.
     fn by_nearness(&mut self, lane: u32, group: &[u32]) {
         let (entries, mut events) = (self.free_entries(&[lane]), self.free_events(group));
-        let facts = &self.subject.truth.facts;
-        if !facts.is_whole() {
+        let truth = self.subject.truth;
+        let name = truth.lanes[lane].name;
+        events.retain(|&(span, _)| !self.scope.is_the_runtimes_own(truth, name, span));
+        if !truth.facts.is_whole() {
             // The event may well be one that the ledger never got to.
             let overlaps = |&((start, end), _): &Item| {
                 let next = entries.partition_point(|entry| entry.0.1 < start.min(end));

@@ -6,7 +6,7 @@ use super::{Comparison, Subject};
 use crate::collections::{HashSet, IndexSet};
 use crate::profiler::{OwnEvents, plain_name};
 use crate::report::NotChecked;
-use crate::truth::NONE;
+use crate::truth::{NONE, Truth};
 
 /// How many names that the ledger never uses are listed for one output.
 const UNWITNESSED_LISTED: usize = 50;
@@ -76,9 +76,31 @@ impl Scope {
             )));
         }
         let own_events = (0..truth.names.len() as u32).map(|name| {
-            reading.profiler.own_events(reading.format, reading.trace, truth.name(name))
+            let name = truth.name(name);
+            let in_ledger = |call: &str| truth.find_name(name.0, call);
+            reading.profiler.own_events(reading.format, reading.trace, name, in_ledger)
         });
         Self { names, lanes, marks, own_events: own_events.collect() }
+    }
+
+    /// Whether an event without a partner lies where the runtime makes such events itself.
+    pub(super) fn is_the_runtimes_own(
+        &self,
+        truth: &Truth,
+        name: u32,
+        (start, end): super::Span,
+    ) -> bool {
+        let brackets = |name: u32| {
+            let lanes = truth.lanes_by_name[name as usize].iter();
+            lanes.flat_map(|&lane| &truth.entries[truth.range(lane)])
+        };
+        match self.own_events[name as usize] {
+            OwnEvents::Early => brackets(name).all(|entry| end < entry.t0),
+            OwnEvents::During(call) => {
+                brackets(call).any(|entry| entry.t0 <= start && end <= entry.t1)
+            }
+            OwnEvents::None | OwnEvents::First | OwnEvents::Any => false,
+        }
     }
 }
 

@@ -4,6 +4,7 @@ mod bad_input;
 mod captures;
 mod devices;
 mod findings;
+mod gpu_workloads;
 mod one_cause;
 mod openmp;
 mod pairing;
