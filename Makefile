@@ -1,5 +1,6 @@
 # make          the tools and the workloads
 # make demo     a first verdict, under real profilers from the distribution
+# make matrix   every case that this machine can run; ci/make/launch.mk lists its variables
 # make test     all tests
 # make lint     format, clippy, shellcheck
 # make bench    the benchmarks of docs/benchmarks.md
@@ -65,6 +66,9 @@ test:
 	MPICH_WORKLOADS="$(TARGET)/mpich/debug" $(CARGO) test --locked --workspace --tests -- --ignored mpich::
 	LIBGOMP_WORKLOADS="$(TARGET)/mpich/debug" $(CARGO) test --locked --workspace --tests -- --ignored libgomp::
 	@$(MAKE) --no-print-directory test-gpu-compilers
+	@$(MAKE) --no-print-directory test-matrix
+	@if ci/packages.sh --check slurm 2> /dev/null && unshare --net true 2> /dev/null; then $(MAKE) --no-print-directory test-slurm; \
+	else echo "SKIPPED: the Slurm tests, which need root and Slurm; 'make test-slurm' installs it"; fi
 	@echo "SKIPPED: CG and LU in classes B and C, which take minutes; 'make test-openmp-large' runs them"
 	@if command -v rocprofv3 > /dev/null; then $(CARGO) test --locked --workspace --tests -- --ignored rocprofv3::; \
 	else echo "SKIPPED: the live rocprofv3 tests, because rocprofv3 is not on the PATH"; fi

@@ -2,12 +2,13 @@
 # Installs the system packages that are missing for the given purposes, and says which.
 # Where there is no apt, or with --check, it only lists them and fails.
 #
-# Usage: ci/packages.sh [--check] build|openmp|profilers|mpich|lint|bench...
+# Usage: ci/packages.sh [--check] build|openmp|profilers|mpich|slurm|lint|bench...
 set -eu
 
 missing=
 
 has() { command -v "$1" > /dev/null; }
+has_daemon() { has "$1" || [ -x "/usr/sbin/$1" ]; }
 has_library() { PATH=$PATH:/sbin:/usr/sbin ldconfig -p | grep -Eq "$1"; }
 has_libclang() { [ -n "${LIBCLANG_PATH:-}" ] || has_library 'libclang[-.][0-9s]'; }
 has_libotf2() { [ -n "${TRACEWITNESS_LIBOTF2:-}" ] || has_library 'lib(otf2|open-trace-format2)\.so'; }
@@ -53,6 +54,12 @@ for purpose in "$@"; do
             need libotf2-trace-dev has_libotf2
             ;;
         mpich) need 'mpich libmpich-dev' has_mpi mpicc.mpich ;;
+        slurm)
+            need slurm-wlm has_daemon slurmd
+            need slurm-wlm has_daemon slurmctld
+            need munge has_daemon munged
+            need iproute2 has_daemon ip
+            ;;
         lint) need shellcheck has shellcheck ;;
         bench)
             need python3 has python3
