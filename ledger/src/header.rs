@@ -37,6 +37,9 @@ pub struct Header {
     /// The command line.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub argv: Vec<String>,
+    /// It calls shared libraries directly, where tools that hook the PLT see nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub no_plt: bool,
     /// The back end, for a workload that has several.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub backend: Option<String>,
@@ -83,6 +86,7 @@ impl Header {
             monotonic_offset: Some(system::monotonic_offset()),
             started_ms: since_1970.and_then(|time| time.as_millis().try_into().ok()),
             argv: std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect(),
+            no_plt: false,
             backend: None,
             device: None,
             attached: None,

@@ -40,3 +40,29 @@ fn target_region(compiler: &str) {
     }
     announce("FORTRAN_OFFLOAD_LIBRARY", OFFLOAD_LIBRARY);
 }
+
+/// The wrapper is the one beside `MPICC`, so that both belong to one MPI.
+pub fn compile_mpi_calls() {
+    println!("cargo::rustc-check-cfg=cfg(fortran_mpi)");
+    let beside = || setting("MPICC").unwrap_or("mpicc".into()).replace("mpicc", "mpifort");
+    let wrapper = setting("MPIFC").unwrap_or_else(beside);
+    let mut compile = Command::new(&wrapper);
+    compile
+        .args(["-O2", "-g", "-fPIC", "-c", "-o", "mpi_calls.o"])
+        .arg(source("fortran/mpi_calls.f90"));
+    let Some(line) = answer(&wrapper, "-show").filter(|_| attempt(&mut compile).is_ok()) else {
+        return;
+    };
+    run(Command::new("ar").args(["crs", "libmpi_calls.a", "mpi_calls.o"]));
+    println!("cargo::rustc-link-search=native={}", out_dir().display());
+    println!("cargo::rustc-link-lib=static=mpi_calls");
+    // The linker drops these from the programs that do not need them.
+    for word in line.split_whitespace() {
+        if let Some(dir) = word.strip_prefix("-L") {
+            println!("cargo::rustc-link-search=native={dir}");
+        } else if let Some(name) = word.strip_prefix("-l").filter(|name| name.starts_with("mpi")) {
+            println!("cargo::rustc-link-lib=dylib={name}");
+        }
+    }
+    println!("cargo::rustc-cfg=fortran_mpi");
+}

@@ -14,13 +14,16 @@ use std::env;
 fn main() {
     println!("cargo::rerun-if-changed=build");
     let flags = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
+    println!("cargo::rustc-check-cfg=cfg(no_plt)");
     if !flags.contains("relro-level=partial") {
+        println!("cargo::rustc-cfg=no_plt");
         println!(
             "cargo::warning=built without `-C relro-level=partial -C link-arg=-Wl,-z,now`: \
              tools that hook the PLT will see no MPI call. Add these to RUSTFLAGS, or use `make`."
         );
     }
     fortran::compile();
+    fortran::compile_mpi_calls();
     openmp::link(offload::compile());
     shmem::link_openshmem();
     shmem::compile_rocshmem_shim();

@@ -19,3 +19,4 @@ mod placement;
 pub mod programs;
 mod session;
 mod shmem;
+mod stress;

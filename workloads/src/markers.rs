@@ -14,18 +14,28 @@ const ROCTX_FILES: [&str; 2] = ["librocprofiler-sdk-roctx.so", "librocprofiler-s
 
 type Push = unsafe extern "C" fn(*const c_char) -> c_int;
 type Pop = unsafe extern "C" fn() -> c_int;
+type Start = unsafe extern "C" fn(*const c_char) -> u64;
+type Stop = unsafe extern "C" fn(u64);
 
+/// The functions that push, pop, start and stop a range.
+const ROCTX: [&CStr; 4] =
+    [c"roctxRangePushA", c"roctxRangePop", c"roctxRangeStartA", c"roctxRangeStop"];
+const NVTX: [&CStr; 4] = [c"nvtxRangePushA", c"nvtxRangePop", c"nvtxRangeStartA", c"nvtxRangeEnd"];
+
+#[derive(Clone, Copy)]
 pub(crate) struct Markers {
     api: Api,
     /// Whether a tool receives the ranges. Only then do they belong in the ledger.
     pub(crate) received: bool,
 }
 
+#[derive(Clone, Copy)]
 enum Api {
     Shared {
         push: Push,
         pop: Pop,
-        _library: Library,
+        start: Start,
+        stop: Stop,
     },
     /// NVTX 3 has no library: its header code loads the tool named by `NVTX_INJECTION64_PATH`.
     Injected,
@@ -34,8 +44,7 @@ enum Api {
 impl Markers {
     pub(crate) fn find(env: &Environment, profiler: Option<&Profiler>) -> Option<Self> {
         let asked = profiler.and_then(|p| p.layers.as_ref()).map(|l| l.contains(&Layer::Marker));
-        let preloaded = shared(Library::this(), c"roctxRangePushA", c"roctxRangePop")
-            .or_else(|| shared(Library::this(), c"nvtxRangePushA", c"nvtxRangePop"));
+        let preloaded = shared(Library::this(), ROCTX).or_else(|| shared(Library::this(), NVTX));
         if let Some(api) = preloaded {
             return Some(Self { api, received: asked != Some(false) });
         }
@@ -45,7 +54,7 @@ impl Markers {
         let api = roctx_candidates(env).into_iter().find_map(|path| {
             // SAFETY: ROCTx is made to be loaded at any time; its initialisers only register it.
             let library = unsafe { Library::open(Some(&path), RTLD_NOW | RTLD_GLOBAL) }.ok()?;
-            shared(library, c"roctxRangePushA", c"roctxRangePop")
+            shared(library, ROCTX)
         })?;
         Some(Self { api, received: asked == Some(true) })
     }
@@ -56,7 +65,7 @@ impl Markers {
     #[inline]
     pub(crate) fn push(&self, name: &CStr) {
         let _level = match &self.api {
-            // SAFETY: `name` is a C string, and the library stays loaded as long as `self`.
+            // SAFETY: `name` is a C string, and the library stays loaded.
             Api::Shared { push, .. } => unsafe { push(name.as_ptr()) },
             Api::Injected => nvtx_sys::range_push_ascii(name),
         };
@@ -65,17 +74,42 @@ impl Markers {
     #[inline]
     pub(crate) fn pop(&self) {
         let _level = match &self.api {
-            // SAFETY: it takes no argument, and the library stays loaded as long as `self`.
+            // SAFETY: it takes no argument, and the library stays loaded.
             Api::Shared { pop, .. } => unsafe { pop() },
             Api::Injected => nvtx_sys::range_pop(),
         };
     }
+
+    /// Starts a range that need not nest, and gives its id.
+    pub(crate) fn start(&self, name: &CStr) -> u64 {
+        match &self.api {
+            // SAFETY: as for `push`.
+            Api::Shared { start, .. } => unsafe { start(name.as_ptr()) },
+            Api::Injected => nvtx_sys::range_start_ascii(name),
+        }
+    }
+
+    pub(crate) fn stop(&self, id: u64) {
+        match &self.api {
+            // SAFETY: it takes any id, and the library stays loaded.
+            Api::Shared { stop, .. } => unsafe { stop(id) },
+            Api::Injected => nvtx_sys::range_end(id),
+        }
+    }
 }
 
-fn shared(library: Library, push: &CStr, pop: &CStr) -> Option<Api> {
-    // SAFETY: ROCTx and NVTX both declare their push and pop functions with these signatures.
-    let (push, pop) = unsafe { (*library.get::<Push>(push).ok()?, *library.get::<Pop>(pop).ok()?) };
-    Some(Api::Shared { push, pop, _library: library })
+fn shared(library: Library, [push, pop, start, stop]: [&CStr; 4]) -> Option<Api> {
+    // SAFETY: ROCTx and NVTX both declare these functions with these signatures.
+    let api = unsafe {
+        Api::Shared {
+            push: *library.get(push).ok()?,
+            pop: *library.get(pop).ok()?,
+            start: *library.get(start).ok()?,
+            stop: *library.get(stop).ok()?,
+        }
+    };
+    std::mem::forget(library);
+    Some(api)
 }
 
 /// The attached tool's own ROCTx first (it lies one directory above the tool), then the loader's.

@@ -59,6 +59,16 @@ impl Comm<'_> {
         });
     }
 
+    /// `MPI_Iallreduce`, then `MPI_Wait`.
+    pub(crate) fn iallreduce_and_wait<T: Element>(&self, send: &[T], recv: &mut [T]) {
+        assert_eq!(send.len(), recv.len());
+        let ((from, to), n) = (pointers(send, recv), send.len());
+        // SAFETY: both buffers hold `n` elements, and outlive the wait.
+        self.wait(self.post(c"MPI_Iallreduce", moves::<T>(n), |request| unsafe {
+            ffi::MPI_Iallreduce(from, to, int(n), T::datatype(), ffi::RSMPI_SUM, self.raw, request)
+        }));
+    }
+
     /// Only the root passes `send`; the others pass an empty slice.
     pub(crate) fn scatter<T: Element>(&self, send: &[T], recv: &mut [T]) {
         let ((from, to), n) = (pointers(send, recv), recv.len());

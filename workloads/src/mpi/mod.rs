@@ -5,6 +5,8 @@
 
 mod collective;
 mod comm;
+#[cfg(fortran_mpi)]
+mod fortran;
 mod group;
 mod point_to_point;
 
@@ -105,6 +107,14 @@ impl<'s> Mpi<'s> {
             self.session.fail(FAILED, format_args!("{name} returned the error code {code}"));
         }
     }
+}
+
+/// It needs no initialised library.
+pub(crate) fn is_initialized(session: &Session) -> bool {
+    let (mpi, mut flag) = (Mpi { session, comms: AtomicU32::new(0) }, 0);
+    // SAFETY: `flag` is a valid place.
+    mpi.call(c"MPI_Initialized", |_| {}, || unsafe { ffi::MPI_Initialized(&mut flag) });
+    flag != 0
 }
 
 fn abort(code: u8) {

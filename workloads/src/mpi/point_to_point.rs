@@ -7,7 +7,7 @@ use tracewitness_ledger::Event;
 
 use super::{Comm, Element, int};
 
-fn message(peer: usize, tag: usize, bytes: usize) -> impl FnOnce(&mut Event<'_>) {
+pub(super) fn message(peer: usize, tag: usize, bytes: usize) -> impl FnOnce(&mut Event<'_>) {
     move |event| {
         (event.peer, event.tag) = (Some(peer as i64), Some(tag as i64));
         event.bytes = Some(bytes as u64);
@@ -39,14 +39,7 @@ impl Comm<'_> {
         peers: impl Iterator<Item = usize>,
         tag: usize,
     ) {
-        let (start, count) = (data.as_ptr().cast(), int(data.len()));
-        let post = |peer: usize| {
-            // SAFETY: pointer, count and type describe `data`, which outlives the wait below.
-            self.post(c"MPI_Isend", message(peer, tag, size_of_val(data)), |request| unsafe {
-                ffi::MPI_Isend(start, count, T::datatype(), int(peer), int(tag), self.raw, request)
-            })
-        };
-        for request in peers.map(post).collect::<Vec<_>>() {
+        for request in peers.map(|peer| self.isend(data, peer, tag)).collect::<Vec<_>>() {
             self.wait(request);
         }
     }
@@ -62,7 +55,80 @@ impl Comm<'_> {
         self.wait(request);
     }
 
-    fn post(
+    /// `MPI_Isend`, whatever `meanwhile` does, then `MPI_Wait`.
+    pub(crate) fn while_sending<T: Element>(
+        &self,
+        data: &[T],
+        peer: usize,
+        tag: usize,
+        meanwhile: impl FnOnce(),
+    ) {
+        let request = self.isend(data, peer, tag);
+        meanwhile();
+        self.wait(request);
+    }
+
+    /// `data` must outlive the wait for the request.
+    fn isend<T: Element>(&self, data: &[T], peer: usize, tag: usize) -> ffi::MPI_Request {
+        let (start, count) = (data.as_ptr().cast(), int(data.len()));
+        // SAFETY: pointer, count and type describe `data`, and both callers wait while they hold it.
+        self.post(c"MPI_Isend", message(peer, tag, size_of_val(data)), |request| unsafe {
+            ffi::MPI_Isend(start, count, T::datatype(), int(peer), int(tag), self.raw, request)
+        })
+    }
+
+    /// `MPI_Mprobe`, then `MPI_Mrecv`.
+    pub(crate) fn probe_and_recv<T: Element>(&self, data: &mut [T], peer: usize, tag: usize) {
+        let (start, count, bytes) = (data.as_mut_ptr().cast(), int(data.len()), size_of_val(data));
+        // SAFETY: constants of rsmpi's C shim.
+        let (mut found, status) = unsafe { (ffi::RSMPI_MESSAGE_NULL, ffi::RSMPI_STATUS_IGNORE) };
+        let envelope =
+            |event: &mut Event<'_>| (event.peer, event.tag) = (Some(peer as i64), Some(tag as i64));
+        // SAFETY: the handle is live and `found` is a valid place.
+        self.call(c"MPI_Mprobe", envelope, || unsafe {
+            ffi::MPI_Mprobe(int(peer), int(tag), self.raw, &mut found, status)
+        });
+        // SAFETY: pointer, count and type describe `data`, and the message is consumed here.
+        self.mpi.call(
+            c"MPI_Mrecv",
+            |event| event.bytes = Some(bytes as u64),
+            || unsafe { ffi::MPI_Mrecv(start, count, T::datatype(), &mut found, status) },
+        );
+    }
+
+    /// The ledger has the arguments of the sending half.
+    pub(crate) fn sendrecv<T: Element>(
+        &self,
+        send: &[T],
+        to: usize,
+        recv: &mut [T],
+        from: usize,
+        tag: usize,
+    ) {
+        assert_eq!(send.len(), recv.len());
+        let (sent, received) = (send.as_ptr().cast(), recv.as_mut_ptr().cast());
+        let (n, kind, t) = (int(send.len()), T::datatype(), int(tag));
+        // SAFETY: both buffers hold `n` elements.
+        self.call(c"MPI_Sendrecv", message(to, tag, size_of_val(send)), || unsafe {
+            let (comm, status) = (self.raw, ffi::RSMPI_STATUS_IGNORE);
+            ffi::MPI_Sendrecv(
+                sent,
+                n,
+                kind,
+                int(to),
+                t,
+                received,
+                n,
+                kind,
+                int(from),
+                t,
+                comm,
+                status,
+            )
+        });
+    }
+
+    pub(super) fn post(
         &self,
         name: &'static CStr,
         describe: impl FnOnce(&mut Event<'_>),
@@ -74,7 +140,7 @@ impl Comm<'_> {
         request
     }
 
-    fn wait(&self, mut request: ffi::MPI_Request) {
+    pub(super) fn wait(&self, mut request: ffi::MPI_Request) {
         // SAFETY: the request is live, and is consumed here.
         self.mpi.call(
             c"MPI_Wait",

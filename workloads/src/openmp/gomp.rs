@@ -3,7 +3,7 @@
 //! libgomp and libomp both have them. On libomp they raise OMPT callbacks, and on either a tool
 //! can interpose them, which it cannot do with LLVM's own `__kmpc_*`. None returns a status.
 
-use std::ffi::{c_int, c_uint, c_void};
+use std::ffi::{c_int, c_long, c_uint, c_void};
 use std::mem::MaybeUninit;
 
 /// Takes a thread's number and the size of its team.
@@ -16,6 +16,19 @@ unsafe extern "C" {
         threads: c_uint,
         flags: c_uint,
     );
+    fn GOMP_task(
+        body: unsafe extern "C" fn(*mut c_void),
+        data: *mut c_void,
+        copy: *const c_void,
+        size: c_long,
+        alignment: c_long,
+        deferrable: bool,
+        flags: c_uint,
+        dependencies: *const c_void,
+        priority: c_int,
+        detach: *const c_void,
+    );
+    safe fn GOMP_taskwait();
     safe fn GOMP_barrier();
     safe fn omp_get_thread_num() -> c_int;
     safe fn omp_get_num_threads() -> c_int;
@@ -35,6 +48,26 @@ pub(super) fn parallel(threads: usize, mut body: Body<'_>) {
     // SAFETY: `enter` gets the type that it expects, and the call returns only when all threads
     // have. No flags means no `proc_bind` clause, so `OMP_PROC_BIND` decides.
     unsafe { GOMP_parallel(enter, (&raw mut body).cast(), threads as c_uint, 0) }
+}
+
+/// Makes a task for each number, and waits for them.
+pub(super) fn tasks(numbers: std::ops::Range<usize>, body: &(dyn Fn(usize) + Sync)) {
+    type Task<'a> = (&'a (dyn Fn(usize) + Sync), usize);
+    unsafe extern "C" fn enter(data: *mut c_void) {
+        // SAFETY: `data` is the runtime's copy of the `task` below, whose body outlives the wait.
+        let (body, number) = unsafe { *data.cast::<Task<'_>>() };
+        body(number);
+    }
+
+    let (size, alignment) = (size_of::<Task<'_>>() as c_long, align_of::<Task<'_>>() as c_long);
+    for number in numbers {
+        let (mut task, none): (Task<'_>, _) = ((body, number), std::ptr::null());
+        // SAFETY: with no copy function the runtime copies `size` bytes before it returns.
+        unsafe {
+            GOMP_task(enter, (&raw mut task).cast(), none, size, alignment, true, 0, none, 0, none)
+        }
+    }
+    GOMP_taskwait();
 }
 
 #[inline]

@@ -160,6 +160,15 @@ impl Member<'_> {
         }
     }
 
+    /// Runs `body` for each number as a task that any member may take, and waits for them. The
+    /// ledger has no event for a task, because tools agree on no record of one.
+    pub(crate) fn tasks(&self, numbers: Range<usize>, body: &(dyn Fn(usize) + Sync)) {
+        match &self.team.pool {
+            Some(_) => numbers.for_each(body),
+            None => gomp::tasks(numbers, body),
+        }
+    }
+
     /// A barrier that adds up the members' terms, in the same order for all.
     pub(crate) fn sum(&self, term: f64) -> f64 {
         let place = self.sums.replace(self.sums.get() + 1) % 2;

@@ -20,3 +20,4 @@ pub mod scatter_gather;
 pub mod send_recv;
 pub mod shmem_hello;
 pub mod shmem_pingpong;
+pub mod stress;

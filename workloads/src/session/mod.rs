@@ -1,5 +1,7 @@
 //! A workload's life: its ledger, its markers, and how it ends.
 
+mod ranges;
+
 use std::ffi::CStr;
 use std::fmt::Display;
 use std::io::Write;
@@ -28,16 +30,16 @@ pub(crate) const ABSENT: u8 = 77;
 pub(crate) struct Options {
     /// Directory of the ledger; %rank% is expanded [default: the profiler's, if that is one per
     /// rank, else rank.%rank%]
-    #[arg(long, value_name = "DIR", env = "TRACEWITNESS_OUT")]
+    #[arg(long, global = true, value_name = "DIR", env = "TRACEWITNESS_OUT")]
     out: Option<String>,
     /// Write no ledger
-    #[arg(long, env = "TRACEWITNESS_NO_LEDGER", value_parser = FalseyValueParser::new())]
+    #[arg(long, global = true, env = "TRACEWITNESS_NO_LEDGER", value_parser = FalseyValueParser::new())]
     no_ledger: bool,
     /// Wrap no call in a ROCTx or NVTX range
-    #[arg(long, env = "TRACEWITNESS_NO_MARKERS", value_parser = FalseyValueParser::new())]
+    #[arg(long, global = true, env = "TRACEWITNESS_NO_MARKERS", value_parser = FalseyValueParser::new())]
     no_markers: bool,
     /// Do not start again with marker tracing on when rocprofv3 was given no tracing option
-    #[arg(long, env = "TRACEWITNESS_NO_REEXEC", value_parser = FalseyValueParser::new())]
+    #[arg(long, global = true, env = "TRACEWITNESS_NO_REEXEC", value_parser = FalseyValueParser::new())]
     no_reexec: bool,
     /// Leaves standard output to the workload, which names its back end itself.
     #[arg(skip)]
@@ -48,6 +50,8 @@ pub(crate) struct Session {
     workload: &'static str,
     pub(crate) placement: Placement,
     ledger: Option<Writer>,
+    /// The ledger's directory and header, from which a child's are made.
+    origin: (PathBuf, Header),
     markers: Option<Markers>,
     /// The first wrong result.
     wrong: Mutex<Option<String>>,
@@ -110,7 +114,7 @@ fn run_with<T>(
         session.fail(FAILED, "panicked; ending the job");
     }));
     body(session, prepared);
-    session.finish()
+    session.finish().into()
 }
 
 /// Writes a line to stderr in one piece, so that the ranks' lines do not interleave.
@@ -141,7 +145,10 @@ impl Session {
         header.run = placement.run.clone();
         let prepared = prepare(&mut header);
         let profiler = Profiler::detect(&env, &header);
-        let ledger = (!options.no_ledger).then(|| open_ledger(options, header, profiler.as_ref()));
+        let dir = ledger_dir(options, placement.rank, profiler.as_ref());
+        header.attached = profiler.as_ref().map(|profiler| profiler.for_header(&dir));
+        header.no_plt = cfg!(no_plt);
+        let ledger = (!options.no_ledger).then(|| Writer::create(&dir, &header));
         let ledger = ledger.transpose().map_err(|error| match error {
             WriteError::InUse { .. } => (WRONG_USAGE, error.to_string()),
             _ => (FAILED, format!("{error}; choose another directory with --out")),
@@ -152,11 +159,27 @@ impl Session {
             workload,
             placement,
             ledger,
+            origin: (dir, header),
             markers,
             wrong: Mutex::default(),
             abort: OnceLock::new(),
         };
         Ok((session, prepared))
+    }
+
+    /// For a process that has just been forked: a session with a ledger of its own.
+    pub(crate) fn in_child(&self) -> Self {
+        let (dir, mut header) = self.origin.clone();
+        header.pid = std::process::id().into();
+        let ledger = self.ledger.as_ref().map(|_| Writer::create_child(&dir, &header));
+        Self {
+            ledger: ledger.transpose().unwrap_or_else(|error| self.fail(FAILED, error)),
+            origin: (dir, header),
+            placement: self.placement.clone(),
+            wrong: Mutex::default(),
+            abort: OnceLock::new(),
+            ..*self
+        }
     }
 
     /// Makes a call inside its bracket and its range, then records both.
@@ -197,23 +220,6 @@ impl Session {
         result
     }
 
-    /// Puts a range around work that is no single call, for tools that see only markers.
-    pub(crate) fn range<R>(&self, name: &'static CStr, work: impl FnOnce() -> R) -> R {
-        let Some(markers) = &self.markers else { return work() };
-        let before = now();
-        markers.push(name);
-        let start = now();
-        let result = work();
-        let end = now();
-        markers.pop();
-        if markers.received {
-            let mut marker = Event::new(Layer::Marker, name.to_string_lossy(), before, now());
-            marker.min = end - start;
-            self.record(&marker);
-        }
-        result
-    }
-
     /// Records an event that the caller has timed.
     pub(crate) fn record(&self, event: &Event<'_>) {
         if let Some(ledger) = &self.ledger {
@@ -224,6 +230,13 @@ impl Session {
     pub(crate) fn phase(&self, name: &str) {
         if let Some(ledger) = &self.ledger {
             self.written(ledger.phase(name));
+        }
+    }
+
+    /// Notes how many nanoseconds of processor time a function took.
+    pub(crate) fn planted(&self, function: &str, cpu: u64) {
+        if let Some(ledger) = &self.ledger {
+            self.written(ledger.planted(function, cpu));
         }
     }
 
@@ -284,27 +297,21 @@ impl Session {
         std::process::exit(code.into())
     }
 
-    fn finish(&self) -> ExitCode {
+    /// Writes the end line, and gives the exit code.
+    pub(crate) fn finish(&self) -> u8 {
         let wrong = self.wrong.lock().unwrap_or_else(PoisonError::into_inner).take();
         let outcome = wrong.map_or(Outcome::Ok, Outcome::WrongResult);
         if let Some(ledger) = &self.ledger {
             self.written(ledger.finish(&outcome));
         }
-        if outcome == Outcome::Ok { ExitCode::SUCCESS } else { FAILED.into() }
+        if outcome == Outcome::Ok { 0 } else { FAILED }
     }
 }
 
-fn open_ledger(
-    options: &Options,
-    mut header: Header,
-    profiler: Option<&Profiler>,
-) -> Result<Writer, WriteError> {
-    let rank = header.rank.to_string();
+fn ledger_dir(options: &Options, rank: u32, profiler: Option<&Profiler>) -> PathBuf {
     let chosen = options.out.as_ref().filter(|dir| !dir.is_empty());
-    let dir = chosen
-        .map(|dir| PathBuf::from(dir.replace("%rank%", &rank)))
+    chosen
+        .map(|dir| PathBuf::from(dir.replace("%rank%", &rank.to_string())))
         .or_else(|| profiler?.rank_dir.clone())
-        .unwrap_or_else(|| format!("rank.{rank}").into());
-    header.attached = profiler.map(|profiler| profiler.for_header(&dir));
-    Writer::create(&dir, &header)
+        .unwrap_or_else(|| format!("rank.{rank}").into())
 }

@@ -1,0 +1,5 @@
+//! The `stress` workload.
+
+fn main() -> std::process::ExitCode {
+    tracewitness_workloads::programs::stress::main()
+}
