@@ -71,6 +71,9 @@ pub(crate) struct Profiler {
     /// Its thread ids are not the kernel's.
     #[serde(default)]
     pub(crate) anonymous_threads: bool,
+    /// It sees only calls that go through the PLT.
+    #[serde(default)]
+    pub(crate) hooks_plt: bool,
     /// Layers that it records without being asked.
     #[serde(default)]
     pub(crate) always: Vec<Layer>,
@@ -230,6 +233,13 @@ pub(crate) fn is_on_device(layer: Layer) -> bool {
 pub(crate) fn plain_name(layer: Option<Layer>, name: &str) -> &str {
     let stripped = name.strip_suffix(" [clone .kd]").or(name.strip_suffix(".kd"));
     stripped.filter(|_| layer == Some(Layer::Kernel)).unwrap_or(name)
+}
+
+/// The C name of a symbol of MPI's Fortran bindings, such as `mpi_send_` or `mpi_send_f08_`.
+pub(crate) fn c_binding(name: &str) -> Option<String> {
+    let call = name.strip_prefix("mpi_")?.strip_suffix('_')?.trim_end_matches('_');
+    let call = call.strip_suffix("_f08").or(call.strip_suffix("_f08ts")).unwrap_or(call);
+    Some(format!("MPI_{}{}", call.get(..1)?.to_uppercase(), call.get(1..)?))
 }
 
 impl Profiler {

@@ -2,6 +2,7 @@
 
 mod case;
 mod cli;
+mod cost;
 mod error;
 mod expression;
 mod judge;

@@ -23,9 +23,13 @@ pub(crate) struct Profiler {
     /// The user's file, and its text.
     #[serde(skip)]
     pub(crate) own_file: Option<String>,
-    /// Whether the checker reads any of its formats.
+    /// Whether the checker can read events from any of its formats, and whether samples.
     #[serde(skip)]
     pub(crate) is_readable: bool,
+    #[serde(skip)]
+    pub(crate) takes_samples: bool,
+    #[serde(skip)]
+    pub(crate) hooks_plt: bool,
     /// A command that prints its version.
     pub(crate) version: Vec<String>,
     /// A command that succeeds only where it can work.
@@ -92,7 +96,9 @@ impl Profiler {
         struct File {
             name: String,
             #[serde(default)]
-            formats: toml::Table,
+            formats: BTreeMap<String, toml::Table>,
+            #[serde(default)]
+            hooks_plt: bool,
             launch: Option<Profiler>,
         }
 
@@ -102,10 +108,19 @@ impl Profiler {
                 "profiler file version {version} is newer than this release reads"
             ));
         }
-        let File { name, formats, launch } = toml::from_str(text).map_err(|e| e.to_string())?;
+        let File { name, formats, hooks_plt, launch } =
+            toml::from_str(text).map_err(|e| e.to_string())?;
+        let any_lists = |key: &str| {
+            formats
+                .values()
+                .filter_map(|format| format.get(key)?.as_array())
+                .any(|list| !list.is_empty())
+        };
         let profiler = launch.map(|launch| Self {
             name: name.clone(),
-            is_readable: !formats.is_empty(),
+            is_readable: any_lists("layers"),
+            takes_samples: any_lists("samples"),
+            hooks_plt,
             ..launch
         });
         profiler.iter().try_for_each(Self::validate)?;

@@ -4,7 +4,7 @@ use tracewitness_ledger::Layer;
 
 use super::{Comparison, Subject};
 use crate::collections::{HashSet, IndexSet};
-use crate::profiler::{OwnEvents, plain_name};
+use crate::profiler::{OwnEvents, c_binding, plain_name};
 use crate::report::NotChecked;
 use crate::truth::{NONE, Truth};
 
@@ -50,7 +50,8 @@ impl Scope {
                     marks.extend(is_mark.then_some(label));
                     Some(name)
                 };
-                truth.find_name(layer, text).or_else(aliased)
+                let from_fortran = || truth.find_name(layer, &c_binding(text)?);
+                truth.find_name(layer, text).or_else(aliased).or_else(from_fortran)
             });
             let is_sample =
                 || reading.profiler.is_sample(reading.format, reading.trace.words(label).0);

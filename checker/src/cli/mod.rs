@@ -9,7 +9,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::console::Console;
 use crate::error::Error;
@@ -52,6 +52,8 @@ enum Command {
     Perfetto(validate::perfetto::Args),
     /// Check a timemory profile's rows, like validate-timemory-json.py
     Timemory(validate::timemory::Args),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
 }
 
 /// Options of the commands that read traces.
@@ -110,6 +112,12 @@ impl Command {
         match self {
             Self::Verify(args) => args.run(words, out).map_err(|error| (WRONG_USAGE, error)),
             Self::Summary(args) => args.run(out).map_err(|error| (WRONG_USAGE, error)),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "checker", &mut script);
+                out.paragraph(&String::from_utf8_lossy(&script).replace('\t', "    "));
+                Ok(PASSED)
+            }
             Self::Rocpd(args) => args.run(out),
             Self::Perfetto(args) => {
                 Ok(conclude(validate::perfetto::validate(&args), &args.input, out))

@@ -3,7 +3,7 @@ about: Duplicated and split communicators, on a second thread.
 workload: mpi-example
 args: [--delay, 0]
 ranks: [2, 4]
-marks: pre_checkin
+marks: [pre_checkin, qualify]
 timeout: 120
 expect: mpi
 profiler:

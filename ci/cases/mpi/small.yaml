@@ -13,7 +13,7 @@ workload:
   send-recv:
 args: [30]
 ranks: 2
-marks: pre_checkin
+marks: [pre_checkin, qualify]
 environment: mpip
 timeout: 120
 expect: mpi

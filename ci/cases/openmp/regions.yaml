@@ -3,7 +3,7 @@ about: Every region, share and barrier of the solvers, under every profiler that
 workload: [openmp-cg, openmp-lu]
 args: [--class, S]
 threads: [2, 3]
-marks: pre_checkin
+marks: [pre_checkin, qualify]
 timeout: 120
 pass: Verification += +SUCCESSFUL
 expect: openmp

@@ -3,7 +3,7 @@ about: Each PE reads its neighbour's number.
 workload: shmem_hello
 launcher: shmem
 ranks: 2
-marks: pre_checkin
+marks: [pre_checkin, qualify]
 timeout: 120
 pass: Hello from PE 0 of
 expect: shmem

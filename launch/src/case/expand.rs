@@ -93,7 +93,11 @@ impl Expansion<'_> {
         let is_meant = |profiler: &&Profiler| match &*choice.value {
             OTHERS => {
                 all.iter().all(|named| named.value != profiler.name)
-                    && profiler.is_readable
+                    && if settings.samples == Some(true) {
+                        profiler.takes_samples
+                    } else {
+                        profiler.is_readable
+                    }
                     && check_layers(profiler, settings).is_ok()
             }
             name => name == profiler.name,

@@ -48,6 +48,7 @@ const KEYS: &[&str] = &[
     "files",
     "ledger",
     "expect",
+    "samples",
     "strict",
     "rules",
     "checks",
@@ -140,6 +141,8 @@ pub(crate) struct Settings {
     pub(crate) files: Option<Vec<String>>,
     pub(crate) ledger: Option<bool>,
     pub(crate) expect: Option<Vec<Layer>>,
+    /// Whether samples are held against planted time.
+    pub(crate) samples: Option<bool>,
     pub(crate) strict: Option<bool>,
     /// The text of each rules file.
     pub(crate) rules: Option<Arc<[String]>>,
@@ -177,7 +180,7 @@ impl Settings {
         macro_rules! replace {
             ($($key:ident)*) => { $(self.$key = more.$key.clone().or(self.$key);)* };
         }
-        replace!(args options prefix launcher timeout pass fail abort_patterns files ledger expect strict rules checks);
+        replace!(args options prefix launcher timeout pass fail abort_patterns files ledger expect samples strict rules checks);
         self.environment.extend_from_slice(&more.environment);
         self.env.extend_from_slice(&more.env);
         self.marks.extend_from_slice(&more.marks);
@@ -243,6 +246,7 @@ impl Reader<'_> {
                 let layer = |node: &Node| node.one_of("layer", LAYERS).and_then(|_| node.parse());
                 settings.expect = Some(node.list(layer)?);
             }
+            "samples" => settings.samples = Some(node.flag()?),
             "strict" => settings.strict = Some(node.flag()?),
             "rules" => settings.rules = Some(node.list(|file| self.rules(file))?.into()),
             "checks" => settings.checks = Some(node.list(check)?),

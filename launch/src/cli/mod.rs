@@ -1,5 +1,6 @@
 //! The command line.
 
+mod compare;
 mod doctor;
 mod dry_run;
 mod list;
@@ -11,7 +12,7 @@ mod selection;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use serde::Serialize;
 
 use crate::error::Error;
@@ -28,6 +29,8 @@ const DEFAULT_OUT: &str = "launch-run";
     after_help = "\
 Examples:
   launch doctor                                what this machine can run
+  launch qualify --profiler rocprofv3          can it be trusted, and what does it cost?
+  launch compare before after                  what an upgrade changed
   launch list -m 'mpi and not slow'
   launch run -m pre_checkin
   launch run --profiler rocprofv3 --require gpu,rocprofv3
@@ -51,10 +54,29 @@ enum Command {
     List(list::Args),
     /// Run cases and judge them
     Run(run::Args),
+    /// Hunt a profiler's faults and measure its cost; known defects count as faults
+    #[command(mut_arg("command", |arg| arg.hide(true)), after_help = "\
+Examples:
+  launch qualify --profiler rocprofv3
+  launch qualify --profiler uftrace,eztrace --out both
+  launch qualify --profiler nsys --rounds 0 -k kernels
+
+Exit codes: 0 no fault was found, 1 one was, 2 wrong usage, 77 nothing could run.")]
+    Qualify {
+        /// Pairs of baseline and profiled runs for each cost; 0 measures none
+        #[arg(long, value_name = "N", default_value_t = 5)]
+        rounds: u8,
+        #[command(flatten)]
+        run: run::Args,
+    },
+    /// Show what an upgrade broke, fixed, slowed or began to skip
+    Compare(compare::Args),
     /// Show the report of an earlier run, or merge those of several shards
     Report(report::Args),
     /// Judge the files of an earlier run, or of one case, again; nothing is run
     Check(report::Args),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
 }
 
 /// Where profilers are described, as for the checker.
@@ -92,6 +114,13 @@ pub(crate) fn main() -> u8 {
         Command::Doctor(args) => args.run(),
         Command::List(args) => args.run(),
         Command::Run(args) => args.run(),
+        Command::Qualify { rounds, run } => run.qualify(rounds.into()),
+        Command::Compare(args) => args.run(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "launch", &mut script);
+            print(&String::from_utf8_lossy(&script)).map(|()| 0)
+        }
         Command::Report(args) => args.show(),
         Command::Check(args) => args.check(),
     };

@@ -4,14 +4,17 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use crate::error::Error;
-use crate::judge::{self, Outcome, Record};
-use crate::report::{Entry, Report, Setting, terminal};
+use crate::judge::{self, Outcome, Record, Verdict};
+use crate::report::{Entry, Report, Setting, html, terminal};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// Run directories, or single cases' directories
     #[arg(value_name = "DIR", default_value = super::DEFAULT_OUT)]
     dirs: Vec<PathBuf>,
+    /// Write one HTML file with the scorecard, timelines, costs and commands
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     #[command(flatten)]
     output: super::Output,
 }
@@ -29,7 +32,8 @@ impl Args {
             let verdict = judge::judge(&dir, &mut Record::read(&dir)?, || None);
             // A skip stays what the run's --require made of it.
             if verdict.outcome != Outcome::Skipped {
-                entry.verdict = verdict;
+                let (pace, cost) = (entry.verdict.pace, entry.verdict.cost.take());
+                entry.verdict = Verdict { pace, cost, ..verdict };
             }
         }
         self.print(Report::new(setting, cases))
@@ -57,6 +61,7 @@ impl Args {
     }
 
     fn print(&self, report: Report) -> Result<u8, Error> {
+        self.html.iter().try_for_each(|path| html::write(&report, Path::new(""), path))?;
         self.output.junit.iter().try_for_each(|path| report.write_junit(path))?;
         if self.output.json {
             super::print_json(&report)?;

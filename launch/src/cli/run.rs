@@ -12,9 +12,12 @@ use crate::case::{CAPABILITIES, Kind, Lack};
 use crate::error::Error;
 use crate::judge::{Outcome, Verdict};
 use crate::plan::{self, Planner};
-use crate::report::{Entry, Report, Setting, terminal};
+use crate::profiler::BASELINE;
+use crate::report::{Entry, Report, Setting, html, terminal};
 use crate::run::{self, Task};
 use crate::{template, text};
+
+const PAGE: &str = "report.html";
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -45,18 +48,35 @@ pub(super) struct Args {
     dry_run: bool,
     #[command(flatten)]
     output: super::Output,
+    #[arg(skip)]
+    qualifying: Option<usize>,
     #[command(flatten)]
     selection: selection::Args,
 }
 
 impl Args {
+    /// Runs the cases that are marked `qualify`, and measures each cost in so many rounds.
+    pub(super) fn qualify(mut self, rounds: usize) -> Result<u8, Error> {
+        if self.selection.profiler.is_empty() {
+            return Err(Error::Usage("name the profiler to qualify: --profiler NAME".into()));
+        }
+        let needed = self.selection.profiler.iter().filter(|name| *name != BASELINE).cloned();
+        self.require.extend(needed.chain(["workloads".into()]));
+        self.qualifying = Some(rounds);
+        self.run()
+    }
+
     pub(super) fn run(self) -> Result<u8, Error> {
         let (start, started) =
             (Instant::now(), SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default());
         let world = self.selection.load()?;
         self.check_required(&world)?;
-        let planner =
-            Planner { timeout: self.timeout, command: self.tensile_command()?, ..world.planner() };
+        let planner = Planner {
+            timeout: self.timeout,
+            command: self.tensile_command()?,
+            qualifying: self.qualifying,
+            ..world.planner()
+        };
         let mut kept = if self.rerun_failed { Report::read(&self.out)?.cases } else { Vec::new() };
         let selected = self.select(&world, &planner, &kept)?;
         let ids: HashSet<&str> =
@@ -72,8 +92,11 @@ impl Args {
 
         let _claim = run::claim(&self.out)?;
         tasks.iter().try_for_each(|task| Entry::forget(&self.out.join(task.entry.own_dir())))?;
-        let mut setting =
-            Setting { started_ms: started.as_millis() as u64, ..setting(&world, &selected) };
+        let mut setting = Setting {
+            started_ms: started.as_millis() as u64,
+            qualifying: self.qualifying.is_some(),
+            ..setting(&world, &selected)
+        };
         // Written first too: a run that is killed must not leave an older run's pass behind.
         let waiting = kept.iter().chain(tasks.iter().map(|task| &task.entry));
         self.write(&Report::new(setting.clone(), waiting.cloned().collect()))?;
@@ -87,7 +110,7 @@ impl Args {
         let report = Report::new(setting, kept);
         self.write(&report)?;
         let place =
-            format!("Logs, traces and reports: {}\n", text::printable(&self.out.to_string_lossy()));
+            format!("Logs, traces and {PAGE}: {}\n", text::printable(&self.out.to_string_lossy()));
         let _ = self.lines().write_all((terminal::summary(&report, &self.out) + &place).as_bytes());
         if self.output.json {
             super::print_json(&report)?;
@@ -102,6 +125,7 @@ impl Args {
 
     fn write(&self, report: &Report) -> Result<(), Error> {
         report.write(&self.out)?;
+        html::write(report, &self.out, &self.out.join(PAGE))?;
         self.output.junit.iter().try_for_each(|path| report.write_junit(path))
     }
 
@@ -163,7 +187,8 @@ impl Args {
             return Err(Error::file(&self.out, reason));
         }
         let selected = self.selection.select(&world.suite, planner, |case| {
-            !self.rerun_failed || failed.contains(case.id.as_str())
+            (self.qualifying.is_none() || case.has("qualify"))
+                && (!self.rerun_failed || failed.contains(case.id.as_str()))
         })?;
         match selected
             .iter()

@@ -28,7 +28,7 @@ pub(super) struct Args {
     keywords: Option<Expression>,
     /// Only cases under these profilers; `baseline` is none
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    profiler: Vec<String>,
+    pub(super) profiler: Vec<String>,
     /// These numbers of ranks, in place of the cases' own
     #[arg(long, value_name = "N", value_delimiter = ',')]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(MOST_RANKS)))]
@@ -85,6 +85,7 @@ impl World {
             environments: &suite.environments,
             timeout: None,
             command: None,
+            qualifying: None,
         }
     }
 }

@@ -12,6 +12,8 @@ use super::Finding;
 use crate::plan::Verify;
 use crate::run::process::{self, Exit};
 use crate::template::Values;
+/// With a thousand ranks that all show one fault, more would only swell the reports.
+const MOST_TIMELINES: usize = 24;
 
 pub(super) enum NoVerdict {
     Interrupted,
@@ -80,8 +82,12 @@ impl Checker<'_> {
 
     pub(super) fn verify(&self, verify: &Verify) -> Result<Report, NoVerdict> {
         let args = Values::default().with("case", self.case_dir.display()).words(&verify.args);
-        let answer = self.call(&[vec!["verify".into(), "--json".into()], args].concat())?;
-        serde_json::from_str(&answer.stdout).map_err(|_| answer.refusal())
+        let verify = ["verify", "--json", "--timelines"].map(String::from);
+        let answer = self.call(&[&verify, &args[..]].concat())?;
+        let mut report: Report =
+            serde_json::from_str(&answer.stdout).map_err(|_| answer.refusal())?;
+        report.findings.iter_mut().skip(MOST_TIMELINES).for_each(Finding::forget_timeline);
+        Ok(report)
     }
 
     /// Runs one of a case's own checker commands, and says why it failed if it did.

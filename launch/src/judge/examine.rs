@@ -140,7 +140,7 @@ fn reason_for_absence(log: &Path) -> String {
     own.or(lines.last().map(String::as_str)).unwrap_or("the program exited with 77").to_owned()
 }
 
-pub(super) fn describe(exit: &Exit, limit: f64) -> String {
+pub(crate) fn describe(exit: &Exit, limit: f64) -> String {
     let name = |signal| signal_hook::low_level::signal_name(signal);
     match exit {
         // Shells and launchers report a signal as 128 more than its number.

@@ -11,11 +11,13 @@ use std::path::Path;
 
 use wildmatch::WildMatch;
 
+pub(crate) use self::examine::describe;
 use self::examine::{Examination, Obstacle, examine};
 pub(crate) use self::record::{Ran, Record};
 pub(crate) use self::verdict::{Blame, Finding, Outcome, Verdict};
 use crate::case::Defect;
 use crate::plan::{BASELINE_DIR, LOG, Xfail};
+use crate::run::process::Exit;
 use crate::text;
 
 const TAIL_LINES: usize = 12;
@@ -37,6 +39,7 @@ pub(crate) fn judge(
         findings: found.findings.clone(),
         seconds: record.ran.ending.seconds,
         queued_seconds: record.ran.ending.queued_seconds,
+        crashed: matches!(record.ran.ending.exit, Exit::Signal(_) | Exit::Code(1..)),
         ..Verdict::default()
     };
     let is_someones_fault =

@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
-use crate::plan::Trial;
+use crate::plan::{OUT, Trial};
 use crate::run::Ending;
 use crate::stored;
+use crate::template::Values;
+use crate::text::{quote, quote_all};
 
 const FILE: &str = "case.json";
 
@@ -32,6 +34,22 @@ pub(crate) struct Record {
 impl Record {
     pub(crate) fn new(evidence: PathBuf, ran: Ran, notes: Vec<String>) -> Self {
         Self { record: stored::VERSION, evidence, ran, baseline: None, notes }
+    }
+
+    /// Shell text that runs the case again and verifies it.
+    pub(crate) fn commands(&self) -> String {
+        let Trial { job, expectations } = &self.ran.trial;
+        let script = if job.steps.is_empty() { String::new() } else { job.script() };
+        let verify = expectations.verify.as_ref().map(|verify| {
+            let args = Values::default().with("case", job.dir.display()).words(&verify.args);
+            let out = job.dir.join(&self.evidence).join(OUT).components().collect::<PathBuf>();
+            format!(
+                "(cd {} && checker verify {})\n",
+                quote(&out.to_string_lossy()),
+                quote_all(&args)
+            )
+        });
+        script + &verify.unwrap_or_default()
     }
 
     pub(crate) fn is_in(dir: &Path) -> bool {

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::cost::{Cost, Pace};
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Outcome {
@@ -59,8 +61,25 @@ pub(crate) struct Finding {
 }
 
 impl Finding {
+    pub(crate) fn file(&self) -> Option<&str> {
+        self.rest.get("file")?.as_str()
+    }
+
+    pub(crate) fn layer(&self) -> Option<&str> {
+        self.rest.get("layer")?.as_str()
+    }
+
+    pub(crate) fn count(&self) -> u64 {
+        self.rest.get("count").and_then(serde_json::Value::as_u64).unwrap_or(0)
+    }
+
+    pub(super) fn forget_timeline(&mut self) {
+        self.rest.remove("timeline");
+    }
+
     pub(crate) fn line(&self) -> String {
-        let rank = self.rank.map(|rank| format!("rank {rank}: ")).unwrap_or_default();
+        let rank = self.rank.filter(|_| !self.message.starts_with("rank "));
+        let rank = rank.map(|rank| format!("rank {rank}: ")).unwrap_or_default();
         format!("{}[{}] {rank}{}", self.severity, self.kind, self.message)
     }
 }
@@ -81,9 +100,20 @@ pub(crate) struct Verdict {
     /// The end of the log, if the case failed.
     #[serde(default)]
     pub(crate) log_tail: Vec<String>,
+    /// The job ended with a signal or with an exit code other than 0.
+    #[serde(default)]
+    pub(crate) crashed: bool,
+    /// For a case that is marked `burst`.
+    pub(crate) pace: Option<Pace>,
+    /// For a case that is marked `cost`, under `launch qualify`.
+    pub(crate) cost: Option<Cost>,
 }
 
 impl Verdict {
+    pub(crate) fn errors(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.severity == "error")
+    }
+
     pub(crate) fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
         Self { outcome, reasons: vec![reason.into()], ..Self::default() }
     }

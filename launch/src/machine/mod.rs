@@ -129,6 +129,12 @@ impl Machine {
         }
     }
 
+    /// `cargo install --git` leaves out the link flags that keep their calls visible.
+    pub(crate) fn workloads_bypass_the_plt(&self) -> bool {
+        let stress = self.workloads.join("stress");
+        self.ask(&[&*stress.to_string_lossy(), "--version"]).text.contains("bypass the PLT")
+    }
+
     /// Whether the workloads lie where cargo built them.
     pub(crate) fn is_build_tree(&self) -> bool {
         self.workloads.join("deps").is_dir()

@@ -114,7 +114,8 @@ impl Planner<'_> {
     }
 
     fn verify(&self, placed: &Placed<'_>) -> Option<Verify> {
-        let profiler = placed.profiler.filter(|profiler| profiler.is_readable)?;
+        let samples = placed.settings.samples == Some(true);
+        let profiler = placed.profiler.filter(|profiler| profiler.is_readable || samples)?;
         let (settings, runs) = (placed.settings, placed.case.kind == Kind::Run);
         let layers: Vec<&str> = settings.expected().iter().map(|layer| layer.as_str()).collect();
         if !runs && layers.is_empty() && placed.rules().is_empty() {
@@ -135,7 +136,7 @@ impl Planner<'_> {
             let categories = self.machine.gpus().of(None).filter_map(Gpu::category);
             args.extend(categories.map(|category| format!("--gpu-category-to-skip={category}")));
         }
-        Some(Verify { args, strict, must_compare })
+        Some(Verify { args, strict, must_compare: must_compare || samples })
     }
 
     fn xfail(&self, placed: &Placed<'_>) -> (Option<Xfail>, Option<String>) {
@@ -144,7 +145,9 @@ impl Planner<'_> {
         if placed.case.has("xfail") && !is_baseline_of_another {
             return (Some(Xfail::AnyFailure), None);
         }
-        let Some(profiler) = placed.profiler else { return (None, None) };
+        let Some(profiler) = placed.profiler.filter(|_| self.qualifying.is_none()) else {
+            return (None, None);
+        };
         let listed = placed.settings.known_defects.iter();
         let listed: Vec<_> =
             listed.filter(|d| d.profiler == profiler.name && d.min_ranks <= placed.ranks).collect();

@@ -13,6 +13,7 @@ pub(crate) use self::expectations::{Expectations, Verify, Xfail};
 pub(crate) use self::job::{Job, Role, Step};
 pub(crate) use self::script::{EXIT_FILE, JOB_FILE, STARTED_FILE};
 use crate::case::{Case, Environments, Kind, Lack, Launcher, Settings};
+use crate::cost::Contest;
 use crate::machine::{Machine, Vendor};
 use crate::profiler::{Profiler, Profilers};
 use crate::template::Values;
@@ -44,6 +45,9 @@ pub(crate) struct Plan {
     pub(crate) trial: Trial,
     /// Run only if the trial fails.
     pub(crate) baseline: Option<Trial>,
+    /// Run after the trial, to measure the profiler's cost.
+    pub(crate) contest: Option<Contest>,
+    pub(crate) is_burst: bool,
     /// Files for the case's directory, which the checker needs: their names and texts.
     pub(crate) attachments: Vec<(String, String)>,
     pub(crate) cores: u32,
@@ -59,6 +63,8 @@ pub(crate) struct Planner<'a> {
     pub(crate) timeout: Option<f64>,
     /// What runs a Tensile configuration.
     pub(crate) command: Option<Vec<String>>,
+    /// The rounds of each cost measurement. With them, no known defect is excused.
+    pub(crate) qualifying: Option<usize>,
 }
 
 /// A case, with what the machine gives it.
@@ -84,6 +90,18 @@ impl<'a> Planner<'a> {
         }));
         let workload = case.point.workload.as_deref().filter(|_| runs);
         let program = workload.map(|name| self.program(case, name, &mut lacks));
+        let is_ours =
+            program.as_ref().is_some_and(|path| path.starts_with(&self.machine.workloads));
+        if let Some(profiler) =
+            profiler.filter(|p| is_ours && p.hooks_plt && !case.settings.expected().is_empty())
+        {
+            lacks.extend(self.machine.workloads_bypass_the_plt().then(|| {
+                Lack::other(format!(
+                    "{} sees only calls through the PLT, and the workloads were built without one; build them with `make`",
+                    profiler.name
+                ))
+            }));
+        }
         let launcher = self.launcher(case, &mut lacks);
         let is_alone = launcher.is_none() && runs && requires.has("mpi_optional");
         let ranks = case.point.ranks.filter(|_| !is_alone).unwrap_or(1);
@@ -177,9 +195,16 @@ impl<'a> Planner<'a> {
             job: self.job(placed, dir, run),
             expectations: self.expectations(placed),
         };
-        let baseline = placed.case.baseline.as_deref().map(|settings| {
-            let plain = Placed { settings, profiler: None, ..placed.clone() };
-            trial(&plain, &dir.join(BASELINE_DIR), &format!("{run}b"))
+        let plain = placed.case.baseline.as_deref();
+        let plain = plain.map(|settings| Placed { settings, profiler: None, ..placed.clone() });
+        let baseline =
+            plain.as_ref().map(|p| trial(p, &dir.join(BASELINE_DIR), &format!("{run}b")));
+        let rounds = self.qualifying.filter(|&rounds| rounds > 0 && placed.case.has("cost"));
+        let contest = rounds.zip(plain).map(|(rounds, plain)| Contest {
+            rounds,
+            baseline: trial(&plain, &dir.join("cost/without"), &format!("{run}c")),
+            profiled: trial(placed, &dir.join("cost/with"), &format!("{run}d")),
+            is_local: ["mpirun", "oshrun"].contains(&&*self.machine.site.name),
         });
         let asked = placed.case.point.ranks.filter(|&asked| asked != placed.ranks);
         let note = |asked| {
@@ -191,6 +216,8 @@ impl<'a> Planner<'a> {
         Plan {
             trial: trial(placed, dir, run),
             baseline,
+            contest,
+            is_burst: placed.case.has("burst"),
             attachments: placed.attachments(),
             cores: placed.cores(),
             gpus: self.gpus(placed),

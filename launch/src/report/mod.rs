@@ -1,6 +1,10 @@
 //! A run's report, as `run.json` keeps it. The keys are a promise: add to them, never change them.
 
+pub(crate) mod changes;
+pub(crate) mod html;
 pub(crate) mod junit;
+mod plot;
+pub(crate) mod scorecard;
 pub(crate) mod terminal;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -102,6 +106,8 @@ pub(crate) struct Setting {
     pub(crate) mpi: Option<String>,
     /// The version of each profiler that ran.
     pub(crate) profilers: BTreeMap<String, Option<String>>,
+    /// It is a run of `launch qualify`, in which no known defect is excused.
+    pub(crate) qualifying: bool,
     pub(crate) started_ms: u64,
     pub(crate) seconds: f64,
 }

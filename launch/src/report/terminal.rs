@@ -101,6 +101,13 @@ pub(crate) fn summary(report: &Report, run_dir: &Path) -> String {
     }
     let mut text = if skips.is_empty() { String::new() } else { "\nSkipped:\n".to_owned() };
     text.extend(skips.iter().map(|(reason, count)| format!("{count:7} {}\n", printable(reason))));
+    if report.setting.qualifying {
+        failures.extend(super::scorecard::cards(report).iter().map(|card| card.text()));
+    }
+    format!("{text}{failures}\n{}: {}\n", label(outcome_of(report)), totals(report))
+}
+
+pub(super) fn totals(report: &Report) -> String {
     let counts =
         report.counts.iter().map(|(&outcome, count)| format!("{count} {}", words(outcome).1));
     let counts = if report.cases.is_empty() {
@@ -108,11 +115,18 @@ pub(crate) fn summary(report: &Report, run_dir: &Path) -> String {
     } else {
         counts.collect::<Vec<_>>().join(", ")
     };
-    let label = label(match report.verdict {
+    format!("{counts} in {:.1} s", report.setting.seconds)
+}
+
+pub(super) fn verdict_word(report: &Report) -> &'static str {
+    words(outcome_of(report)).0
+}
+
+fn outcome_of(report: &Report) -> Outcome {
+    match report.verdict {
         Conclusion::Pass => Outcome::Passed,
         Conclusion::Fail => Outcome::Failed,
         Conclusion::Skipped => Outcome::Skipped,
         Conclusion::Interrupted => Outcome::Interrupted,
-    });
-    format!("{text}{failures}\n{label}: {counts} in {:.1} s\n", report.setting.seconds)
+    }
 }

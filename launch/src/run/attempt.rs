@@ -4,9 +4,11 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::steps;
+use super::process::Exit;
+use super::{Ending, signals, steps};
+use crate::cost::Pace;
 use crate::error::Error;
-use crate::judge::{self, Ran, Record, Verdict};
+use crate::judge::{self, Outcome, Ran, Record, Verdict};
 use crate::plan::{Plan, Trial};
 use crate::site::Batch;
 
@@ -18,9 +20,27 @@ pub(super) fn run(plan: Plan, evidence: PathBuf, batch: Option<&Batch>) -> Resul
         fs::write(dir.join(name), text).map_err(Error::io(&dir))?;
     }
     let ran = |trial: Trial| Ran { ending: steps::run(&trial.job, batch), trial };
+    let burst = plan.is_burst.then(|| plan.trial.clone());
     let mut record = Record::new(evidence, ran(plan.trial), plan.notes);
-    let verdict = judge::judge(&dir, &mut record, || plan.baseline.map(ran));
+    let mut verdict = judge::judge(&dir, &mut record, || plan.baseline.map(ran));
     record.write(&dir)?;
+    verdict.pace = burst.as_ref().and_then(Pace::of);
+    let came_through =
+        !verdict.crashed && matches!(verdict.outcome, Outcome::Passed | Outcome::Failed);
+    if let Some(contest) = plan.contest.filter(|_| came_through) {
+        let run = |trial: &Trial| match empty(&trial.job.dir) {
+            Ok(()) => steps::run(&trial.job, batch),
+            Err(error) => Ending::new(Exit::Broken(error.to_string())),
+        };
+        match contest.measure(run) {
+            Ok(cost) => verdict.cost = Some(cost),
+            Err(reason) => {
+                verdict.outcome =
+                    if signals::interrupted() { Outcome::Interrupted } else { Outcome::Failed };
+                verdict.reasons.push(format!("a run that measures its cost failed: {reason}"));
+            }
+        }
+    }
     Ok(verdict)
 }
 

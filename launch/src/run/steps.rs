@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io;
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
@@ -25,11 +25,33 @@ pub(crate) struct Ending {
     pub(crate) queued_seconds: f64,
     /// Processes that outlived their step.
     pub(crate) left_behind: usize,
+    /// When the step that runs the workload began and ended, in milliseconds since 1970.
+    #[serde(skip)]
+    pub(crate) launched_ms: f64,
+    #[serde(skip)]
+    pub(crate) ended_ms: f64,
+    #[serde(skip)]
+    pub(crate) peak_bytes: Option<u64>,
+}
+
+impl Ending {
+    pub(super) fn new(exit: Exit) -> Self {
+        let (seconds, queued_seconds, launched_ms, ended_ms, peak_bytes) = Default::default();
+        Self {
+            exit,
+            step: 0,
+            seconds,
+            queued_seconds,
+            left_behind: 0,
+            launched_ms,
+            ended_ms,
+            peak_bytes,
+        }
+    }
 }
 
 pub(super) fn run(job: &Job, batch: Option<&Batch>) -> Ending {
-    let mut ending =
-        Ending { exit: Exit::Code(0), step: 0, seconds: 0.0, queued_seconds: 0.0, left_behind: 0 };
+    let mut ending = Ending::new(Exit::Code(0));
     if !job.steps.is_empty()
         && let Err(error) = run_steps(job, batch, &mut ending)
     {
@@ -52,12 +74,19 @@ fn run_steps(job: &Job, batch: Option<&Batch>, ending: &mut Ending) -> io::Resul
                 batch::run(batch, submit, job, step, limit)
             }
             _ => {
-                let (exit, left_behind) = process::run(&mut command(job, step, &log)?, limit);
-                ending.left_behind += left_behind;
+                let (exit, aftermath) = process::run(&mut command(job, step, &log)?, limit);
+                ending.left_behind += aftermath.left_behind;
+                ending.peak_bytes = aftermath.peak_bytes;
                 (exit, Duration::ZERO)
             }
         };
-        ending.seconds += start.elapsed().saturating_sub(queued).as_secs_f64();
+        let seconds = start.elapsed().saturating_sub(queued).as_secs_f64();
+        if step.role == Role::Run {
+            let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+            ending.ended_ms = 1e3 * now.as_secs_f64();
+            ending.launched_ms = ending.ended_ms - 1e3 * seconds;
+        }
+        ending.seconds += seconds;
         ending.queued_seconds += queued.as_secs_f64();
         (ending.exit, ending.step) = (exit, index);
         if ending.exit != Exit::Code(0) {

@@ -21,3 +21,4 @@ pub mod send_recv;
 pub mod shmem_hello;
 pub mod shmem_pingpong;
 pub mod stress;
+pub mod stress_openmp;

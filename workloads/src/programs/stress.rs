@@ -4,9 +4,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::openmp;
 use crate::session::{self, Session};
-use crate::stress::{children, kernels, messages, names, planted, ranges, regions, volume};
+use crate::stress::{children, kernels, messages, names, planted, ranges, volume};
 
 /// `launch` asks for this, to skip the profilers that would see nothing through no fault of theirs.
 const VERSION: &str = if cfg!(no_plt) {
@@ -40,10 +39,6 @@ enum Scenario {
     Threads(children::Threads),
     /// Forked children, one of which outlives its parent
     Fork(children::Fork),
-    /// A parallel region as the program's last act
-    LastRegion(openmp::Options),
-    /// OpenMP tasks
-    Tasks(regions::Tasks),
     /// Ranges outside MPI's lifetime, nested deeply, overlapping, and ending on another thread
     Ranges(ranges::Options),
     /// Ranges with awkward names
@@ -66,8 +61,6 @@ pub fn main() -> ExitCode {
         Scenario::Steady(options) => run(&|session| options.run(session)),
         Scenario::Threads(options) => run(&|session| options.run(session)),
         Scenario::Fork(options) => run(&|session| options.run(session)),
-        Scenario::LastRegion(team) => run(&|session| regions::last(session, team)),
-        Scenario::Tasks(options) => run(&|session| options.run(session)),
         Scenario::Ranges(options) => run(&|session| options.run(session)),
         Scenario::Names(options) => run(&|session| options.run(session)),
         Scenario::Mpi(options) => run(&|session| options.run(session)),

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::{count, tick};
+use super::count;
 use crate::openmp::{self, Team};
 use crate::session::Session;
 
@@ -12,8 +12,7 @@ pub(crate) fn last(session: &Session, team: &openmp::Options) {
     let team = Team::new(session, team);
     session.phase("run");
     let sum = team.parallel(|member| {
-        tick(session, false);
-        member.sum(member.share(0..TERMS).sum::<usize>() as f64)
+        member.sum(session.range(c"share", || member.share(0..TERMS).sum::<usize>()) as f64)
     });
     session.check("the sum", &[sum], &[(TERMS * (TERMS - 1) / 2) as f64]);
 }
@@ -34,8 +33,7 @@ impl Tasks {
         session.phase("run");
         team.parallel(|member| {
             member.tasks(member.share(0..self.tasks), &|task| {
-                tick(session, false);
-                runs[task].fetch_add(1, Relaxed);
+                session.range(c"task", || runs[task].fetch_add(1, Relaxed));
             });
             member.barrier();
         });

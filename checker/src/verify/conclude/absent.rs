@@ -202,6 +202,13 @@ impl<'a> Run<'a> {
             // If no format has the layer, that is one cause.
             lacking.truncate(if is_shown { usize::MAX } else { 1 });
             for (output, count) in lacking {
+                if ledger.header.no_plt && output.profiler.hooks_plt && expected(layer) {
+                    let reason = format!(
+                        "{} sees only calls through the PLT, and this workload was built without one; build it with `make`",
+                        output.profiler.name
+                    );
+                    return Err(Error::file(&ledger.path, reason));
+                }
                 let message = format!(
                     "rank {rank}: the trace has nothing of the {layer} layer; the ledger has {}",
                     counted(count, "event")

@@ -1,0 +1,12 @@
+case: 1
+about: A barrier every 100 µs.
+workload: stress
+args: [steady, --calls, 3000, --gap, 100000]
+ranks: 1
+marks: serialize
+expect: mpi
+profiler:
+  rocprof-sys: {environment: mpip}
+  rocprofv3: {expect: marker}
+  perf: {expect: []}
+  others:

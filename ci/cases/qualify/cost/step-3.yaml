@@ -1,0 +1,12 @@
+case: 1
+about: A barrier every 10 µs.
+workload: stress
+args: [steady, --calls, 30000, --gap, 10000]
+ranks: 1
+marks: serialize
+expect: mpi
+profiler:
+  rocprof-sys: {environment: mpip}
+  rocprofv3: {expect: marker}
+  perf: {expect: []}
+  others:

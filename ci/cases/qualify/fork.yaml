@@ -1,0 +1,8 @@
+case: 1
+about: Forked children, one of which outlives its parent.
+workload: stress
+args: fork
+timeout: 60
+profiler:
+  uftrace: {expect: mpi}
+  others: {expect: marker}

@@ -1,0 +1,11 @@
+case: 1
+about: 400 tiny kernels on four streams, and then exit.
+workload: stress
+args: [kernels, --streams, 4]
+requires: gpu
+timeout: 120
+expect: kernel
+profiler:
+  rocprofv3: {requires: {gpu: amd}}
+  rocprof-sys: {environment: target, requires: {gpu: amd}}
+  nsys: {requires: {gpu: nvidia}}

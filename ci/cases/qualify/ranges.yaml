@@ -1,0 +1,9 @@
+case: 1
+about: Ranges outside MPI's lifetime, nested deeply, overlapping, and ending on another thread.
+workload: stress
+args: ranges
+ranks: 2
+timeout: 120
+profiler:
+  uftrace: {expect: mpi}
+  others: {expect: marker}

@@ -1,0 +1,146 @@
+//! The report as one HTML file. maud escapes all text, and the checker draws the findings.
+
+use std::path::Path;
+
+use maud::{Markup, PreEscaped, html};
+use tracewitness_checker::html as checker;
+
+use super::scorecard::{self, Card, KINDS};
+use super::{Conclusion, Entry, Report, plot, terminal};
+use crate::cost::MEASURES;
+use crate::error::Error;
+use crate::judge::{Outcome, Record};
+use crate::text::printable;
+
+/// Further cases with faults are only in the table of all cases.
+const CASES_SHOWN: usize = 60;
+const START: &str = "<!DOCTYPE";
+
+/// The entries' directories are taken from `run_dir`.
+pub(crate) fn write(report: &Report, run_dir: &Path, path: &Path) -> Result<(), Error> {
+    let old = std::fs::read(path).ok().filter(|_| path.is_file()).unwrap_or_default();
+    if !old.is_empty()
+        && !old.get(..START.len()).is_some_and(|s| s.eq_ignore_ascii_case(START.as_bytes()))
+    {
+        return Err(Error::file(path, "it is not an HTML page, so it will not be replaced"));
+    }
+    let page = checker::page("Tracewitness report", &body(report, run_dir).into_string());
+    std::fs::write(path, page).map_err(Error::io(path))
+}
+
+fn anchor(entry: &Entry) -> String {
+    entry.title().replace(|c: char| !c.is_ascii_alphanumeric(), "-")
+}
+
+fn is_faulty(entry: &Entry) -> bool {
+    entry.dir.is_some() && !matches!(entry.verdict.outcome, Outcome::Passed | Outcome::Skipped)
+}
+
+fn body(report: &Report, run_dir: &Path) -> Markup {
+    let cards = scorecard::cards(report);
+    let faulty: Vec<&Entry> = report.cases.iter().filter(|entry| is_faulty(entry)).collect();
+    let class = match report.verdict {
+        Conclusion::Pass => "pass",
+        Conclusion::Skipped => "skip",
+        Conclusion::Fail | Conclusion::Interrupted => "fail",
+    };
+    html! {
+        p.verdict.(class) { (terminal::verdict_word(report)) ": " (terminal::totals(report)) }
+        @if let Some(mpi) = &report.setting.mpi {
+            p.none { (printable(mpi)) ", site " (printable(&report.setting.site)) }
+        }
+        @if !cards.is_empty() { (scorecard(&cards)) }
+        @for card in &cards {
+            @if let Some(loss) = card.loss() { p { b { (printable(&card.title)) ": " } (loss) } }
+        }
+        @if cards.iter().any(|card| !card.costs().is_empty()) {
+            h2 { "Cost" }
+            (plot::slowdown(&cards))
+            (costs(&cards))
+        }
+        @if !faulty.is_empty() { h2 { "Faults" } }
+        @for entry in faulty.iter().take(CASES_SHOWN) { (case(entry, run_dir)) }
+        @if faulty.len() > CASES_SHOWN { p { "And " (faulty.len() - CASES_SHOWN) " more, listed below." } }
+        h2 { "All cases" }
+        (all_cases(report))
+    }
+}
+
+fn scorecard(cards: &[Card<'_>]) -> Markup {
+    html! {
+        table.scorecard {
+            caption { "Cases that show each kind of fault" }
+            tr { th { "Profiler" } th { "Ran" } th { "Skipped" } @for kind in KINDS { th { (kind) } } }
+            @for card in cards {
+                tr {
+                    th { (printable(&card.title)) }
+                    td { (card.ran()) }
+                    td { (card.skipped()) }
+                    @for cases in KINDS.map(|kind| card.showing(kind)) {
+                        @match cases.first() {
+                            Some(first) => td.fail { a href={ "#" (anchor(first)) } { (cases.len()) } },
+                            None => td.none { "·" },
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn costs(cards: &[Card<'_>]) -> Markup {
+    html! {
+        table {
+            caption { "The median of the rounds, and their range" }
+            tr { th { "Profiler" } th { "events a second" } @for measure in &MEASURES { th { (measure.title) } } }
+            @for card in cards {
+                @for cost in card.costs() {
+                    tr {
+                        th { (printable(&card.title)) }
+                        td { (scorecard::rate(cost.events_per_second)) }
+                        @for measure in &MEASURES { td { (measure.text(cost)) } }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn case(entry: &Entry, run_dir: &Path) -> Markup {
+    let verdict = &entry.verdict;
+    let findings = serde_json::json!({ "findings": verdict.errors().collect::<Vec<_>>() });
+    let drawn = checker::findings(&findings.to_string()).ok();
+    let is_drawn =
+        |reason: &&String| drawn.is_some() && verdict.errors().any(|f| f.line() == **reason);
+    let record = entry.dir.as_ref().and_then(|dir| Record::read(&run_dir.join(dir)).ok());
+    html! {
+        h3 id=(anchor(entry)) { (printable(&entry.title())) " " (verdict.outcome.as_told()) }
+        @for reason in verdict.reasons.iter().filter(|reason| !is_drawn(reason)) { p { (printable(reason)) } }
+        @if !verdict.log_tail.is_empty() { pre { (printable(&verdict.log_tail.join("\n"))) } }
+        @if let Some(drawn) = &drawn { (PreEscaped(drawn)) }
+        @if let Some(record) = record {
+            details open { summary { "To reproduce" } pre { (printable(&record.commands())) } }
+        }
+    }
+}
+
+fn all_cases(report: &Report) -> Markup {
+    html! {
+        table.cases {
+            tr { th { "Case" } th { "Result" } th { "Compared" } th { "Seconds" } }
+            @for entry in &report.cases {
+                @let verdict = &entry.verdict;
+                tr {
+                    td { (printable(&entry.title())) }
+                    @if verdict.outcome == Outcome::Skipped {
+                        td.skip { "skipped: " (printable(&verdict.reasons.join("; "))) }
+                    } @else {
+                        td.fail[verdict.outcome.fails_the_run()] { (verdict.outcome.as_told()) }
+                    }
+                    td { (verdict.compared) }
+                    td { (format!("{:.1}", verdict.seconds)) }
+                }
+            }
+        }
+    }
+}

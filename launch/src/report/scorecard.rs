@@ -1,0 +1,183 @@
+//! What a run says about each profiler: its faults by kind, where loss begins, and its cost.
+
+use std::collections::BTreeMap;
+
+use super::{Entry, Report};
+use crate::cost::{Cost, MEASURES};
+use crate::judge::{Blame, Outcome};
+use crate::text::{self, printable};
+
+const CRASH: &str = "crash";
+const HANG: &str = "hang";
+const OTHER: &str = "other";
+pub(crate) const KINDS: [&str; 14] = [
+    CRASH,
+    HANG,
+    "no-trace",
+    "wrong-process",
+    "malformed",
+    "missing",
+    "surplus",
+    "wrong-thread",
+    "wrong-argument",
+    "time",
+    "nesting",
+    "clock-skew",
+    "sampling",
+    OTHER,
+];
+
+/// One profiler's cases.
+pub(crate) struct Card<'r> {
+    /// With its version.
+    pub(crate) title: String,
+    entries: Vec<&'r Entry>,
+}
+
+pub(crate) fn cards(report: &Report) -> Vec<Card<'_>> {
+    let mut profilers: BTreeMap<&str, Vec<&Entry>> = BTreeMap::new();
+    for entry in &report.cases {
+        if let Some(name) = &entry.profiler {
+            profilers.entry(name).or_default().push(entry);
+        }
+    }
+    let card = |(name, entries): (&str, _)| {
+        let version = report.setting.profilers.get(name).cloned().flatten();
+        Card { title: version.map_or(name.to_owned(), |v| format!("{name} {v}")), entries }
+    };
+    profilers.into_iter().map(card).filter(|card| card.ran() > 0).collect()
+}
+
+/// The kinds of fault that a case shows in its profiler, known ones too.
+pub(crate) fn faults(entry: &Entry) -> Vec<&'static str> {
+    let verdict = &entry.verdict;
+    if verdict.blame == Some(Blame::Workload) {
+        return Vec::new();
+    }
+    let kind = |kind: &str| KINDS.into_iter().find(|known| *known == kind).unwrap_or(OTHER);
+    let mut kinds: Vec<&str> = verdict.errors().map(|finding| kind(&finding.kind)).collect();
+    if kinds.is_empty() && verdict.blame == Some(Blame::Profiler) {
+        kinds.push(match verdict.outcome {
+            Outcome::Timeout => HANG,
+            _ if verdict.crashed => CRASH,
+            _ => OTHER,
+        });
+    }
+    kinds
+}
+
+impl<'r> Card<'r> {
+    pub(crate) fn ran(&self) -> usize {
+        self.entries
+            .iter()
+            .filter(|entry| entry.dir.is_some() && entry.verdict.outcome != Outcome::Skipped)
+            .count()
+    }
+
+    pub(crate) fn skipped(&self) -> usize {
+        self.entries.iter().filter(|entry| entry.verdict.outcome == Outcome::Skipped).count()
+    }
+
+    pub(crate) fn compared(&self) -> u64 {
+        self.entries.iter().map(|entry| entry.verdict.compared).sum()
+    }
+
+    pub(crate) fn showing(&self, kind: &str) -> Vec<&'r Entry> {
+        self.entries.iter().copied().filter(|entry| faults(entry).contains(&kind)).collect()
+    }
+
+    /// By rising rate.
+    pub(crate) fn costs(&self) -> Vec<&'r Cost> {
+        let mut costs: Vec<&Cost> = self.entries.iter().flat_map(|e| &e.verdict.cost).collect();
+        costs.sort_by(|a, b| a.events_per_second.total_cmp(&b.events_per_second));
+        costs
+    }
+
+    /// A sentence on the bursts, if any ran.
+    pub(crate) fn loss(&self) -> Option<String> {
+        let judged =
+            self.entries.iter().filter(|e| e.verdict.compared > 0 || !faults(e).is_empty());
+        let mut bursts: Vec<_> =
+            judged.filter_map(|e| Some((e.verdict.pace?, &e.verdict))).collect();
+        bursts.sort_by(|a, b| a.0.per_second().total_cmp(&b.0.per_second()));
+        let lost = |verdict: &crate::judge::Verdict| {
+            let mut files: BTreeMap<_, u64> = BTreeMap::new();
+            let losses = verdict
+                .errors()
+                .filter(|f| ["missing", "malformed", "no-trace"].contains(&&*f.kind));
+            losses.for_each(|f| *files.entry((f.file(), f.layer())).or_default() += f.count());
+            files.into_values().max().filter(|&lost| lost > 0)
+        };
+        let first = bursts.iter().enumerate().find_map(|(i, burst)| Some((i, lost(burst.1)?)));
+        let Some((index, lost)) = first else {
+            let fastest = bursts.last()?.0;
+            return Some(format!(
+                "Nothing was lost, up to {} events a second.",
+                rate(fastest.per_second())
+            ));
+        };
+        let pace = bursts[index].0;
+        let below = index.checked_sub(1).map_or("No slower burst was tried".into(), |slower| {
+            format!("Nothing was lost at {}", rate(bursts[slower].0.per_second()))
+        });
+        Some(format!(
+            "Loss begins at {} events a second: {lost} of {} were lost. {below}.",
+            rate(pace.per_second()),
+            pace.events
+        ))
+    }
+
+    pub(crate) fn text(&self) -> String {
+        let (ran, compared) = (text::count(self.ran(), "case"), self.compared());
+        let mut lines = vec![format!(
+            "\n{}: {ran} ran, {} skipped, {compared} events compared",
+            printable(&self.title),
+            self.skipped()
+        )];
+        for kind in KINDS {
+            let ids: Vec<&str> = self.showing(kind).iter().map(|entry| entry.id.as_str()).collect();
+            if let Some(first) = ids.first() {
+                let more = if ids.len() > 1 {
+                    format!(" and {} more", ids.len() - 1)
+                } else {
+                    String::new()
+                };
+                lines.push(format!("  {kind:15} in {}{more}", printable(first)));
+            }
+        }
+        if lines.len() == 1 {
+            lines.push("  No fault was found.".into());
+        }
+        lines.extend(self.loss().map(|loss| format!("  {loss}")));
+        lines.extend(cost_table(&self.costs()));
+        lines.join("\n") + "\n"
+    }
+}
+
+/// A row for each measure, and a column for each rate.
+fn cost_table(costs: &[&Cost]) -> Vec<String> {
+    let Some(first) = costs.first() else { return Vec::new() };
+    let row = |title: &str, cell: &dyn Fn(&Cost) -> String| {
+        let cells: String = costs.iter().map(|cost| format!(" {:>23}", cell(cost))).collect();
+        format!("  {title:15}{cells}")
+    };
+    let heading =
+        format!("  Cost, as the median (and range) of {}:", text::count(first.rounds, "round"));
+    let rates = row("events a second", &|cost| rate(cost.events_per_second));
+    let rows = MEASURES.iter().map(|measure| row(measure.title, &|cost| measure.text(cost)));
+    [heading, rates].into_iter().chain(rows).collect()
+}
+
+/// To two digits.
+pub(crate) fn rate(value: f64) -> String {
+    let (value, unit) = match value {
+        995_000.0.. => (value / 1e6, "M"),
+        995.0.. => (value / 1e3, "k"),
+        _ => (value, ""),
+    };
+    match value {
+        100.0.. => format!("{:.0}{unit}", (value / 10.0).round() * 10.0),
+        10.0.. => format!("{value:.0}{unit}"),
+        _ => format!("{value:.1}{unit}"),
+    }
+}
