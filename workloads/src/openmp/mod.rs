@@ -20,7 +20,6 @@ use crossbeam_utils::CachePadded;
 use tracewitness_ledger::Layer;
 
 use self::pool::Pool;
-#[allow(unused_imports)]
 pub(crate) use self::wait::{Bell, wait_for};
 use crate::environment::Environment;
 use crate::session::{FAILED, Session, WRONG_USAGE};

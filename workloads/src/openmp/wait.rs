@@ -23,7 +23,6 @@ fn briefly<T>(poll: &mut impl FnMut() -> Option<T>) -> Option<T> {
 
 /// Polls for what comes without a [`Bell`], as from another process. Hundreds of threads that wait
 /// in this way would keep the cores busy by waking up.
-#[allow(dead_code)]
 pub(crate) fn wait_for<T>(mut poll: impl FnMut() -> Option<T>) -> T {
     let mut found = briefly(&mut poll);
     loop {
