@@ -1,6 +1,7 @@
 # make          the tools and the workloads
 # make demo     a first verdict, under real profilers from the distribution
 # make matrix   every case that this machine can run; ci/make/launch.mk lists its variables
+# make install  into PREFIX; `make dist` makes an archive
 # make test     all tests
 # make lint     format, clippy, shellcheck
 # make bench    the benchmarks of docs/benchmarks.md
@@ -69,6 +70,10 @@ test:
 	@$(MAKE) --no-print-directory test-matrix
 	@if ci/packages.sh --check slurm 2> /dev/null && unshare --net true 2> /dev/null; then $(MAKE) --no-print-directory test-slurm; \
 	else echo "SKIPPED: the Slurm tests, which need root and Slurm; 'make test-slurm' installs it"; fi
+	@if perf stat -e cpu-clock true > /dev/null 2>&1; then $(CARGO) test --locked --workspace --tests -- --ignored perf::; \
+	else echo "SKIPPED: the live sampling test, because perf is absent or may not sample here"; fi
+	@if command -v chromium > /dev/null; then $(CARGO) test --locked --workspace --tests -- --ignored chromium::; \
+	else echo "SKIPPED: the HTML page in a browser, because chromium is not on the PATH"; fi
 	@echo "SKIPPED: CG and LU in classes B and C, which take minutes; 'make test-openmp-large' runs them"
 	@if command -v rocprofv3 > /dev/null; then $(CARGO) test --locked --workspace --tests -- --ignored rocprofv3::; \
 	else echo "SKIPPED: the live rocprofv3 tests, because rocprofv3 is not on the PATH"; fi

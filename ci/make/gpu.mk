@@ -39,15 +39,12 @@ test-gpu-compilers:
 	@$(call rtc-test,hiprtc,$(or $(ROCM_PATH),$(HIP_PATH),/opt/rocm))
 	@echo "SKIPPED: the runs on an NVIDIA GPU; 'make test-nvidia' makes them"
 
-# Cargo keeps the libraries of earlier builds too, so each program is asked for its own.
 gpu-bundle: tools workloads
-	rm -rf "$(BUNDLE)"
-	mkdir "$(BUNDLE)"
+	rm -rf "$(BUNDLE)" "$(BUNDLE).tree"
+	ci/install.sh "$(BIN)" "$(BUNDLE).tree"
+	mv "$(BUNDLE).tree/libexec/tracewitness" "$(BUNDLE)"
+	rm -r "$(BUNDLE).tree"
 	cp ci/nvidia.sh "$(BUNDLE)"
-	@set -e; for name in checker allreduce lds-latency openmp-target openmp-fortran-offload rocshmem-demo shmem_hello shmem_pingpong; do \
-		cp "$(BIN)/$$name" "$(BUNDLE)"; \
-		grep -aoP '\Q$(BIN)\E/build/[\w-]+/out/lib[\w-]+\.so' "$(BIN)/$$name" | xargs -r -d '\n' cp -t "$(BUNDLE)"; \
-	done
 
 test-nvidia: gpu-bundle
 	ci/nvidia.sh "$(BUNDLE)" "$(TARGET)/nvidia"

@@ -3,6 +3,7 @@
 mod bad_input;
 mod captures;
 mod devices;
+mod evidence;
 mod findings;
 mod gpu_workloads;
 mod one_cause;

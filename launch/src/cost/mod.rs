@@ -12,6 +12,9 @@ use crate::plan::{OUT, Role, Trial};
 use crate::run::Ending;
 use crate::run::process::Exit;
 
+/// Time per event is a difference of two runs, and mere noise while they are this alike.
+const TELLING_SLOWDOWN: f64 = 1.05;
+
 /// A median, with the least and the greatest of the rounds.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Figure {
@@ -90,15 +93,9 @@ impl Measure {
 
     /// Whether every round of `more` is above every round of `less`, and by more than noise.
     pub(crate) fn rose(&self, less: &Cost, more: &Cost) -> bool {
-        /// Time per event is a difference of two runs, and mere noise while they are this alike.
-        const TELLING_SLOWDOWN: f64 = 1.1;
-        let is_telling = self.title != "ns per event"
-            || more.slowdown.is_some_and(|slowdown| slowdown.low > TELLING_SLOWDOWN);
         (self.of)(less).zip((self.of)(more)).is_some_and(|(less, more)| {
             let rise = more.median - less.median;
-            is_telling
-                && more.low > less.high
-                && rise > (self.noise.0 * less.median).max(self.noise.1)
+            more.low > less.high && rise > (self.noise.0 * less.median).max(self.noise.1)
         })
     }
 }
@@ -146,13 +143,15 @@ impl Contest {
         let seconds = |sample: &Sample| sample.timing.pace.seconds;
         let ranks = self.profiled.expectations.ledgers.len() as f64;
         let rate = figure(&|without, _| Some(without.timing.pace.per_second()));
+        let slowdown = figure(&|without, with| Some(seconds(with) / seconds(without)));
+        let added = figure(&|without, with| {
+            Some(1e9 * (seconds(with) - seconds(without)) / events(without)?)
+        });
         Ok(Cost {
             rounds: self.rounds,
             events_per_second: rate.map_or(0.0, |rate| rate.median),
-            slowdown: figure(&|without, with| Some(seconds(with) / seconds(without))),
-            ns_per_event: figure(&|without, with| {
-                Some(1e9 * (seconds(with) - seconds(without)) / events(without)?)
-            }),
+            slowdown,
+            ns_per_event: added.filter(|_| slowdown.is_some_and(|s| s.low > TELLING_SLOWDOWN)),
             bytes_per_event: figure(&|without, with| {
                 Some(with.bytes as f64 / ranks / events(without)?)
             }),

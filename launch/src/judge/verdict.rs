@@ -69,6 +69,10 @@ impl Finding {
         self.rest.get("layer")?.as_str()
     }
 
+    pub(crate) fn known_defect(&self) -> Option<&str> {
+        self.rest.get("known_defect")?.as_str()
+    }
+
     pub(crate) fn count(&self) -> u64 {
         self.rest.get("count").and_then(serde_json::Value::as_u64).unwrap_or(0)
     }

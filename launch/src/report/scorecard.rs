@@ -1,10 +1,10 @@
 //! What a run says about each profiler: its faults by kind, where loss begins, and its cost.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::{Entry, Report};
 use crate::cost::{Cost, MEASURES};
-use crate::judge::{Blame, Outcome};
+use crate::judge::{Blame, Finding, Outcome, Verdict};
 use crate::text::{self, printable};
 
 const CRASH: &str = "crash";
@@ -100,7 +100,7 @@ impl<'r> Card<'r> {
         let mut bursts: Vec<_> =
             judged.filter_map(|e| Some((e.verdict.pace?, &e.verdict))).collect();
         bursts.sort_by(|a, b| a.0.per_second().total_cmp(&b.0.per_second()));
-        let lost = |verdict: &crate::judge::Verdict| {
+        let lost = |verdict: &Verdict| {
             let mut files: BTreeMap<_, u64> = BTreeMap::new();
             let losses = verdict
                 .errors()
@@ -135,14 +135,11 @@ impl<'r> Card<'r> {
             self.skipped()
         )];
         for kind in KINDS {
-            let ids: Vec<&str> = self.showing(kind).iter().map(|entry| entry.id.as_str()).collect();
-            if let Some(first) = ids.first() {
-                let more = if ids.len() > 1 {
-                    format!(" and {} more", ids.len() - 1)
-                } else {
-                    String::new()
-                };
-                lines.push(format!("  {kind:15} in {}{more}", printable(first)));
+            let cases = self.showing(kind);
+            if let Some(first) = cases.first() {
+                let count = text::count(cases.len(), "case");
+                lines.push(format!("  {kind}, in {count}, such as {}", printable(&first.id)));
+                lines.extend(examples(kind, &cases));
             }
         }
         if lines.len() == 1 {
@@ -152,6 +149,23 @@ impl<'r> Card<'r> {
         lines.extend(cost_table(&self.costs()));
         lines.join("\n") + "\n"
     }
+}
+
+/// One finding for each known defect, and for each name that has none.
+fn examples(kind: &str, cases: &[&Entry]) -> Vec<String> {
+    const MOST: usize = 6;
+    let mut seen = HashSet::new();
+    let findings = cases.iter().flat_map(|entry| entry.verdict.errors());
+    let findings =
+        findings.filter(|f| f.kind == kind && seen.insert(f.known_defect().or(f.name.as_deref())));
+    let line = |finding: &Finding| match finding.known_defect() {
+        Some(defect) => format!("known defect of {defect}"),
+        None => finding.message.clone(),
+    };
+    findings
+        .take(MOST)
+        .map(|f| format!("      {}", printable(&line(f)).replace('\n', " ")))
+        .collect()
 }
 
 /// A row for each measure, and a column for each rate.

@@ -6,7 +6,7 @@ use std::path::Path;
 use console::{Style, StyledObject};
 
 use super::{Conclusion, Entry, Report};
-use crate::judge::Outcome;
+use crate::judge::{Blame, Outcome};
 use crate::text::{self, printable};
 
 const MOST_REASONS: usize = 8;
@@ -83,6 +83,13 @@ fn failure(entry: &Entry, run_dir: &Path) -> String {
     format!("\n{}{}", heading(entry), lines.iter().map(|line| indented(line)).collect::<String>())
 }
 
+fn is_only_findings(entry: &Entry) -> bool {
+    let verdict = &entry.verdict;
+    verdict.blame == Some(Blame::Profiler)
+        && verdict.errors().next().is_some()
+        && verdict.log_tail.is_empty()
+}
+
 /// The entries' directories are taken from `run_dir`.
 pub(crate) fn summary(report: &Report, run_dir: &Path) -> String {
     let mut skips: BTreeMap<&str, usize> = BTreeMap::new();
@@ -95,6 +102,8 @@ pub(crate) fn summary(report: &Report, run_dir: &Path) -> String {
                     .or_default() += 1
             }
             Outcome::Interrupted if entry.dir.is_none() => {}
+            // The scorecard sums these up.
+            Outcome::Failed if report.setting.qualifying && is_only_findings(entry) => {}
             outcome if outcome.fails_the_run() => failures += &failure(entry, run_dir),
             _ => {}
         }

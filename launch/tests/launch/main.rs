@@ -4,6 +4,7 @@ mod case_files;
 mod judging;
 mod live;
 mod machine;
+mod qualify;
 mod reference;
 mod running;
 mod selection;

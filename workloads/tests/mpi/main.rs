@@ -5,6 +5,7 @@ mod own_program;
 mod profilers;
 mod programs;
 mod rocprofv3;
+mod stress;
 #[path = "../support/mod.rs"]
 mod support;
 

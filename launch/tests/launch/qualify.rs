@@ -1,0 +1,175 @@
+//! `launch qualify`, `launch compare` and the HTML page.
+
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::support::{LAUNCH, Tree};
+
+fn changes(tree: &Tree, line: &str, code: i32) -> Vec<String> {
+    let done = tree.launch(&format!("compare --json {line}")).exits(code);
+    let report: Value = serde_json::from_str(&done.stdout).unwrap();
+    let word = |change: &Value| format!("{} {}", change["kind"], change["id"]).replace('"', "");
+    report["changes"].as_array().unwrap().iter().map(word).collect()
+}
+
+#[test]
+fn compare_shows_what_broke_was_fixed_or_began_to_skip() {
+    let tree = Tree::new();
+    for (run, codes) in [("old", [0, 1, 0, 1]), ("new", [1, 0, 77, 1])] {
+        for (name, code) in ["a", "b", "c", "d"].into_iter().zip(codes) {
+            tree.script(name, &format!("exit {code}"), "");
+        }
+        tree.run(&format!("--out {run}")).exits(1);
+    }
+    assert_eq!(changes(&tree, "old new", 1), ["broke a", "skipped c", "fixed b"]);
+    assert_eq!(changes(&tree, "old old", 0), [""; 0]);
+    tree.launch("compare old new").exits(1).says("FAIL: 2 regressions");
+    tree.launch("compare old absent").exits(2);
+}
+
+#[test]
+fn a_cost_has_risen_only_beyond_the_spread_of_its_rounds() {
+    let tree = Tree::new();
+    tree.script("a", "true", "").run("--out run").exits(0);
+    let rows = [
+        ("old", [1.4, 1.5, 1.6]),
+        ("noisy", [1.5, 2.4, 2.6]),
+        ("close", [1.61, 1.62, 1.63]),
+        ("slow", [2.3, 2.4, 2.6]),
+    ];
+    for (name, [low, median, high]) in rows {
+        let mut run: Value = serde_json::from_str(&tree.read("run/run.json")).unwrap();
+        let slowdown = json!({"low": low, "median": median, "high": high});
+        run["cases"][0]["cost"] =
+            json!({"rounds": 5, "events_per_second": 1e5, "slowdown": slowdown});
+        tree.write(&format!("{name}/run.json"), run.to_string());
+    }
+    assert_eq!([changes(&tree, "old noisy", 0), changes(&tree, "old close", 0)].concat(), [""; 0]);
+    assert_eq!(changes(&tree, "old slow", 1), ["slowed a"]);
+    assert_eq!(changes(&tree, "slow old", 0), ["cheaper a"]);
+}
+
+#[test]
+fn the_page_keeps_text_as_text_and_holds_no_environment() {
+    let mut tree = Tree::new();
+    tree.env("SECRET", "swordfish").script("a", "echo '<script>alert(1)</script>'; exit 1", "");
+    tree.run("--out run").exits(1);
+    tree.launch("report run --html page.html").exits(1);
+    let page = tree.read("page.html");
+    assert!(page.contains("&lt;script&gt;alert(1)") && page.contains("To reproduce"));
+    assert!(!page.contains("<script") && !page.contains("swordfish"));
+    tree.launch("report run --html run/run.json").exits(2).says("will not be replaced");
+}
+
+#[test]
+fn qualify_needs_a_profiler_that_is_there() {
+    let mut tree = Tree::new();
+    let empty = tree.path("empty");
+    tree.launch("qualify").exits(2).says("--profiler NAME");
+    tree.env("PATH", empty)
+        .launch("qualify --profiler rocprofv3 -k names")
+        .exits(1)
+        .says("rocprofv3 was not found");
+}
+
+/// Real workloads under real profilers. `make test-matrix` runs these.
+mod live {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs the workloads, MPI and profilers"]
+    fn eztraces_defects_are_found_unaided() {
+        let tree = Tree::new();
+        let data = include_str!("../../../checker/profilers/eztrace.toml");
+        tree.write("plain.toml", &data[..data.find("[[defects]]").unwrap()]);
+        let line = "qualify --profiler eztrace --profiler-data plain.toml -k rest-of-mpi --json";
+        let done = tree.launch(line).exits(1);
+        let case = &done.cases()[0];
+        let errors =
+            case["findings"].as_array().unwrap().iter().filter(|f| f["severity"] == "error");
+        let mut found: Vec<String> =
+            errors.map(|f| format!("{} {}", f["kind"], f["name"]).replace('"', "")).collect();
+        found.sort();
+        found.dedup();
+        // Two ranks can start within 10 µs of each other, and their clocks then agree.
+        found.retain(|finding| finding != "clock-skew null");
+        let calls = ["Barrier", "Iallreduce", "Irecv", "Sendrecv"]
+            .map(|call| format!("wrong-argument MPI_{call}"));
+        assert_eq!(
+            found,
+            [&["missing MPI_Mprobe".into(), "missing MPI_Mrecv".into()], &calls[..]].concat()
+        );
+        assert_eq!(case["blame"], "profiler");
+        assert!(
+            tree.read("launch-run/report.html").contains("<g class=\"lost\"><title>MPI_Mprobe")
+        );
+    }
+
+    #[test]
+    #[ignore = "needs the workloads, MPI and profilers"]
+    fn an_installed_tree_qualifies_uftrace_from_wherever_it_lies() {
+        let tree = Tree::new();
+        let install = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../ci/install.sh"))
+            .args([Path::new(LAUNCH).parent().unwrap(), &tree.path("prefix")])
+            .status();
+        assert!(install.unwrap().success());
+        std::fs::rename(tree.path("prefix"), tree.path("moved")).unwrap();
+        assert!(tree.read("moved/share/bash-completion/completions/launch").contains("qualify"));
+        let output = Command::new(tree.path("moved/bin/launch"))
+            .args(["qualify", "--profiler", "uftrace", "--rounds", "2", "--json"])
+            .args(["-k", "qualify/ and not (cost and not step-4) and not (burst and step-4)"])
+            .current_dir(tree.path(""))
+            .env_remove("MPIRUN")
+            .output()
+            .unwrap();
+        let text = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success() && text.contains("Nothing was lost, up to"), "{text}");
+        let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+        let cases = report["cases"].as_array().unwrap();
+        assert!(
+            cases.len() == 11 && cases.iter().all(|case| case["compared"].as_u64() > Some(0)),
+            "{text}"
+        );
+        // It writes 16 bytes when a call begins and 16 when it ends, and a few files besides.
+        let cost = &cases.iter().find(|case| !case["cost"].is_null()).unwrap()["cost"];
+        assert!((32.0..100.0).contains(&cost["bytes_per_event"]["median"].as_f64().unwrap()));
+        assert!(cost["rounds"] == 2 && cost["peak_mb"]["low"].as_f64() > Some(1.0), "{cost}");
+        assert!(tree.read("launch-run/report.html").contains("<polyline"));
+    }
+
+    #[test]
+    #[ignore = "needs the workloads, MPI and profilers"]
+    fn the_rate_at_which_loss_begins_is_reported() {
+        let tree = Tree::new();
+        let keys = "workload: stress\nmarks: [qualify, burst]\nexpect: mpi\nprofiler: uftrace";
+        tree.case("slow", &format!("{keys}\nargs: [burst, --ranges, 3, --gap, 200000000]"));
+        tree.case(
+            "fast",
+            &format!("{keys}\nargs: [burst, --ranges, 3000]\noptions: [-N, MPI_Initialized]"),
+        );
+        let done = tree.launch("qualify --cases cases --profiler uftrace").exits(1);
+        done.says("12000 of 12000 were lost. Nothing was lost at ");
+    }
+}
+
+mod perf {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a perf that may sample"]
+    fn its_samples_pass_and_a_wrong_split_does_not() {
+        let tree = Tree::new();
+        let done = tree.launch("qualify --profiler perf -k planted --json").exits(0);
+        let case = &done.cases()[0];
+        assert_eq!(case["compared"], 3);
+        let file = format!("launch-run/{}/out/rank.0/perf.json", case["dir"].as_str().unwrap());
+        let swapped = tree
+            .read(&file)
+            .replace("burn_fifth", "@")
+            .replace("burn_three_tenths", "burn_fifth")
+            .replace('@', "burn_three_tenths");
+        tree.write(&file, swapped).launch("check").exits(1).says("error[sampling]");
+    }
+}
