@@ -95,8 +95,11 @@ impl<'r> Card<'r> {
 
     /// A sentence on the bursts, if any ran.
     pub(crate) fn loss(&self) -> Option<String> {
-        let judged =
-            self.entries.iter().filter(|e| e.verdict.compared > 0 || !faults(e).is_empty());
+        // A burst that crashed has no trace that could show a loss, or that there was none.
+        let judged = self
+            .entries
+            .iter()
+            .filter(|e| e.verdict.compared > 0 || e.verdict.errors().next().is_some());
         let mut bursts: Vec<_> =
             judged.filter_map(|e| Some((e.verdict.pace?, &e.verdict))).collect();
         bursts.sort_by(|a, b| a.0.per_second().total_cmp(&b.0.per_second()));

@@ -110,17 +110,20 @@ mod live {
     #[test]
     #[ignore = "needs the workloads, MPI and profilers"]
     fn an_installed_tree_qualifies_uftrace_from_wherever_it_lies() {
-        let tree = Tree::new();
+        // uftrace records nothing of a program whose path has a space, as a `Tree`'s has.
+        let tree = tempfile::tempdir().unwrap();
+        let path = |name: &str| tree.path().join(name);
+        let read = |name: &str| std::fs::read_to_string(path(name)).unwrap();
         let install = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../ci/install.sh"))
-            .args([Path::new(LAUNCH).parent().unwrap(), &tree.path("prefix")])
+            .args([Path::new(LAUNCH).parent().unwrap(), &path("prefix")])
             .status();
         assert!(install.unwrap().success());
-        std::fs::rename(tree.path("prefix"), tree.path("moved")).unwrap();
-        assert!(tree.read("moved/share/bash-completion/completions/launch").contains("qualify"));
-        let output = Command::new(tree.path("moved/bin/launch"))
+        std::fs::rename(path("prefix"), path("moved")).unwrap();
+        assert!(read("moved/share/bash-completion/completions/launch").contains("qualify"));
+        let output = Command::new(path("moved/bin/launch"))
             .args(["qualify", "--profiler", "uftrace", "--rounds", "2", "--json"])
             .args(["-k", "qualify/ and not (cost and not step-4) and not (burst and step-4)"])
-            .current_dir(tree.path(""))
+            .current_dir(path(""))
             .env_remove("MPIRUN")
             .output()
             .unwrap();
@@ -136,7 +139,7 @@ mod live {
         let cost = &cases.iter().find(|case| !case["cost"].is_null()).unwrap()["cost"];
         assert!((32.0..100.0).contains(&cost["bytes_per_event"]["median"].as_f64().unwrap()));
         assert!(cost["rounds"] == 2 && cost["peak_mb"]["low"].as_f64() > Some(1.0), "{cost}");
-        assert!(tree.read("launch-run/report.html").contains("<polyline"));
+        assert!(read("launch-run/report.html").contains("<polyline"));
     }
 
     #[test]
@@ -147,10 +150,18 @@ mod live {
         tree.case("slow", &format!("{keys}\nargs: [burst, --ranges, 3, --gap, 200000000]"));
         tree.case(
             "fast",
-            &format!("{keys}\nargs: [burst, --ranges, 3000]\noptions: [-N, MPI_Initialized]"),
+            &format!("{keys}\nargs: [steady, --calls, 3000]\noptions: [-N, MPI_Barrier]"),
         );
         let done = tree.launch("qualify --cases cases --profiler uftrace").exits(1);
-        done.says("12000 of 12000 were lost. Nothing was lost at ");
+        done.says("3000 of 3002 were lost. Nothing was lost at ");
+
+        // With nothing recorded its conversion fails, and that is no proof that nothing was lost.
+        tree.case(
+            "fast",
+            &format!("{keys}\nargs: [burst, --ranges, 30]\noptions: [-N, MPI_Initialized]"),
+        );
+        let done = tree.launch("qualify --cases cases --profiler uftrace -k fast").exits(1);
+        assert!(!done.stdout.contains("Nothing was lost"), "{}", done.stdout);
     }
 }
 
