@@ -51,14 +51,17 @@ pub fn shared_library(compiler: &Path, name: &str) -> Command {
 
 /// Runs a command in the output directory. The error holds all that it said.
 pub fn attempt(command: &mut Command) -> Result<(), String> {
+    // A command's own `Debug` would put the whole environment into the build's log.
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    let line = words.map(OsStr::to_string_lossy).collect::<Vec<_>>().join(" ");
     match command.current_dir(out_dir()).output() {
         Ok(output) if output.status.success() => Ok(()),
         Ok(output) => Err(format!(
-            "{command:?} ended with {}\n{}",
+            "`{line}` ended with {}\n{}",
             output.status,
             String::from_utf8_lossy(&output.stderr)
         )),
-        Err(error) => Err(format!("cannot run {command:?}: {error}")),
+        Err(error) => Err(format!("cannot run `{line}`: {error}")),
     }
 }
 
