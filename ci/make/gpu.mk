@@ -4,7 +4,9 @@
 # make test-nvidia         run ci/nvidia.sh here
 
 AMD_ARCHS := gfx90a gfx942 gfx950
-AMD_CLANG ?= $(firstword $(foreach name,amdclang++ $(addprefix clang++-,24 23 22 21 20),$(shell command -v $(name))))
+# A clang answers with a path only if its lld is installed.
+with-lld = $(if $(filter /%,$(shell command -v $(1) > /dev/null && $(1) -print-prog-name=lld)),$(1))
+AMD_CLANG ?= $(firstword $(foreach name,amdclang++ $(addprefix clang++-,24 23 22 21 20),$(call with-lld,$(name))))
 AMD_OUT := $(TARGET)/amd-kernels
 BUNDLE := $(TARGET)/gpu-bundle
 
@@ -34,7 +36,7 @@ rtc-test = if ls "$(2)"/lib*/lib$(1).so* > /dev/null 2>&1; then \
 
 test-gpu-compilers:
 	@if [ -n "$(AMD_CLANG)" ]; then $(MAKE) --no-print-directory amd-kernels; \
-	else echo "SKIPPED: the kernels for AMD's GPUs, because there is no clang 20 or later"; fi
+	else echo "SKIPPED: the kernels for AMD's GPUs, because there is no clang 20 or later with its lld"; fi
 	@$(call rtc-test,nvrtc,$(or $(CUDA_HOME),$(CUDA_PATH),/usr/local/cuda))
 	@$(call rtc-test,hiprtc,$(or $(ROCM_PATH),$(HIP_PATH),/opt/rocm))
 	@echo "SKIPPED: the runs on an NVIDIA GPU; 'make test-nvidia' makes them"
