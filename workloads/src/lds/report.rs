@@ -171,7 +171,7 @@ mod tests {
 
     #[test]
     fn hoppers_model_fits_hopper() {
-        let (text, verdict) = judge(Arch::Sm90, Some(0.3), 0.0);
+        let (text, verdict) = judge(Arch::Sm90, None, 0.0);
         assert_eq!(verdict, Ok(()));
         assert!(text.ends_with("Incorrect predictions: 0/16\n"), "{text}");
     }
