@@ -2,12 +2,13 @@
 # Installs the system packages that are missing for the given purposes, and says which.
 # Where there is no apt, or with --check, it only lists them and fails.
 #
-# Usage: ci/packages.sh [--check] build|openmp|profilers|mpich|lint|bench...
+# Usage: ci/packages.sh [--check] build|openmp|profilers|mpich|slurm|lint|bench...
 set -eu
 
 missing=
 
 has() { command -v "$1" > /dev/null; }
+has_daemon() { has "$1" || [ -x "/usr/sbin/$1" ]; }
 has_library() { PATH=$PATH:/sbin:/usr/sbin ldconfig -p | grep -Eq "$1"; }
 has_libclang() { [ -n "${LIBCLANG_PATH:-}" ] || has_library 'libclang[-.][0-9s]'; }
 has_libotf2() { [ -n "${TRACEWITNESS_LIBOTF2:-}" ] || has_library 'lib(otf2|open-trace-format2)\.so'; }
@@ -15,6 +16,16 @@ has_libotf2() { [ -n "${TRACEWITNESS_LIBOTF2:-}" ] || has_library 'lib(otf2|open
 has_mpi() { has "$1" && echo '#include <mpi.h>' | "$1" -E -x c - > /dev/null 2>&1; }
 # bindgen needs clang's own headers too, which the bare library lacks.
 has_clang_headers() { [ -n "${LIBCLANG_PATH:-}" ] || ls /usr/lib*/clang/*/include/stddef.h > /dev/null 2>&1; }
+
+# A clang offloads only with its tools, which Debian packages apart.
+has_offloading() {
+    [ -n "${OFFLOAD_CXX:-}" ] && return
+    for compiler in amdclang++ clang++ $(seq -f 'clang++-%g' 14 30); do
+        has "$compiler" && echo '#include <omp.h>' |
+            "$compiler" -x c++ -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -fPIC -shared -o /dev/null - 2> /dev/null && return
+    done
+    return 1
+}
 
 # need PACKAGES TEST...: what is there already counts, however it was installed.
 need() {
@@ -35,6 +46,7 @@ for purpose in "$@"; do
         openmp)
             need gfortran has "${FC:-gfortran}"
             need libomp-dev has_library 'libomp\.so'
+            need 'clang clang-tools' has_offloading
             ;;
         profilers)
             need uftrace has uftrace
@@ -42,6 +54,12 @@ for purpose in "$@"; do
             need libotf2-trace-dev has_libotf2
             ;;
         mpich) need 'mpich libmpich-dev' has_mpi mpicc.mpich ;;
+        slurm)
+            need slurm-wlm has_daemon slurmd
+            need slurm-wlm has_daemon slurmctld
+            need munge has_daemon munged
+            need iproute2 has_daemon ip
+            ;;
         lint) need shellcheck has shellcheck ;;
         bench)
             need python3 has python3
