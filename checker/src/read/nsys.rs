@@ -6,6 +6,8 @@ use crate::model::{Argument, Harm, Message, Thread, Time, Trace, time};
 
 const NVTX: &str = "NVTX_EVENTS";
 const P2P: &str = "MPI_P2P_EVENTS";
+const TASKS: &str = "OPENMP_EVENT_KIND_TASK";
+const EXPLICIT_TASK: i64 = 4;
 const COPIES: &str = "CUPTI_ACTIVITY_KIND_MEMCPY";
 
 // Values of `eventType`.
@@ -55,6 +57,7 @@ pub(super) fn read(database: &Database, trace: &mut Trace) {
         })
     });
     attempt(trace, "its MPI ranks", |trace| identities(database, trace));
+    attempt(trace, TASKS, |_| reader.interruptions(database));
     for table in tables.iter().filter(|table| holds_events(table)) {
         attempt(trace, &format!("the table {table}"), |trace| {
             reader.events(database, table, trace)
@@ -89,11 +92,23 @@ struct Reader {
     strings: HashMap<i64, u32>,
     /// Calls on several requests or in both directions have a row for each.
     compound_calls: HashSet<(u64, Time, u32)>,
+    /// The threads and times at which OpenMP's explicit tasks start. What a task interrupts has a
+    /// row for each piece.
+    interruptions: HashSet<(u64, Time)>,
+    /// Events that will go on in a later row, by thread, label and task.
+    interrupted: HashMap<(u64, u32, Option<i64>), usize>,
 }
 
 impl Reader {
     fn string(&self, id: Option<i64>) -> Option<u32> {
         self.strings.get(&id?).copied()
+    }
+
+    fn interruptions(&mut self, database: &Database) -> rusqlite::Result<()> {
+        database.each_row(TASKS, &["globalTid", "start", "kind"], |row| {
+            let start = row.id(0).zip(row.integer(1).map(time));
+            self.interruptions.extend(start.filter(|_| row.integer(2) == Some(EXPLICIT_TASK)));
+        })
     }
 
     fn events(
@@ -105,9 +120,12 @@ impl Reader {
         let name = "textId|nameId|demangledName|shortName|copyKind";
         let mut columns = vec!["start", "end", "globalTid|globalPid", name, "streamId"];
         columns.extend(ARGUMENTS.map(|argument| argument.0));
+        columns.push("taskId");
+        let in_pieces = table.starts_with("OPENMP") && !self.interruptions.is_empty();
+        let order = if in_pieces { " ORDER BY start" } else { "" };
         let names = ARGUMENTS.map(|argument| trace.texts.add(argument.1));
         let (category, mut rows, mut arguments) = (trace.texts.add(table), 0, Vec::new());
-        database.each_row(table, &columns, |row| {
+        database.each_row_of(table, order, &columns, |row| {
             rows += 1;
             let values: [Option<i64>; 6] = std::array::from_fn(|i| row.integer(5 + i));
             // A message has a place for each of its arguments. Other rows have just those they need.
@@ -156,7 +174,14 @@ impl Reader {
         }
         if !repeated {
             let thread = row.id(4).map_or(Thread::Id(tid), Thread::Anonymous);
-            let event = process.push(label, thread, start, row.integer(1).map_or(start, time));
+            let (end, task) =
+                (row.integer(1).map_or(start, time), (global, label, row.integer(11)));
+            let resumed = self.interrupted.remove(&task);
+            let event = resumed.unwrap_or_else(|| process.push(label, thread, start, end));
+            process.events[event].end = end;
+            if task.2.is_some() && self.interruptions.contains(&(global, end)) {
+                self.interrupted.insert(task, event);
+            }
             process.events[event].open = row.integer(1).is_none();
             process.attach(event, if both_ways { &[] } else { arguments });
         }

@@ -1,4 +1,4 @@
-//! The rules for OpenMP that no profiler of the live tests needs, on a tiny trace.
+//! The rules for OpenMP that no profiler of the live tests needs.
 
 use serde_json::json;
 
@@ -74,4 +74,12 @@ fn a_share_may_end_late_but_not_cover_its_neighbour() {
     verify(|events| events[2].2 = 78).passed(5);
     assert_eq!(verify(|events| events[2].2 = 105).kinds(), ["time"]);
     assert_eq!(verify(|events| events[6].1 = 15).kinds(), ["time"]);
+}
+
+/// Nsight Systems writes a row for each piece of a share or a barrier that explicit tasks interrupt.
+#[test]
+fn pieces_between_tasks_are_one_event() {
+    let capture = Capture::open("nsys-tasks");
+    capture.verify(".").passed(5);
+    assert!(capture.summary(".").contains(&("openmp".into(), "Explicit Task".into(), 200)));
 }

@@ -5,4 +5,5 @@ args: fork
 timeout: 60
 profiler:
   uftrace: {expect: mpi}
+  nsys: {expect: marker, options: [--trace-fork-before-exec=true]}
   others: {expect: marker}

@@ -10,4 +10,5 @@ profiler:
   rocprofv3: {expect: marker}
   others:
 xfail:
-  - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: clock-skew, min_ranks: 2}
+  - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: clock-skew, min_ranks: 2,
+     sometimes: {mpi_implementation: mpich}}

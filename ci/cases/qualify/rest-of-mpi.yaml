@@ -10,7 +10,8 @@ profiler:
   rocprofv3: {expect: marker}
   others:
 xfail:
-  - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: clock-skew, min_ranks: 2}
+  - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: clock-skew, min_ranks: 2,
+     sometimes: {mpi_implementation: mpich}}
   - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: missing, name: MPI_Mprobe}
   - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: missing, name: MPI_Mrecv}
   - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: wrong-argument, name: MPI_Irecv, says: "*no arguments*"}

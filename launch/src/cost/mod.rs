@@ -87,7 +87,8 @@ impl Measure {
     pub(crate) fn text(&self, cost: &Cost) -> String {
         let digits = self.decimals;
         (self.of)(cost).map_or("-".into(), |Figure { median, low, high }| {
-            format!("{median:.digits$} ({low:.digits$} to {high:.digits$})")
+            let [median, low, high] = [median, low, high].map(|value| format!("{value:.digits$}"));
+            if low == high { median } else { format!("{median} ({low} to {high})") }
         })
     }
 

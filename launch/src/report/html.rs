@@ -56,7 +56,7 @@ fn body(report: &Report, run_dir: &Path) -> Markup {
         @if cards.iter().any(|card| !card.costs().is_empty()) {
             h2 { "Cost" }
             (plot::slowdown(&cards))
-            (costs(&cards))
+            details { summary { "The figures" } (costs(&cards)) }
         }
         @if !faulty.is_empty() { h2 { "Faults" } }
         @for entry in faulty.iter().take(CASES_SHOWN) { (case(entry, run_dir)) }
@@ -90,7 +90,7 @@ fn scorecard(cards: &[Card<'_>]) -> Markup {
 
 fn costs(cards: &[Card<'_>]) -> Markup {
     html! {
-        table {
+        table.costs {
             caption { "The median of the rounds, and their range" }
             tr { th { "Profiler" } th { "events a second" } @for measure in &MEASURES { th { (measure.title) } } }
             @for card in cards {

@@ -194,7 +194,7 @@ pub(crate) fn rate(value: f64) -> String {
     };
     match value {
         100.0.. => format!("{:.0}{unit}", (value / 10.0).round() * 10.0),
-        10.0.. => format!("{value:.0}{unit}"),
+        _ if value >= 10.0 || value.fract() == 0.0 => format!("{value:.0}{unit}"),
         _ => format!("{value:.1}{unit}"),
     }
 }

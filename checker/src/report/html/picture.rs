@@ -41,7 +41,11 @@ pub(super) fn of(timeline: &Timeline) -> Markup {
     let (from, to) = timeline.window;
     let ends = match timeline.axis {
         Axis::Nanoseconds => [
-            format!("{} into the run", duration(from)),
+            format!(
+                "{} {} the run",
+                duration(from.saturating_abs()),
+                if from < 0 { "before" } else { "into" }
+            ),
             format!("{} later", duration(to.saturating_sub(from))),
         ],
         Axis::Permille => ["0%".into(), "100%".into()],

@@ -6,3 +6,5 @@ marks: serialize
 profiler:
   uftrace: {expect: mpi}
   others: {expect: marker}
+xfail:
+  - {profiler: rocprofv3, versions: 1.0.0, finding: missing, sometimes: true}
