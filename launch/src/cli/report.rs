@@ -1,6 +1,6 @@
 //! `launch report` and `launch check`: earlier runs, as they were judged or judged again.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use crate::error::Error;
@@ -42,10 +42,17 @@ impl Args {
     /// Each case once. Of two results, a failure is kept, else the later one.
     fn merged(&self) -> Result<Report, Error> {
         let (mut setting, mut cases) = (Setting::default(), Vec::<Entry>::new());
-        let mut positions = HashMap::new();
+        let (mut positions, mut shards) = (HashMap::new(), BTreeSet::new());
         for dir in &self.dirs {
             let mut part = read(dir)?;
-            part.setting.profilers.extend(setting.profilers);
+            for (name, version) in setting.profilers {
+                if *part.setting.profilers.entry(name.clone()).or_insert(version.clone()) != version
+                {
+                    let reason = format!("it ran another version of {name}; use `launch compare`");
+                    return Err(Error::file(dir, reason));
+                }
+            }
+            shards.extend(part.setting.shard);
             setting = Setting { seconds: setting.seconds + part.setting.seconds, ..part.setting };
             for entry in part.cases {
                 let position =
@@ -56,6 +63,12 @@ impl Args {
                     None => cases.push(entry),
                 }
             }
+        }
+        if let Some(&(_, count)) = shards.last().filter(|last| last.1 > shards.len() as u64) {
+            let absent = format!("these are only {} of the run's {count} shards", shards.len());
+            super::complain("warning", &Error::Usage(absent));
+        } else {
+            setting.shard = None;
         }
         Ok(Report::new(setting, cases))
     }

@@ -61,7 +61,7 @@ impl Args {
             return Err(Error::Usage("name the profiler to qualify: --profiler NAME".into()));
         }
         let needed = self.selection.profiler.iter().filter(|name| *name != BASELINE).cloned();
-        self.require.extend(needed.chain(["workloads".into()]));
+        self.require.extend(needed.chain(["workloads".into(), "mpi".into()]));
         self.qualifying = Some(rounds);
         self.run()
     }
@@ -77,7 +77,7 @@ impl Args {
             qualifying: self.qualifying,
             ..world.planner()
         };
-        let mut kept = if self.rerun_failed { Report::read(&self.out)?.cases } else { Vec::new() };
+        let (earlier, mut kept) = self.earlier()?;
         let selected = self.select(&world, &planner, &kept)?;
         let ids: HashSet<&str> =
             selected.iter().map(|selected| selected.case.id.as_str()).collect();
@@ -95,8 +95,16 @@ impl Args {
         let mut setting = Setting {
             started_ms: started.as_millis() as u64,
             qualifying: self.qualifying.is_some(),
+            untried: self
+                .qualifying
+                .map(|_| self.selection.untried(&world.suite))
+                .unwrap_or_default(),
+            shard: self.selection.shard().or(earlier.shard),
             ..setting(&world, &selected)
         };
+        for (name, version) in earlier.profilers {
+            setting.profilers.entry(name).or_insert(version);
+        }
         // Written first too: a run that is killed must not leave an older run's pass behind.
         let waiting = kept.iter().chain(tasks.iter().map(|task| &task.entry));
         self.write(&Report::new(setting.clone(), waiting.cloned().collect()))?;
@@ -116,6 +124,21 @@ impl Args {
             super::print_json(&report)?;
         }
         Ok(report.exit_code())
+    }
+
+    /// The run that `--rerun-failed` continues.
+    fn earlier(&self) -> Result<(Setting, Vec<Entry>), Error> {
+        if !self.rerun_failed {
+            return Ok(Default::default());
+        }
+        let Report { setting, cases, .. } = Report::read(&self.out)?;
+        if setting.qualifying != self.qualifying.is_some() {
+            let command = if setting.qualifying { "qualify" } else { "run" };
+            let reason =
+                format!("it holds a run of `launch {command}`; rerun it with that command");
+            return Err(Error::file(&self.out, reason));
+        }
+        Ok((setting, cases))
     }
 
     /// Where the text for people goes.

@@ -1,6 +1,6 @@
 //! Which cases a command is about.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -129,6 +129,25 @@ impl Args {
             )));
         }
         Ok(World { machine, profilers, suite })
+    }
+
+    pub(super) fn shard(&self) -> Option<(u64, u64)> {
+        self.shard.map(|shard| (shard.index, shard.count))
+    }
+
+    /// For each chosen profiler, the files of `launch qualify` that have no case for it.
+    pub(super) fn untried(&self, suite: &Suite) -> BTreeMap<String, Vec<String>> {
+        let files = |profiler: Option<&String>| -> BTreeSet<&str> {
+            let cases = suite.cases.iter().filter(|case| case.has("qualify"));
+            let cases =
+                cases.filter(|case| profiler.is_none() || case.point.profiler.as_ref() == profiler);
+            // The steps of one series are one scenario.
+            let files = cases.filter_map(|case| Some(case.id.rsplit_once('/')?.0));
+            files.map(|file| file.split("/step-").next().unwrap_or(file)).collect()
+        };
+        let untried =
+            |name| files(None).difference(&files(Some(name))).map(|&f| f.into()).collect();
+        self.profiler.iter().map(|name| (name.clone(), untried(name))).collect()
     }
 
     fn wants(&self, case: &Case) -> bool {

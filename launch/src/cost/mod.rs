@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::pace::Pace;
 use self::pace::Timing;
+use crate::judge::{Blame, Outcome, Verdict};
 use crate::plan::{OUT, Role, Trial};
 use crate::run::Ending;
 use crate::run::process::Exit;
@@ -110,6 +111,30 @@ pub(crate) struct Contest {
     pub(crate) is_local: bool,
 }
 
+/// A round that could not be measured.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Mishap {
+    exit: Exit,
+    under_profiler: bool,
+    reason: String,
+}
+
+impl Mishap {
+    pub(crate) fn spoil(&self, verdict: &mut Verdict) {
+        verdict.reasons.push(format!("a run that measures its cost failed: {}", self.reason));
+        verdict.crashed = matches!(self.exit, Exit::Signal(_) | Exit::Code(1..));
+        verdict.outcome = match self.exit {
+            Exit::Interrupted => Outcome::Interrupted,
+            Exit::TimedOut => Outcome::Timeout,
+            _ => Outcome::Failed,
+        };
+        if verdict.crashed || verdict.outcome == Outcome::Timeout {
+            verdict.blame =
+                Some(if self.under_profiler { Blame::Profiler } else { Blame::Workload });
+        }
+    }
+}
+
 /// One run.
 struct Sample {
     timing: Timing,
@@ -121,7 +146,7 @@ struct Sample {
 
 impl Contest {
     /// `run` runs a trial in its emptied directory.
-    pub(crate) fn measure(mut self, run: impl Fn(&Trial) -> Ending) -> Result<Cost, String> {
+    pub(crate) fn measure(mut self, run: impl Fn(&Trial) -> Ending) -> Result<Cost, Mishap> {
         // Converting a trace for the checker is no part of the profiler's cost.
         self.profiled.job.steps.retain(|step| step.role != Role::Convert);
         let mut rounds = Vec::new();
@@ -165,13 +190,19 @@ impl Contest {
         })
     }
 
-    fn sample(&self, trial: &Trial, run: &impl Fn(&Trial) -> Ending) -> Result<Sample, String> {
+    fn sample(&self, trial: &Trial, run: &impl Fn(&Trial) -> Ending) -> Result<Sample, Mishap> {
         let (ending, dir) = (run(trial), &trial.job.dir);
+        let mishap = |reason| {
+            let under_profiler = trial.expectations.profiler.is_some();
+            Mishap { exit: ending.exit.clone(), under_profiler, reason }
+        };
         if ending.exit != Exit::Code(0) {
             let how = crate::judge::describe(&ending.exit, trial.job.timeout);
-            return Err(format!("{how}, in {}", dir.display()));
+            return Err(mishap(format!("{how}, in {}", dir.display())));
         }
-        let timing = Timing::of(trial).ok_or("its ledger has no phase `run` to time")?;
+        let timing = Timing::of(trial);
+        let timing =
+            timing.ok_or_else(|| mishap("its ledger has no phase `run` to time".into()))?;
         let run_ended_ms = timing.began_ms + 1e3 * timing.pace.seconds;
         Ok(Sample {
             startup_ms: timing.began_ms - ending.launched_ms,

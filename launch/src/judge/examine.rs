@@ -75,7 +75,10 @@ pub(super) fn examine(case_dir: &Path, evidence: &Path, ran: &Ran) -> Examinatio
         return cut_short(evidence, ran);
     }
     let mut found =
-        Examination { problems: ledgers::problems(&out, &expected.ledgers), ..Default::default() };
+        Examination { problems: ledgers::problems(&out, expected), ..Default::default() };
+    for problem in found.problems.iter_mut().filter(|text| text.ends_with(ledgers::NO_LEDGER)) {
+        *problem += " (a program that has none needs `ledger: false`)";
+    }
     let ran_properly = found.problems.is_empty();
     found.problems.extend(output::pattern_problems(
         &evidence.join(LOG),
@@ -123,7 +126,7 @@ fn cut_short(evidence: &Path, ran: &Ran) -> Examination {
         problems = vec![reason_for_absence(&evidence.join(LOG))];
     } else if step.is_none() && obstacle != Some(Obstacle::NoVerdict) {
         let ledgers = &trial.expectations.ledgers;
-        let told = ledgers::problems(&evidence.join(OUT), ledgers);
+        let told = ledgers::problems(&evidence.join(OUT), &trial.expectations);
         problems.extend(
             (told.is_empty() && !ledgers.is_empty())
                 .then(|| "every rank had reached its end".into()),

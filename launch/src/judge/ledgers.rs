@@ -1,15 +1,21 @@
 //! What the ledgers say about the workload itself, with or without a profiler.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::path::Path;
 
 use tracewitness_ledger::{Line, Outcome, Reader};
 
+use crate::plan::Expectations;
+
+pub(super) const NO_LEDGER: &str = "wrote no ledger";
+
 /// What is wrong, once for all the ranks that it concerns.
-pub(super) fn problems(out: &Path, ledgers: &[String]) -> Vec<String> {
+pub(super) fn problems(out: &Path, expected: &Expectations) -> Vec<String> {
+    let ledgers = &expected.ledgers;
     let mut problems: Vec<(String, Vec<usize>)> = Vec::new();
     for (rank, ledger) in ledgers.iter().enumerate() {
-        let Err(problem) = check(&out.join(ledger), rank, ledgers.len()) else { continue };
+        let Err(problem) = check(&out.join(ledger), rank, expected) else { continue };
         match problems.iter_mut().find(|(known, _)| *known == problem) {
             Some((_, ranks)) => ranks.push(rank),
             None => problems.push((problem, vec![rank])),
@@ -28,9 +34,9 @@ fn name(ranks: &[usize]) -> String {
     }
 }
 
-fn check(path: &Path, rank: usize, ranks: usize) -> Result<(), String> {
-    let file = File::open(path)
-        .map_err(|_| "wrote no ledger (a program that has none needs `ledger: false`)")?;
+fn check(path: &Path, rank: usize, expected: &Expectations) -> Result<(), String> {
+    let ranks = expected.ledgers.len();
+    let file = File::open(path).map_err(|_| NO_LEDGER)?;
     let damaged = |error| format!("left a damaged ledger: {error}");
     let reader = Reader::new(file).map_err(damaged)?;
     let header = reader.header();
@@ -41,9 +47,11 @@ fn check(path: &Path, rank: usize, ranks: usize) -> Result<(), String> {
         ));
     }
     let (mut phase, mut end, mut damage) = (None, None, None);
+    let mut team = HashSet::new();
     let visit = |line: Result<Line<'_>, _>| match line {
         Ok(Line::Phase(name, _)) => phase = Some(name),
         Ok(Line::End(outcome, _)) => end = Some(outcome),
+        Ok(Line::Event(event)) if event.encloses => team.extend(event.tid),
         Ok(_) => {}
         Err(error) => _ = damage.get_or_insert(error),
     };
@@ -52,6 +60,11 @@ fn check(path: &Path, rank: usize, ranks: usize) -> Result<(), String> {
         (Some(Outcome::WrongResult(message)), _) => {
             Err(format!("computed a wrong result: {message}"))
         }
+        (Some(_), _) if (1..expected.threads as usize).contains(&team.len()) => Err(format!(
+            "had a team of {}, but {} threads were asked for",
+            team.len(),
+            expected.threads
+        )),
         (Some(_), _) => damage.map_or(Ok(()), |error| Err(damaged(error))),
         (None, Some(phase)) => Err(format!("stopped in the phase `{phase}`")),
         (None, None) => Err("stopped before the first phase".into()),

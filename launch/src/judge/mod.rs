@@ -60,6 +60,7 @@ pub(crate) fn judge(
     if verdict.outcome.fails_the_run() && !found.problems.is_empty() {
         verdict.log_tail = output::tail(&evidence.join(LOG), TAIL_LINES);
     }
+    record.cost_mishap.iter().for_each(|mishap| mishap.spoil(&mut verdict));
     verdict
 }
 

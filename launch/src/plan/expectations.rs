@@ -31,6 +31,8 @@ pub(crate) struct Expectations {
     pub(crate) files: Vec<String>,
     /// Each rank's.
     pub(crate) ledgers: Vec<String>,
+    /// The least size of a team that a ledger shows.
+    pub(crate) threads: u32,
     pub(crate) verify: Option<Verify>,
     pub(crate) checks: Vec<Check>,
     pub(crate) xfail: Option<Xfail>,
@@ -106,6 +108,7 @@ impl Planner<'_> {
                 .collect(),
             files: files.flat_map(|template| placed.for_each_rank(template)).collect(),
             ledgers: (0..ledgers).map(|rank| placed.rank_dir(rank) + "/ledger.jsonl").collect(),
+            threads: placed.threads(),
             verify: self.verify(placed),
             checks: checks.collect(),
             xfail,

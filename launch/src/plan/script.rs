@@ -22,6 +22,16 @@ impl Step {
 }
 
 impl Job {
+    /// The same job, with its files in another directory.
+    pub(crate) fn moved_to(&self, dir: &str) -> Self {
+        let (old, mut job) = (self.dir.to_string_lossy(), self.clone());
+        let words = job.steps.iter_mut().flat_map(|step| &mut step.words);
+        for text in words.chain(job.env.values_mut()).chain(job.submit.iter_mut().flatten()) {
+            *text = text.replace(&*old, dir);
+        }
+        Self { dir: dir.into(), cwd: self.cwd.to_string_lossy().replace(&*old, dir).into(), ..job }
+    }
+
     fn file(&self, name: &str) -> String {
         quote_path(&self.dir.join(name))
     }

@@ -60,6 +60,19 @@ impl<'r> Attempts<'r> {
         faults
     }
 
+    /// For each kind, the most events that one attempt's findings concern.
+    fn worst_counts(&self) -> BTreeMap<&'r str, u64> {
+        let mut worst = BTreeMap::new();
+        for verdict in self.ran.iter().map(|entry| &entry.verdict) {
+            for kind in verdict.errors().map(|finding| &*finding.kind) {
+                let counts = verdict.errors().filter(|f| f.kind == kind).map(Finding::count);
+                let known = worst.entry(kind).or_default();
+                *known = counts.fold(0, u64::saturating_add).max(*known);
+            }
+        }
+        worst
+    }
+
     /// A run that crashed or hung says nothing of the faults that its trace would have had.
     fn was_judged(&self) -> bool {
         self.ran.iter().any(|e| !e.verdict.crashed && e.verdict.outcome != Outcome::Timeout)
@@ -95,11 +108,20 @@ pub(crate) fn between(old: &Report, new: &Report) -> (Vec<Change>, usize) {
                 note(Kind::Skipped, new.excuse.unwrap_or("the new run does not have it"))
             }
             (None, Some(entry)) => {
-                note(Kind::New, &format!("it {}", entry.verdict.outcome.as_told()))
+                let reason = entry.verdict.reasons.first().map(|reason| format!(": {reason}"));
+                note(
+                    Kind::New,
+                    &format!(
+                        "it {}{}",
+                        entry.verdict.outcome.as_told(),
+                        reason.unwrap_or_default()
+                    ),
+                )
             }
             (Some(_), Some(_)) => {
                 common += 1;
                 faults_changed(old, new, &mut note);
+                faults_grew(old, new, &mut note);
                 cost_changed(old, new, &mut note);
             }
         }
@@ -127,10 +149,27 @@ fn faults_changed(old: &Attempts<'_>, new: &Attempts<'_>, note: &mut impl FnMut(
     }
 }
 
+/// A fault that depends on timing varies from run to run, so only a manifold growth counts.
+fn faults_grew(old: &Attempts<'_>, new: &Attempts<'_>, note: &mut impl FnMut(Kind, &str)) {
+    const TIMES: u64 = 5;
+    const AT_LEAST: u64 = 20;
+    let before = old.worst_counts();
+    for (kind, after) in new.worst_counts() {
+        let before =
+            before.get(kind).filter(|&&n| n > 0 && after >= AT_LEAST.max(n.saturating_mul(TIMES)));
+        if let Some(before) = before {
+            note(Kind::Broke, &format!("{kind}: {after} events, where there were {before}"));
+        }
+    }
+}
+
 fn cost_changed(old: &Attempts<'_>, new: &Attempts<'_>, note: &mut impl FnMut(Kind, &str)) {
     /// With fewer, all rounds of one run are too often above all of the other by chance.
     const FEWEST_ROUNDS: usize = 3;
     let [old, new] = [old, new].map(|case| case.ran.iter().find_map(|e| e.verdict.cost.as_ref()));
+    if old.is_some() && new.is_none() {
+        return note(Kind::Skipped, "its cost was not measured");
+    }
     let Some((old, new)) = old.zip(new).filter(|(a, b)| a.rounds.min(b.rounds) >= FEWEST_ROUNDS)
     else {
         return;

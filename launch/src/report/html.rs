@@ -51,7 +51,8 @@ fn body(report: &Report, run_dir: &Path) -> Markup {
         }
         @if !cards.is_empty() { (scorecard(&cards)) }
         @for card in &cards {
-            @if let Some(loss) = card.loss() { p { b { (printable(&card.title)) ": " } (loss) } }
+            @let remarks = card.remarks().join(" ");
+            @if !remarks.is_empty() { p { b { (printable(&card.title)) ": " } (printable(&remarks)) } }
         }
         @if cards.iter().any(|card| !card.costs().is_empty()) {
             h2 { "Cost" }
@@ -69,7 +70,7 @@ fn body(report: &Report, run_dir: &Path) -> Markup {
 fn scorecard(cards: &[Card<'_>]) -> Markup {
     html! {
         table.scorecard {
-            caption { "Cases that show each kind of fault" }
+            caption { "Cases that show each kind of fault; a dot is none among those that ran" }
             tr { th { "Profiler" } th { "Ran" } th { "Skipped" } @for kind in KINDS { th { (kind) } } }
             @for card in cards {
                 tr {

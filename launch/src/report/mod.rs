@@ -108,6 +108,10 @@ pub(crate) struct Setting {
     pub(crate) profilers: BTreeMap<String, Option<String>>,
     /// It is a run of `launch qualify`, in which no known defect is excused.
     pub(crate) qualifying: bool,
+    /// For each qualified profiler, the case files that have no case for it.
+    pub(crate) untried: BTreeMap<String, Vec<String>>,
+    /// The part of the selection that ran, and the number of parts.
+    pub(crate) shard: Option<(u64, u64)>,
     pub(crate) started_ms: u64,
     pub(crate) seconds: f64,
 }

@@ -32,6 +32,7 @@ pub(crate) struct Card<'r> {
     /// With its version.
     pub(crate) title: String,
     entries: Vec<&'r Entry>,
+    untried: &'r [String],
 }
 
 pub(crate) fn cards(report: &Report) -> Vec<Card<'_>> {
@@ -43,7 +44,11 @@ pub(crate) fn cards(report: &Report) -> Vec<Card<'_>> {
     }
     let card = |(name, entries): (&str, _)| {
         let version = report.setting.profilers.get(name).cloned().flatten();
-        Card { title: version.map_or(name.to_owned(), |v| format!("{name} {v}")), entries }
+        Card {
+            title: version.map_or(name.to_owned(), |v| format!("{name} {v}")),
+            entries,
+            untried: report.setting.untried.get(name).map_or(&[], Vec::as_slice),
+        }
     };
     profilers.into_iter().map(card).filter(|card| card.ran() > 0).collect()
 }
@@ -93,8 +98,27 @@ impl<'r> Card<'r> {
         costs
     }
 
+    /// Cases that failed, but not in a way that says anything about the profiler.
+    fn undecided(&self) -> usize {
+        self.entries
+            .iter()
+            .filter(|e| e.verdict.outcome.fails_the_run() && faults(e).is_empty())
+            .count()
+    }
+
+    /// What the kinds of fault leave unsaid.
+    pub(crate) fn remarks(&self) -> Vec<String> {
+        let undecided = Some(self.undecided()).filter(|&count| count > 0);
+        let undecided =
+            undecided.map(|count| format!("{} could not be judged.", text::count(count, "case")));
+        let untried = Some(self.untried).filter(|names| !names.is_empty());
+        let untried = untried
+            .map(|names| format!("Not tried, as they are not for it: {}.", names.join(", ")));
+        undecided.into_iter().chain(self.loss()).chain(untried).collect()
+    }
+
     /// A sentence on the bursts, if any ran.
-    pub(crate) fn loss(&self) -> Option<String> {
+    fn loss(&self) -> Option<String> {
         // A burst that crashed has no trace that could show a loss, or that there was none.
         let judged = self
             .entries
@@ -145,10 +169,10 @@ impl<'r> Card<'r> {
                 lines.extend(examples(kind, &cases));
             }
         }
-        if lines.len() == 1 {
+        if lines.len() == 1 && self.undecided() == 0 {
             lines.push("  No fault was found.".into());
         }
-        lines.extend(self.loss().map(|loss| format!("  {loss}")));
+        lines.extend(self.remarks().iter().map(|remark| format!("  {}", printable(remark))));
         lines.extend(cost_table(&self.costs()));
         lines.join("\n") + "\n"
     }

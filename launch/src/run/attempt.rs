@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::process::Exit;
-use super::{Ending, signals, steps};
+use super::{Ending, steps};
 use crate::cost::Pace;
 use crate::error::Error;
 use crate::judge::{self, Outcome, Ran, Record, Verdict};
@@ -34,10 +34,10 @@ pub(super) fn run(plan: Plan, evidence: PathBuf, batch: Option<&Batch>) -> Resul
         };
         match contest.measure(run) {
             Ok(cost) => verdict.cost = Some(cost),
-            Err(reason) => {
-                verdict.outcome =
-                    if signals::interrupted() { Outcome::Interrupted } else { Outcome::Failed };
-                verdict.reasons.push(format!("a run that measures its cost failed: {reason}"));
+            Err(mishap) => {
+                mishap.spoil(&mut verdict);
+                record.cost_mishap = Some(mishap);
+                record.write(&dir)?;
             }
         }
     }

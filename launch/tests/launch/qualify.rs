@@ -52,13 +52,53 @@ fn a_cost_has_risen_only_beyond_the_spread_of_its_rounds() {
 }
 
 #[test]
+fn a_loss_that_grows_manifold_is_a_regression() {
+    let tree = Tree::new();
+    tree.script("a", "true", "").run("--out run").exits(0);
+    for (name, count) in [("few", 10), ("more", 30), ("most", 1900)] {
+        let mut run: Value = serde_json::from_str(&tree.read("run/run.json")).unwrap();
+        let finding =
+            json!({"kind": "missing", "severity": "error", "message": "", "count": count});
+        (run["cases"][0]["outcome"], run["cases"][0]["findings"]) =
+            ("failed".into(), json!([finding]));
+        tree.write(&format!("{name}/run.json"), run.to_string());
+    }
+    assert_eq!(changes(&tree, "few more", 0), [""; 0]);
+    assert_eq!(changes(&tree, "few most", 1), ["broke a"]);
+}
+
+#[test]
+fn parts_that_do_not_make_one_run_are_not_merged_in_silence() {
+    let tree = Tree::new();
+    for name in ["a", "b", "c", "d", "e", "f"] {
+        tree.script(name, "true", "");
+    }
+    for part in 1..=2 {
+        tree.run(&format!("--shard {part}/2 --out part{part}"));
+    }
+    tree.launch("report part1").says("only 1 of the run's 2 shards");
+    assert_eq!(tree.launch("report part1 part2").exits(0).stderr, "");
+    for part in 1..=2 {
+        let file = format!("part{part}/run.json");
+        tree.write(
+            &file,
+            tree.read(&file)
+                .replace("\"profilers\": {}", &format!("\"profilers\": {{\"p\": \"{part}\"}}")),
+        );
+    }
+    tree.launch("report part1 part2").exits(2).says("another version of p");
+}
+
+#[test]
 fn the_page_keeps_text_as_text_and_holds_no_environment() {
     let mut tree = Tree::new();
     tree.env("SECRET", "swordfish").script("a", "echo '<script>alert(1)</script>'; exit 1", "");
     tree.run("--out run").exits(1);
     tree.launch("report run --html page.html").exits(1);
     let page = tree.read("page.html");
-    assert!(page.contains("&lt;script&gt;alert(1)") && page.contains("To reproduce"));
+    assert!(
+        page.contains("&lt;script&gt;alert(1)") && page.contains("cd /tmp/tracewitness-again/out")
+    );
     assert!(!page.contains("<script") && !page.contains("swordfish"));
     tree.launch("report run --html run/run.json").exits(2).says("will not be replaced");
 }
@@ -102,6 +142,8 @@ mod live {
             [&["missing MPI_Mprobe".into(), "missing MPI_Mrecv".into()], &calls[..]].concat()
         );
         assert_eq!(case["blame"], "profiler");
+        tree.launch("run --rerun-failed").exits(2).says("a run of `launch qualify`");
+        assert!(done.stderr.contains("not for it: ") && done.stderr.contains("qualify/burst"));
         assert!(
             tree.read("launch-run/report.html").contains("<g class=\"lost\"><title>MPI_Mprobe")
         );
@@ -140,6 +182,25 @@ mod live {
         assert!((32.0..100.0).contains(&cost["bytes_per_event"]["median"].as_f64().unwrap()));
         assert!(cost["rounds"] == 2 && cost["peak_mb"]["low"].as_f64() > Some(1.0), "{cost}");
         assert!(read("launch-run/report.html").contains("<polyline"));
+    }
+
+    #[test]
+    #[ignore = "needs the workloads, MPI and profilers"]
+    fn a_crash_while_measuring_and_a_shrunken_team_stay_failures() {
+        let mut tree = Tree::new();
+        let keys = "workload: stress-openmp\nargs: last-region\nthreads: 2\nexpect: openmp\nprofiler: uftrace";
+        let dies =
+            "prefix: [sh, -c, 'case $PWD in */cost/with/*) exit 139;; esac; exec \"$@\"', sh]";
+        tree.case("a", &format!("{keys}\nmarks: [qualify, cost]\n{dies}"));
+        tree.launch("qualify --cases cases --profiler uftrace").exits(1).says("crash, in 1 case");
+        tree.launch("check").exits(1).says("measures its cost failed");
+
+        let done = tree
+            .env("OMP_THREAD_LIMIT", "1")
+            .launch("qualify --cases cases --profiler uftrace --rounds 0");
+        let done =
+            done.exits(1).says("had a team of 1, but 2 threads").says("1 case could not be judged");
+        assert!(!done.stdout.contains("No fault"));
     }
 
     #[test]

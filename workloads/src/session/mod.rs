@@ -52,6 +52,9 @@ pub(crate) struct Session {
     ledger: Option<Writer>,
     /// The ledger's directory and header, from which a child's are made.
     origin: (PathBuf, Header),
+    /// The exit code of a rank that could not open its ledger. Under MPICH the others would wait
+    /// for ever for one that left before `MPI_Init`, so it ends the job once the phase `run` begins.
+    doomed: Option<u8>,
     markers: Option<Markers>,
     /// The first wrong result.
     wrong: Mutex<Option<String>>,
@@ -152,7 +155,15 @@ impl Session {
         let ledger = ledger.transpose().map_err(|error| match error {
             WriteError::InUse { .. } => (WRONG_USAGE, error.to_string()),
             _ => (FAILED, format!("{error}; choose another directory with --out")),
-        })?;
+        });
+        let (ledger, doomed) = match ledger {
+            Ok(ledger) => (ledger, None),
+            Err(failure) if placement.size == 1 => return Err(failure),
+            Err((code, reason)) => {
+                say(format!("{workload}: rank {}: error: {reason}", placement.rank));
+                (None, Some(code))
+            }
+        };
         let markers =
             (!options.no_markers).then(|| Markers::find(&env, profiler.as_ref())).flatten();
         let session = Self {
@@ -160,6 +171,7 @@ impl Session {
             placement,
             ledger,
             origin: (dir, header),
+            doomed,
             markers,
             wrong: Mutex::default(),
             abort: OnceLock::new(),
@@ -228,6 +240,9 @@ impl Session {
     }
 
     pub(crate) fn phase(&self, name: &str) {
+        if let Some(code) = self.doomed.filter(|_| name == "run") {
+            self.fail(code, "it has no ledger; ending the job");
+        }
         if let Some(ledger) = &self.ledger {
             self.written(ledger.phase(name));
         }
@@ -304,7 +319,7 @@ impl Session {
         if let Some(ledger) = &self.ledger {
             self.written(ledger.finish(&outcome));
         }
-        if outcome == Outcome::Ok { 0 } else { FAILED }
+        self.doomed.unwrap_or(if outcome == Outcome::Ok { 0 } else { FAILED })
     }
 }
 
