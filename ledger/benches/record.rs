@@ -8,8 +8,8 @@ use std::path::Path;
 
 use tracewitness_ledger::{Event, Header, Layer, Writer, now};
 
-const EVENTS: u64 = 2_000_000;
-const ROUNDS: usize = 15;
+const EVENTS: u64 = 500_000;
+const ROUNDS: usize = 41;
 
 /// Nanoseconds per event through the writer.
 fn through_the_writer(dir: &Path) -> Result<f64, Box<dyn Error>> {
@@ -43,16 +43,19 @@ fn median(mut values: Vec<f64>) -> f64 {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
+    let dir = tempfile::tempdir()?;
+    let path = dir.path().join("ledger.jsonl");
+    through_the_writer(dir.path())?;
+    let text = fs::read_to_string(&path)?;
+    let line = text.split_inclusive('\n').next_back().ok_or("no event was written")?;
+    // Each side writes into the pages that the other has just freed. Fresh ones cost far more in a
+    // virtual machine.
     let (mut ours, mut floors) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
-        let dir = tempfile::tempdir()?;
-        let path = dir.path().join("ledger.jsonl");
-        ours.push(through_the_writer(dir.path())?);
-        let text = fs::read_to_string(&path)?;
-        let line = text.split_inclusive('\n').next_back().ok_or("no event was written")?.to_owned();
-        drop(text);
         fs::remove_file(&path)?;
         floors.push(floor(&path, line.as_bytes())?);
+        fs::remove_file(&path)?;
+        ours.push(through_the_writer(dir.path())?);
     }
     let (ours, floor) = (median(ours), median(floors));
     println!(

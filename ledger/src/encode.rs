@@ -2,11 +2,47 @@
 
 use crate::{Event, Outcome};
 
+/// With every key, the longest numbers, and padding.
+const LONGEST_WITHOUT_TEXTS: usize = 512;
+const LONGEST_ESCAPE: usize = "\\u0000".len();
+
+/// Whole lines, and room after them.
+#[derive(Default)]
+pub(crate) struct Lines {
+    bytes: Vec<u8>,
+    len: usize,
+}
+
+impl Lines {
+    #[inline]
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        &self.bytes[..self.len]
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.len = 0;
+    }
+}
+
+/// Unlike a `Vec`'s length, its position stays in a register while a line is written.
+struct Cursor<'a> {
+    bytes: &'a mut [u8],
+    at: usize,
+}
+
+impl Cursor<'_> {
+    #[inline(always)]
+    fn put(&mut self, bytes: &[u8]) {
+        self.bytes[self.at..][..bytes.len()].copy_from_slice(bytes);
+        self.at += bytes.len();
+    }
+}
+
 /// Encodes the events of one thread, reusing the digits that consecutive ones share.
 pub(crate) struct Encoder {
     tid: u64,
     /// `","tid":<tid>,"t0":`
-    tid_text: Vec<u8>,
+    tid_text: ([u8; 40], usize),
     /// A time without its last six digits: it changes once a millisecond.
     millis: u64,
     millis_text: [u8; 16],
@@ -30,23 +66,32 @@ impl Encoder {
     }
 
     #[inline]
-    pub(crate) fn event(&mut self, out: &mut Vec<u8>, event: &Event<'_>) {
-        out.extend_from_slice(b"{\"layer\":\"");
-        out.extend_from_slice(event.layer.as_str().as_bytes());
-        out.extend_from_slice(b"\",\"name\":\"");
+    pub(crate) fn event(&mut self, lines: &mut Lines, event: &Event<'_>) {
+        let texts = event.name.len() + event.comm.as_ref().map_or(0, |comm| comm.len());
+        let room = lines.len + LONGEST_WITHOUT_TEXTS + LONGEST_ESCAPE * texts;
+        if lines.bytes.len() < room {
+            lines.bytes.resize(room.next_power_of_two(), 0);
+        }
+        let out = &mut Cursor { bytes: &mut lines.bytes, at: lines.len };
+        out.put(b"{\"layer\":\"");
+        out.put(event.layer.as_str().as_bytes());
+        out.put(b"\",\"name\":\"");
         escaped(out, &event.name);
         match event.tid {
-            Some(tid) if tid != self.tid => out.extend_from_slice(&tid_text(tid)),
-            _ => out.extend_from_slice(&self.tid_text),
+            Some(tid) if tid != self.tid => {
+                let (text, len) = tid_text(tid);
+                padded(out, &text, len);
+            }
+            _ => padded(out, &self.tid_text.0, self.tid_text.1),
         }
         self.time(out, event.t0);
-        out.extend_from_slice(b",\"t1\":");
+        out.put(b",\"t1\":");
         self.time(out, event.t1);
         number(out, b",\"min\":", (event.min > 0).then_some(event.min));
         if let Some(comm) = &event.comm {
-            out.extend_from_slice(b",\"comm\":\"");
+            out.put(b",\"comm\":\"");
             escaped(out, comm);
-            out.push(b'"');
+            out.put(b"\"");
         }
         number(out, b",\"ranks\":", event.ranks);
         number(out, b",\"peer\":", event.peer);
@@ -55,16 +100,17 @@ impl Encoder {
         number(out, b",\"bytes\":", event.bytes);
         number(out, b",\"stream\":", event.stream);
         if event.instant {
-            out.extend_from_slice(b",\"instant\":true");
+            out.put(b",\"instant\":true");
         }
         if event.encloses {
-            out.extend_from_slice(b",\"encloses\":true");
+            out.put(b",\"encloses\":true");
         }
-        out.extend_from_slice(b"}\n");
+        out.put(b"}\n");
+        lines.len = out.at;
     }
 
     #[inline(always)]
-    fn time(&mut self, out: &mut Vec<u8>, time: u64) {
+    fn time(&mut self, out: &mut Cursor<'_>, time: u64) {
         let (millis, rest) = (time / 1_000_000, (time % 1_000_000) as usize);
         if millis == 0 {
             return number(out, b"", Some(time));
@@ -83,29 +129,30 @@ impl Encoder {
 
 /// Appends the first `len` bytes. A copy of fixed size is a move; any other is a call.
 #[inline(always)]
-fn padded<const N: usize>(out: &mut Vec<u8>, bytes: &[u8; N], len: usize) {
-    let end = out.len() + len;
-    out.extend_from_slice(bytes);
-    out.truncate(end);
+fn padded<const N: usize>(out: &mut Cursor<'_>, bytes: &[u8; N], len: usize) {
+    out.put(bytes);
+    out.at -= N - len;
 }
 
-fn tid_text(tid: u64) -> Vec<u8> {
-    format!("\",\"tid\":{tid},\"t0\":").into_bytes()
+fn tid_text(tid: u64) -> ([u8; 40], usize) {
+    let (text, mut padded) = (format!("\",\"tid\":{tid},\"t0\":"), [0; 40]);
+    padded[..text.len()].copy_from_slice(text.as_bytes());
+    (padded, text.len())
 }
 
 #[inline(always)]
-fn number<N: itoa::Integer + TryInto<u8>>(out: &mut Vec<u8>, key: &[u8], value: Option<N>) {
+fn number<N: itoa::Integer + TryInto<u8>>(out: &mut Cursor<'_>, key: &[u8], value: Option<N>) {
     let Some(value) = value else { return };
-    out.extend_from_slice(key);
+    out.put(key);
     match value.try_into() {
-        Ok(digit @ 0..=9) => out.push(b'0' + digit),
-        _ => out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes()),
+        Ok(digit @ 0..=9) => out.put(&[b'0' + digit]),
+        _ => out.put(itoa::Buffer::new().format(value).as_bytes()),
     }
 }
 
 /// Appends the inside of a JSON string.
 #[inline(always)]
-fn escaped(out: &mut Vec<u8>, text: &str) {
+fn escaped(out: &mut Cursor<'_>, text: &str) {
     static SPECIAL: [bool; 256] = {
         let mut table = [false; 256];
         let mut byte = 0;
@@ -117,9 +164,9 @@ fn escaped(out: &mut Vec<u8>, text: &str) {
     };
     if text.bytes().any(|byte| SPECIAL[usize::from(byte)]) {
         let quoted = quoted(text);
-        out.extend_from_slice(&quoted.as_bytes()[1..quoted.len() - 1]);
+        out.put(&quoted.as_bytes()[1..quoted.len() - 1]);
     } else {
-        out.extend_from_slice(text.as_bytes());
+        out.put(text.as_bytes());
     }
 }
 

@@ -12,11 +12,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use crate::directory::{self, io_error};
-use crate::encode::{self, Encoder};
+use crate::encode::{self, Encoder, Lines};
 use crate::{Event, Header, Outcome, WriteError, now, system};
 
-/// A thread's buffer is written out once it holds this much.
-const FLUSH_BYTES: usize = 64 * 1024;
+/// A thread's buffer is written out once it holds this much, which leaves room for one more line
+/// in 64 KiB.
+const FLUSH_BYTES: usize = 63 * 1024;
 
 /// An open ledger. Share it between threads by reference.
 ///
@@ -38,7 +39,7 @@ struct Shared {
 }
 
 struct Buffer {
-    lines: Vec<u8>,
+    lines: Lines,
     encoder: Encoder,
 }
 
@@ -94,7 +95,11 @@ impl Writer {
             };
             let buffer = &mut *lock(&leases[index].buffer);
             buffer.encoder.event(&mut buffer.lines, event);
-            if buffer.lines.len() < FLUSH_BYTES { Ok(()) } else { self.shared.drain(buffer) }
+            if buffer.lines.as_bytes().len() < FLUSH_BYTES {
+                Ok(())
+            } else {
+                self.shared.drain(buffer)
+            }
         });
         buffered.unwrap_or_else(|_| self.record_unbuffered(event))
     }
@@ -103,7 +108,8 @@ impl Writer {
     fn lease(&self, leases: &mut Vec<Lease>) -> usize {
         leases.retain(|lease| lease.ledger.strong_count() > 0);
         let tid = system::thread_id();
-        let buffer = Arc::new(Mutex::new(Buffer { lines: Vec::new(), encoder: Encoder::new(tid) }));
+        let buffer =
+            Arc::new(Mutex::new(Buffer { lines: Lines::default(), encoder: Encoder::new(tid) }));
         lock(&self.shared.buffers).insert(tid, Arc::clone(&buffer));
         leases.push(Lease { ledger: Arc::downgrade(&self.shared), tid, buffer });
         leases.len() - 1
@@ -112,9 +118,9 @@ impl Writer {
     /// For a thread that is so far into its exit that its buffer is gone.
     #[cold]
     fn record_unbuffered(&self, event: &Event<'_>) -> Result<(), WriteError> {
-        let mut line = Vec::new();
+        let mut line = Lines::default();
         Encoder::new(system::thread_id()).event(&mut line, event);
-        self.shared.append(&line)
+        self.shared.append(line.as_bytes())
     }
 
     /// Writes every thread's events, then notes that a phase begins.
@@ -159,7 +165,7 @@ impl Shared {
     }
 
     fn drain(&self, buffer: &mut Buffer) -> Result<(), WriteError> {
-        let written = self.append(&buffer.lines);
+        let written = self.append(buffer.lines.as_bytes());
         buffer.lines.clear();
         written
     }

@@ -44,6 +44,8 @@ pub fn alternating<const N: usize>(
     let mut costs = [const { Vec::new() }; N];
     for _ in 0..rounds {
         for ((command, exit_code), costs) in commands.iter_mut().zip(&mut costs) {
+            // The others' files may have pushed this one's out of the page cache.
+            once(command, *exit_code)?;
             costs.push(once(command, *exit_code)?);
         }
     }

@@ -71,11 +71,19 @@ pub(super) struct Tally<'a> {
     aligned: &'a Aligned,
     buckets: IndexMap<(Cause, Layer, u32), Bucket>,
     names: HashMap<(Cause, Layer), usize>,
+    /// The latest cause and name with their bucket's index: faults come lane by lane.
+    latest: Option<((Cause, u32), usize)>,
 }
 
 impl<'a> Tally<'a> {
     pub(super) fn new(subject: &'a Subject<'a>, aligned: &'a Aligned) -> Self {
-        Self { subject, aligned, buckets: IndexMap::default(), names: HashMap::default() }
+        Self {
+            subject,
+            aligned,
+            buckets: IndexMap::default(),
+            names: HashMap::default(),
+            latest: None,
+        }
     }
 
     /// Counts a fault of an event that the ledger has.
@@ -101,13 +109,8 @@ impl<'a> Tally<'a> {
         self.aligned.groups.keys[self.aligned.groups.seen[seen].group].0
     }
 
-    fn add(
-        &mut self,
-        cause: Cause,
-        (name, tid): (u32, Option<u64>),
-        culprit: Culprit,
-        detail: impl FnOnce() -> String,
-    ) {
+    /// The index of the bucket for a cause and a name, which is made if it is new.
+    fn bucket(&mut self, cause: Cause, name: u32, tid: Option<u64>) -> usize {
         let layer = self.subject.truth.name(name).0;
         let mut key = (cause, layer, if cause.joint { NONE } else { name });
         if !self.buckets.contains_key(&key) {
@@ -119,7 +122,25 @@ impl<'a> Tally<'a> {
             let (examples, culprits, spread) = Default::default();
             Bucket { count: 0, name: Some(name), tid, examples, culprits, spread }
         };
-        let bucket = self.buckets.entry(key).or_insert_with(empty);
+        let entry = self.buckets.entry(key);
+        let index = entry.index();
+        entry.or_insert_with(empty);
+        index
+    }
+
+    fn add(
+        &mut self,
+        cause: Cause,
+        (name, tid): (u32, Option<u64>),
+        culprit: Culprit,
+        detail: impl FnOnce() -> String,
+    ) {
+        let index = match self.latest {
+            Some((key, index)) if key == (cause, name) => index,
+            _ => self.bucket(cause, name, tid),
+        };
+        self.latest = Some(((cause, name), index));
+        let bucket = &mut self.buckets[index];
         bucket.count += 1;
         bucket.name = bucket.name.filter(|&shared| shared == name);
         bucket.tid = bucket.tid.filter(|&shared| Some(shared) == tid);
