@@ -1,5 +1,7 @@
 //! The report as one HTML file. maud escapes all text, and the checker draws the findings.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use maud::{Markup, PreEscaped, html};
@@ -38,7 +40,12 @@ fn is_faulty(entry: &Entry) -> bool {
 
 fn body(report: &Report, run_dir: &Path) -> Markup {
     let cards = scorecard::cards(report);
-    let faulty: Vec<&Entry> = report.cases.iter().filter(|entry| is_faulty(entry)).collect();
+    let mut faulty: Vec<&Entry> = report.cases.iter().filter(|entry| is_faulty(entry)).collect();
+    // The case that shows the most comes first, and no known defect hides a new failure.
+    faulty.sort_by_key(|entry| {
+        let kinds = BTreeSet::from_iter(scorecard::faults(entry));
+        (!entry.verdict.outcome.fails_the_run(), Reverse(kinds.len()))
+    });
     let class = match report.verdict {
         Conclusion::Pass => "pass",
         Conclusion::Skipped => "skip",

@@ -112,8 +112,12 @@ impl<'r> Card<'r> {
         let undecided =
             undecided.map(|count| format!("{} could not be judged.", text::count(count, "case")));
         let untried = Some(self.untried).filter(|names| !names.is_empty());
-        let untried = untried
-            .map(|names| format!("Not tried, as they are not for it: {}.", names.join(", ")));
+        let untried = untried.map(|names| {
+            format!(
+                "Not tried, as they are not for it: {}.",
+                names.join(", ").replace("qualify/", "")
+            )
+        });
         undecided.into_iter().chain(self.loss()).chain(untried).collect()
     }
 

@@ -143,7 +143,7 @@ mod live {
         );
         assert_eq!(case["blame"], "profiler");
         tree.launch("run --rerun-failed").exits(2).says("a run of `launch qualify`");
-        assert!(done.stderr.contains("not for it: ") && done.stderr.contains("qualify/burst"));
+        assert!(done.stderr.contains("not for it: ") && done.stderr.contains(" burst, "));
         assert!(
             tree.read("launch-run/report.html").contains("<g class=\"lost\"><title>MPI_Mprobe")
         );
