@@ -6,6 +6,8 @@ threads: 2
 timeout: 120
 expect: openmp
 profiler:
-  rocprof-sys: {environment: ompt}
   rocprofv3: {expect: marker}
-  others:
+  uftrace:
+  # These need OMPT, which GCC's runtime lacks.
+  rocprof-sys: {environment: ompt, requires: {links: libomp}}
+  others: {requires: {links: libomp}}
