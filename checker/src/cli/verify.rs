@@ -1,9 +1,7 @@
 //! `checker verify`.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use tracewitness_ledger::Layer;
 
@@ -97,24 +95,11 @@ impl Args {
             out.lines(&text::lines(&report, self.verbose))
         }
         if let Some(path) = &self.html {
-            write_page(path, &html::of_report(&report, &commands(&report, words)))?;
+            let body = html::of_report(&report, &commands(&report, words));
+            html::write(path, &body).map_err(Error::io(path))?;
         }
         Ok(if report.verdict == Verdict::Fail { FAILED } else { PASSED })
     }
-}
-
-/// In `--html rank.0/trace.json` the page's name was forgotten, and the trace must survive that.
-fn write_page(path: &Path, page: &str) -> Result<(), Error> {
-    let mut start = Vec::new();
-    if path.is_file() {
-        File::open(path)
-            .and_then(|f| f.take(9).read_to_end(&mut start))
-            .map_err(Error::io(path))?;
-    }
-    if !start.is_empty() && !start.eq_ignore_ascii_case(b"<!doctype") {
-        return Err(Error::file(path, "it is not an HTML page, so --html will not replace it"));
-    }
-    std::fs::write(path, page).map_err(Error::io(path))
 }
 
 /// The workloads' command lines, as far as the ledgers know them, and then ours.

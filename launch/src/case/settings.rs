@@ -9,6 +9,7 @@ use tracewitness_ledger::Layer;
 use super::tree::Tree;
 use super::{ENV_PLACEHOLDERS, Environments, Requires};
 use crate::error::Mistake;
+use crate::judge::Finding;
 use crate::profiler::Profilers;
 use crate::version::Versions;
 use crate::yaml::Node;
@@ -17,20 +18,6 @@ use crate::yaml::Node;
 pub(super) const OTHERS: &str = "others";
 pub(crate) const MOST_RANKS: u32 = 100_000;
 const LAYERS: &[&str] = &["mpi", "openmp", "shmem", "marker", "kernel", "copy"];
-const FINDINGS: &[&str] = &[
-    "no-trace",
-    "wrong-process",
-    "malformed",
-    "missing",
-    "surplus",
-    "wrong-thread",
-    "wrong-argument",
-    "time",
-    "nesting",
-    "clock-skew",
-    "sampling",
-    "rule",
-];
 const KEYS: &[&str] = &[
     "about",
     "args",
@@ -318,7 +305,7 @@ impl Reader<'_> {
             sometimes: node.optional("sometimes", sometimes)?.flatten(),
             defect: Defect {
                 optional: false,
-                finding: node.required("finding")?.one_of("finding", FINDINGS)?,
+                finding: node.required("finding")?.one_of("finding", Finding::KINDS)?,
                 name: node.optional("name", Node::string)?,
                 says: node.optional("says", Node::string)?,
             },

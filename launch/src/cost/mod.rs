@@ -122,7 +122,7 @@ pub(crate) struct Mishap {
 impl Mishap {
     pub(crate) fn spoil(&self, verdict: &mut Verdict) {
         verdict.reasons.push(format!("a run that measures its cost failed: {}", self.reason));
-        verdict.crashed = matches!(self.exit, Exit::Signal(_) | Exit::Code(1..));
+        verdict.crashed = self.exit.is_crash();
         verdict.outcome = match self.exit {
             Exit::Interrupted => Outcome::Interrupted,
             Exit::TimedOut => Outcome::Timeout,

@@ -17,7 +17,6 @@ pub(crate) use self::record::{Ran, Record};
 pub(crate) use self::verdict::{Blame, Finding, Outcome, Verdict};
 use crate::case::Defect;
 use crate::plan::{BASELINE_DIR, LOG, Xfail};
-use crate::run::process::Exit;
 use crate::text;
 
 const TAIL_LINES: usize = 12;
@@ -39,7 +38,7 @@ pub(crate) fn judge(
         findings: found.findings.clone(),
         seconds: record.ran.ending.seconds,
         queued_seconds: record.ran.ending.queued_seconds,
-        crashed: matches!(record.ran.ending.exit, Exit::Signal(_) | Exit::Code(1..)),
+        crashed: record.ran.ending.exit.is_crash(),
         ..Verdict::default()
     };
     let is_someones_fault =

@@ -61,6 +61,22 @@ pub(crate) struct Finding {
 }
 
 impl Finding {
+    /// Those that a profiler can cause.
+    pub(crate) const KINDS: &[&str] = &[
+        "no-trace",
+        "wrong-process",
+        "malformed",
+        "missing",
+        "surplus",
+        "wrong-thread",
+        "wrong-argument",
+        "time",
+        "nesting",
+        "clock-skew",
+        "sampling",
+        "rule",
+    ];
+
     pub(crate) fn file(&self) -> Option<&str> {
         self.rest.get("file")?.as_str()
     }

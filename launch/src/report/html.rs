@@ -7,7 +7,7 @@ use std::path::Path;
 use maud::{Markup, PreEscaped, html};
 use tracewitness_checker::html as checker;
 
-use super::scorecard::{self, Card, KINDS};
+use super::scorecard::{self, Card, kinds};
 use super::{Conclusion, Entry, Report, plot, terminal};
 use crate::cost::MEASURES;
 use crate::error::Error;
@@ -16,18 +16,10 @@ use crate::text::printable;
 
 /// Further cases with faults are only in the table of all cases.
 const CASES_SHOWN: usize = 60;
-const START: &str = "<!DOCTYPE";
 
 /// The entries' directories are taken from `run_dir`.
 pub(crate) fn write(report: &Report, run_dir: &Path, path: &Path) -> Result<(), Error> {
-    let old = std::fs::read(path).ok().filter(|_| path.is_file()).unwrap_or_default();
-    if !old.is_empty()
-        && !old.get(..START.len()).is_some_and(|s| s.eq_ignore_ascii_case(START.as_bytes()))
-    {
-        return Err(Error::file(path, "it is not an HTML page, so it will not be replaced"));
-    }
-    let page = checker::page("Tracewitness report", &body(report, run_dir).into_string());
-    std::fs::write(path, page).map_err(Error::io(path))
+    checker::write(path, &body(report, run_dir).into_string()).map_err(Error::io(path))
 }
 
 fn anchor(entry: &Entry) -> String {
@@ -43,8 +35,8 @@ fn body(report: &Report, run_dir: &Path) -> Markup {
     let mut faulty: Vec<&Entry> = report.cases.iter().filter(|entry| is_faulty(entry)).collect();
     // The case that shows the most comes first, and no known defect hides a new failure.
     faulty.sort_by_key(|entry| {
-        let kinds = BTreeSet::from_iter(scorecard::faults(entry));
-        (!entry.verdict.outcome.fails_the_run(), Reverse(kinds.len()))
+        let shown = BTreeSet::from_iter(scorecard::faults(entry));
+        (!entry.verdict.outcome.fails_the_run(), Reverse(shown.len()))
     });
     let class = match report.verdict {
         Conclusion::Pass => "pass",
@@ -78,13 +70,13 @@ fn scorecard(cards: &[Card<'_>]) -> Markup {
     html! {
         table.scorecard {
             caption { "Cases that show each kind of fault; a dot is none among those that ran" }
-            tr { th { "Profiler" } th { "Ran" } th { "Skipped" } @for kind in KINDS { th { (kind) } } }
+            tr { th { "Profiler" } th { "Ran" } th { "Skipped" } @for kind in kinds() { th { (kind) } } }
             @for card in cards {
                 tr {
                     th { (printable(&card.title)) }
                     td { (card.ran()) }
                     td { (card.skipped()) }
-                    @for cases in KINDS.map(|kind| card.showing(kind)) {
+                    @for cases in kinds().map(|kind| card.showing(kind)) {
                         @match cases.first() {
                             Some(first) => td.fail { a href={ "#" (anchor(first)) } { (cases.len()) } },
                             None => td.none { "·" },

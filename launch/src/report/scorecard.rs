@@ -10,22 +10,12 @@ use crate::text::{self, printable};
 const CRASH: &str = "crash";
 const HANG: &str = "hang";
 const OTHER: &str = "other";
-pub(crate) const KINDS: [&str; 14] = [
-    CRASH,
-    HANG,
-    "no-trace",
-    "wrong-process",
-    "malformed",
-    "missing",
-    "surplus",
-    "wrong-thread",
-    "wrong-argument",
-    "time",
-    "nesting",
-    "clock-skew",
-    "sampling",
-    OTHER,
-];
+
+/// The scorecard's columns. A failed rule is among the others.
+pub(crate) fn kinds() -> impl Iterator<Item = &'static str> {
+    let findings = Finding::KINDS.iter().copied().filter(|&kind| kind != "rule");
+    [CRASH, HANG].into_iter().chain(findings).chain([OTHER])
+}
 
 /// One profiler's cases.
 pub(crate) struct Card<'r> {
@@ -59,7 +49,7 @@ pub(crate) fn faults(entry: &Entry) -> Vec<&'static str> {
     if verdict.blame == Some(Blame::Workload) {
         return Vec::new();
     }
-    let kind = |kind: &str| KINDS.into_iter().find(|known| *known == kind).unwrap_or(OTHER);
+    let kind = |kind: &str| kinds().find(|known| *known == kind).unwrap_or(OTHER);
     let mut kinds: Vec<&str> = verdict.errors().map(|finding| kind(&finding.kind)).collect();
     if kinds.is_empty() && verdict.blame == Some(Blame::Profiler) {
         kinds.push(match verdict.outcome {
@@ -165,7 +155,7 @@ impl<'r> Card<'r> {
             printable(&self.title),
             self.skipped()
         )];
-        for kind in KINDS {
+        for kind in kinds() {
             let cases = self.showing(kind);
             if let Some(first) = cases.first() {
                 let count = text::count(cases.len(), "case");

@@ -28,6 +28,13 @@ pub(crate) enum Exit {
     Broken(String),
 }
 
+impl Exit {
+    /// It ended by itself, and not well.
+    pub(crate) fn is_crash(&self) -> bool {
+        matches!(self, Self::Signal(_) | Self::Code(1..))
+    }
+}
+
 /// What is known of a command that has ended by itself.
 #[derive(Default)]
 pub(crate) struct Aftermath {

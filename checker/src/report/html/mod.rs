@@ -2,6 +2,10 @@
 
 mod picture;
 
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::text::{self, word};
@@ -13,9 +17,18 @@ use crate::collections::IndexMap;
 const FINDINGS_SHOWN: usize = 8;
 /// Should an escape ever be missed, a browser still runs nothing and fetches nothing.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
+const TITLE: &str = "Tracewitness report";
 
-/// A whole page in the checker's style. `title` is text, and `body` is HTML.
-pub fn page(title: &str, body: &str) -> String {
+/// Writes a whole page in the checker's style around `body`, which is HTML. It replaces no file but
+/// a page: in `--html rank.0/trace.json` the page's name was forgotten, and the trace must survive.
+pub fn write(path: &Path, body: &str) -> io::Result<()> {
+    let mut start = Vec::new();
+    if path.is_file() {
+        File::open(path)?.take(9).read_to_end(&mut start)?;
+    }
+    if !start.is_empty() && !start.eq_ignore_ascii_case(b"<!doctype") {
+        return Err(io::Error::other("it is not an HTML page, so it will not be replaced"));
+    }
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -23,17 +36,17 @@ pub fn page(title: &str, body: &str) -> String {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
-                title { (printable(title)) }
+                title { (TITLE) }
                 style { (PreEscaped(include_str!("style.css"))) }
             }
-            body { h1 { (printable(title)) } (PreEscaped(body)) }
+            body { h1 { (TITLE) } (PreEscaped(body)) }
         }
     };
-    page.into_string()
+    std::fs::write(path, page.into_string())
 }
 
-/// The findings of a report from `verify --json --timelines`, as a part of a [`page`].
-pub fn findings(report: &str) -> Result<String, std::io::Error> {
+/// The findings of a report from `verify --json --timelines`, as a part of a body for [`write()`].
+pub fn findings(report: &str) -> io::Result<String> {
     #[derive(serde::Deserialize)]
     struct Stored {
         findings: Vec<Finding>,
@@ -42,7 +55,7 @@ pub fn findings(report: &str) -> Result<String, std::io::Error> {
     Ok(list(&serde_json::from_str::<Stored>(report)?.findings).into_string())
 }
 
-/// `commands` are those that reproduce the report.
+/// The body of its page. `commands` are those that reproduce the report.
 pub(crate) fn of_report(report: &Report, commands: &[String]) -> String {
     let class = match report.verdict {
         Verdict::Pass => "pass",
@@ -61,7 +74,7 @@ pub(crate) fn of_report(report: &Report, commands: &[String]) -> String {
         h2 { "What was checked" }
         ul { @for line in text::scope(&report.evidence, false) { li { (printable(&line)) } } }
     };
-    page("Tracewitness report", &body.into_string())
+    body.into_string()
 }
 
 /// Each kind of output against each kind of fault.
