@@ -6,7 +6,7 @@ use std::hint::black_box;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use tracewitness_ledger::{Event, Header, Layer, Writer, now};
+use tracewitness_ledger::{Event, FILE_NAME, Header, Layer, Writer, now};
 
 const EVENTS: u64 = 500_000;
 const ROUNDS: usize = 41;
@@ -44,7 +44,7 @@ fn median(mut values: Vec<f64>) -> f64 {
 
 fn main() -> Result<(), Box<dyn Error>> {
     let dir = tempfile::tempdir()?;
-    let path = dir.path().join("ledger.jsonl");
+    let path = dir.path().join(FILE_NAME);
     through_the_writer(dir.path())?;
     let text = fs::read_to_string(&path)?;
     let line = text.split_inclusive('\n').next_back().ok_or("no event was written")?;

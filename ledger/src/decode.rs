@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 
+use indexmap::IndexMap;
 use serde::Deserialize;
+use serde_json::Value;
 
-use crate::{Event, Layer, Line, Outcome};
+use crate::{Event, Layer, Line, Outcome, Unknown};
 
 /// Any line after the header. Unknown keys are ignored.
 #[derive(Deserialize)]
@@ -42,12 +44,39 @@ pub(crate) enum Fault {
     Meaning(String),
 }
 
-/// Decodes any line. `None` is one that says nothing that this release knows.
+/// A line with one of these keys is of a kind that this release knows.
+const KIND_KEYS: [&str; 5] = ["ledger", "layer", "phase", "end", "function"];
+/// The other keys of [`Fields`].
+const DETAIL_KEYS: [&str; 17] = [
+    "message", "t", "cpu", "name", "tid", "t0", "t1", "min", "instant", "encloses", "comm",
+    "ranks", "peer", "root", "tag", "bytes", "stream",
+];
+
+/// Decodes any line. `None` is one that says nothing.
 pub(crate) fn line(text: &[u8]) -> Result<Option<Line<'_>>, Fault> {
-    let meaning = |reason: &str| Fault::Meaning(reason.to_owned());
     if text.trim_ascii().is_empty() {
         return Ok(None);
     }
+    match known_line(text) {
+        Ok(Some(line)) => Ok(Some(line)),
+        other => unknown(text).map_or(other, |unknown| Ok(Some(Line::Unknown(unknown)))),
+    }
+}
+
+/// What makes the line one of a later release, whose other keys may mean anything.
+fn unknown(text: &[u8]) -> Option<Unknown> {
+    let keys: IndexMap<String, Value> = serde_json::from_slice(text).ok()?;
+    if let Some(Value::String(layer)) = keys.get("layer") {
+        return layer.parse::<Layer>().is_err().then(|| Unknown::Layer(layer.clone()));
+    }
+    if KIND_KEYS.iter().any(|&key| keys.contains_key(key)) {
+        return None;
+    }
+    keys.into_keys().find(|key| !DETAIL_KEYS.contains(&key.as_str())).map(Unknown::Kind)
+}
+
+fn known_line(text: &[u8]) -> Result<Option<Line<'_>>, Fault> {
+    let meaning = |reason: &str| Fault::Meaning(reason.to_owned());
     let fields: Fields<'_> = serde_json::from_slice(text).map_err(|error| {
         let reason = error.to_string().replace(" at line 1 column ", " at column ");
         if error.is_data() { Fault::Meaning(reason) } else { Fault::Syntax(reason) }

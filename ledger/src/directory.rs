@@ -4,7 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::WriteError;
+use crate::{FILE_NAME, WriteError, child_file_name, child_pid};
 
 pub(crate) fn io_error(path: &Path) -> impl Fn(io::Error) -> WriteError {
     move |source| WriteError::Io { path: path.to_owned(), source }
@@ -12,7 +12,7 @@ pub(crate) fn io_error(path: &Path) -> impl Fn(io::Error) -> WriteError {
 
 /// Takes over a rank's directory: empties its ledger and removes those of earlier children.
 pub(crate) fn claim_rank(dir: &Path) -> Result<(PathBuf, File), WriteError> {
-    let claimed = claim(dir, "ledger.jsonl")?;
+    let claimed = claim(dir, FILE_NAME)?;
     for entry in fs::read_dir(dir).map_err(io_error(dir))? {
         let path = entry.map_err(io_error(dir))?.path();
         if is_child_ledger(&path) {
@@ -23,13 +23,11 @@ pub(crate) fn claim_rank(dir: &Path) -> Result<(PathBuf, File), WriteError> {
 }
 
 pub(crate) fn claim_child(dir: &Path, pid: u64) -> Result<(PathBuf, File), WriteError> {
-    claim(dir, &format!("ledger.{pid}.jsonl"))
+    claim(dir, &child_file_name(pid))
 }
 
 fn is_child_ledger(path: &Path) -> bool {
-    let name = path.file_name().and_then(|name| name.to_str());
-    name.and_then(|name| name.strip_prefix("ledger.")?.strip_suffix(".jsonl"))
-        .is_some_and(|pid| pid.parse::<u64>().is_ok())
+    path.file_name().and_then(child_pid).is_some()
 }
 
 /// Opens the file, locks it for as long as it stays open, and only then empties it.

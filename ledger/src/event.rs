@@ -1,19 +1,35 @@
 //! What the lines after the header say.
 
 use std::borrow::Cow;
-use std::fmt;
-use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 /// The runtime that an event belongs to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[strum(parse_err_ty = String, parse_err_fn = unknown_layer)]
 #[non_exhaustive]
 pub enum Layer {
     /// An MPI call.
     Mpi,
-    /// An OpenMP region, a thread's share of one, or a barrier.
+    /// An OpenMP region, an implicit task, or a barrier.
     Openmp,
     /// An OpenSHMEM, rocSHMEM or NVSHMEM call.
     Shmem,
@@ -26,38 +42,19 @@ pub enum Layer {
 }
 
 impl Layer {
-    const ALL: [Self; 6] =
-        [Self::Mpi, Self::Openmp, Self::Shmem, Self::Marker, Self::Kernel, Self::Copy];
+    /// Every layer, in the order of the format's definition.
+    pub const ALL: &'static [Self] = <Self as VariantArray>::VARIANTS;
 
     /// The layer's word in a ledger.
-    pub const fn as_str(self) -> &'static str {
-        match self {
-            Self::Mpi => "mpi",
-            Self::Openmp => "openmp",
-            Self::Shmem => "shmem",
-            Self::Marker => "marker",
-            Self::Kernel => "kernel",
-            Self::Copy => "copy",
-        }
+    #[inline]
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 }
 
-impl fmt::Display for Layer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
-    }
-}
-
-impl FromStr for Layer {
-    type Err = String;
-
-    fn from_str(word: &str) -> Result<Self, String> {
-        let found = Self::ALL.into_iter().find(|layer| layer.as_str() == word);
-        found.ok_or_else(|| {
-            let known = Self::ALL.map(Self::as_str).join(", ");
-            format!("unknown layer {word:?}: the layers are {known}")
-        })
-    }
+fn unknown_layer(word: &str) -> String {
+    let known: Vec<&str> = Layer::ALL.iter().map(|layer| layer.as_str()).collect();
+    format!("unknown layer {word:?}: the layers are {}", known.join(", "))
 }
 
 /// One call, range, kernel or copy. Times are nanoseconds from [`now`](crate::now).
@@ -121,11 +118,38 @@ impl<'a> Event<'a> {
 }
 
 /// How a workload ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Outcome {
     /// It computed the right answer.
     Ok,
     /// It computed a wrong one, described here.
     WrongResult(String),
+}
+
+/// A line after the header.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Line<'a> {
+    /// Something that a profiler should have seen.
+    Event(Event<'a>),
+    /// The named phase began at this time.
+    Phase(String, u64),
+    /// The named function used so many nanoseconds of processor time.
+    Planted(String, u64),
+    /// The workload ended at this time.
+    End(Outcome, u64),
+    /// A line that this release does not know, and passes over.
+    Unknown(Unknown),
+}
+
+/// What a reader did not know about a line that a later release may have written.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Unknown {
+    /// An event in the layer of this name.
+    Layer(String),
+    /// Another kind of line, named by its first unknown key.
+    Kind(String),
 }

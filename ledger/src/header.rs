@@ -2,7 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{Layer, VERSION, system};
 
@@ -58,8 +58,11 @@ pub struct Header {
 pub struct Attached {
     /// The name of the profiler's data file.
     pub profiler: String,
-    /// The layers that it was asked to trace, if that is known.
+    /// Its version, if that is known.
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    /// The layers that it was asked to trace, if that is known.
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "known_layers")]
     pub layers: Option<Vec<Layer>>,
     /// The formats that it was asked to write.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -67,6 +70,12 @@ pub struct Attached {
     /// The directory that it writes to, relative to the ledger's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
+}
+
+/// Passes over the layers of later releases.
+fn known_layers<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Vec<Layer>>, D::Error> {
+    let words = Option::<Vec<String>>::deserialize(input)?;
+    Ok(words.map(|words| words.iter().filter_map(|word| word.parse().ok()).collect()))
 }
 
 impl Header {

@@ -20,15 +20,20 @@ mod directory;
 mod encode;
 mod error;
 mod event;
+mod file_name;
 mod header;
 mod reader;
+mod summary;
 mod system;
+pub mod text;
 mod writer;
 
 pub use error::{ReadError, WriteError};
-pub use event::{Event, Layer, Outcome};
+pub use event::{Event, Layer, Line, Outcome, Unknown};
+pub use file_name::{FILE_NAME, child_file_name, child_pid, is_file_name};
 pub use header::{Attached, Header};
-pub use reader::{Line, Reader};
+pub use reader::Reader;
+pub use summary::{BadLines, Summary};
 pub use system::now;
 pub use writer::Writer;
 

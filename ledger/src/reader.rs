@@ -5,30 +5,17 @@ use std::io::{BufRead, BufReader, Read};
 use serde::Deserialize;
 
 use crate::decode::{self, Fault};
-use crate::{Event, Header, Outcome, ReadError, VERSION};
+use crate::text::{self, Decoder};
+use crate::{Header, Line, ReadError, VERSION};
 
 /// The longest line that is read. A command line, the longest real content, stops at 2 MiB.
 const MAX_LINE_BYTES: usize = 16 << 20;
 const BLOCK_BYTES: usize = 128 << 10;
 
-/// A line after the header.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Line<'a> {
-    /// Something that a profiler should have seen.
-    Event(Event<'a>),
-    /// The named phase began at this time.
-    Phase(String, u64),
-    /// The named function used so many nanoseconds of processor time.
-    Planted(String, u64),
-    /// The workload ended at this time.
-    End(Outcome, u64),
-}
-
 /// A ledger whose header has been read.
 pub struct Reader<R> {
     header: Header,
-    input: BufReader<R>,
+    input: BufReader<Decoder<R>>,
     lines_read: u64,
 }
 
@@ -40,7 +27,7 @@ impl<R: Read> Reader<R> {
             ledger: u64,
         }
 
-        let mut input = BufReader::new(input);
+        let mut input = BufReader::new(text::decoder(input));
         let mut line = Vec::new();
         let mut start = (&mut input).take(MAX_LINE_BYTES as u64);
         let mut lines_read = 0;
@@ -51,7 +38,7 @@ impl<R: Read> Reader<R> {
                 break;
             }
         }
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+        let line = line.trim_ascii();
         let version = match serde_json::from_slice::<Version>(line) {
             Ok(version) if line.starts_with(b"{") => version.ledger,
             _ => return Err(ReadError::NotALedger),

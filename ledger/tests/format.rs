@@ -8,7 +8,8 @@ use std::thread;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tracewitness_ledger::{
-    Event, Header, Layer, Line, Outcome, ReadError, Reader, WriteError, Writer, now,
+    Event, Header, Layer, Line, Outcome, ReadError, Reader, Summary, Unknown, WriteError, Writer,
+    now,
 };
 
 const HEADER: &str = r#"{"ledger":1,"workload":"w","run":"","rank":0,"size":2,"host":"h","pid":7,"clock":"boottime"}"#;
@@ -48,7 +49,7 @@ fn an_event_is_written_as_the_format_shows_it() {
 fn spelling_does_not_matter() {
     let loose = r#" { "bytes": 64, "t1": 1900, "t0": 1200, "new": [{}], "tag": 7, "peer": 1, "comm": "w\u006frld", "name": "MPI_Send", "tid": 7, "layer": "mpi" }"#;
     assert_eq!(
-        lines(format!("\u{feff}{HEADER}\r\n\r\n{loose}\r\n{{\"note\":1}}\r\n{END}")),
+        lines(format!("\u{feff}{HEADER}\r\n\r\n{loose}\r\n{END}")),
         lines(format!("{HEADER}\n{EVENT}\n{END}\n")),
     );
 }
@@ -67,12 +68,80 @@ fn impossible_lines_are_named() {
     for (line, reason) in [
         (EVENT.replace("1900", "19"), "t1 is before its t0"),
         (EVENT.replace("\"tid\":7,", ""), "lacks \"tid\""),
-        (EVENT.replace("\"mpi\"", "\"io\""), "unknown variant `io`"),
+        (EVENT.replace("\"layer\":\"mpi\",", ""), "lacks \"layer\""),
         (HEADER.to_owned(), "a second header"),
     ] {
         let read = lines(format!("{HEADER}\n{line}\n"));
         assert!(matches!(&read[..], [Err(e)] if e.contains(reason)), "{read:?}");
     }
+}
+
+#[test]
+fn utf16_reads_like_utf8() {
+    let text = format!("{HEADER}\n{EVENT}\n{END}\n");
+    let utf16: Vec<u8> =
+        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(lines(utf16), lines(text));
+}
+
+#[test]
+fn invalid_utf8_spoils_only_its_own_line() {
+    let bad = b"{\"phase\":\"\xff\",\"t\":1}";
+    let text = [b"\xef\xbb\xbf", HEADER.as_bytes(), b"\n", bad, b"\n", EVENT.as_bytes()];
+    assert!(matches!(lines(text.concat())[..], [Err(_), Ok(_)]));
+}
+
+fn summary(lines: &[&str]) -> Summary {
+    let text = format!("{HEADER}\n{}\n", lines.join("\n"));
+    Summary::of(Reader::new(text.as_bytes()).unwrap())
+}
+
+#[test]
+fn layers_and_lines_of_a_later_release_are_passed_over_and_counted() {
+    let io = r#"{"layer":"io","name":"write","bytes":[1,2]}"#;
+    let summary = summary(&[io, r#"{"t0":5,"counter":"x","amount":1}"#, io, EVENT, END]);
+    assert!(summary.is_whole());
+    assert_eq!(summary.events(), 1);
+    assert_eq!(
+        summary.passed_over.into_iter().collect::<Vec<_>>(),
+        [(Unknown::Layer("io".into()), 2), (Unknown::Kind("counter".into()), 1)]
+    );
+    let header = HEADER.replace('}', r#","attached":{"profiler":"p","layers":["io","mpi"]}}"#);
+    let attached = Reader::new(header.as_bytes()).unwrap().header().attached.clone();
+    assert_eq!(attached.unwrap().layers, Some(vec![Layer::Mpi]));
+}
+
+#[test]
+fn a_summary_keeps_a_wrong_result_and_survives_storage() {
+    let task = |tid: u32| {
+        format!(r#"{{"layer":"openmp","name":"t","tid":{tid},"t0":5,"t1":6,"encloses":true}}"#)
+    };
+    let planted = r#"{"function":"burn","cpu":4}"#;
+    let summary = summary(&[
+        r#"{"phase":"run","t":2}"#,
+        &task(7),
+        &task(8),
+        &task(7),
+        "torn",
+        &EVENT.replace("MPI_Send", "MPI_Finalize"),
+        HEADER,
+        planted,
+        planted,
+        r#"{"note":1}"#,
+        r#"{"end":"wrong-result","message":"3 is not 4","t":2000}"#,
+        END,
+    ]);
+    assert_eq!(summary.outcome, Some(Outcome::WrongResult("3 is not 4".into())));
+    assert_eq!((summary.span, summary.last_phase.as_deref()), (Some((2, 3000)), Some("run")));
+    assert_eq!(
+        summary.bad_lines.as_ref().map(|bad| (bad.first_line, bad.count)),
+        Some((Some(6), 2))
+    );
+    assert_eq!(summary.layers().collect::<Vec<_>>(), [(Layer::Mpi, 1), (Layer::Openmp, 3)]);
+    assert_eq!((summary.team_size(), summary.planted["burn"]), (2, 8));
+    assert!(summary.finalized && !summary.is_whole());
+    let stored = serde_json::to_string(&summary).unwrap();
+    assert_eq!(serde_json::from_str::<Summary>(&stored).unwrap(), summary);
 }
 
 #[test]
