@@ -1,0 +1,95 @@
+//! The `[launch]` table: how to run a profiler.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use tracewitness_ledger::Layer;
+
+/// Where a rank's ledger goes, unless the profiler's file says otherwise.
+pub const RANK_DIR: &str = "rank.{rank}";
+
+/// A profiler's command lines and environment.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Launch {
+    /// A command that prints its version.
+    pub version: Vec<String>,
+    /// A command that succeeds only where it can work.
+    pub probe: Option<Vec<String>>,
+    /// How to get it.
+    pub install: String,
+    /// The mode of a case that names none.
+    pub default_mode: String,
+    /// Where a rank's ledger goes, below the output directory.
+    #[serde(default = "rank_dir")]
+    pub rank_dir: String,
+    /// Variables that every case gets.
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    /// Variables that the caller's shell cannot change.
+    #[serde(default)]
+    pub protected: Vec<String>,
+    /// Variables that it does not get from the caller's shell.
+    #[serde(default)]
+    pub unset: Vec<String>,
+    /// The layers that it can trace, and the words that ask for each.
+    #[serde(default)]
+    pub layers: BTreeMap<Layer, Vec<String>>,
+    /// Joins those words into one.
+    pub layer_separator: Option<String>,
+    /// The ways to run it.
+    pub modes: BTreeMap<String, Mode>,
+}
+
+fn rank_dir() -> String {
+    RANK_DIR.to_owned()
+}
+
+/// One way to run a profiler.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Mode {
+    /// Runs first, once, without the launcher.
+    pub prepare: Option<Vec<String>>,
+    /// Runs on each rank.
+    pub run: Vec<String>,
+    /// Runs afterwards, once for each rank.
+    pub convert: Option<Convert>,
+}
+
+/// A command that turns a profiler's own file into one that the checker reads.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Convert {
+    /// The command.
+    pub run: Vec<String>,
+    /// The file that takes its output, which may not stay empty.
+    pub stdout: Option<String>,
+}
+
+impl Mode {
+    /// All of its commands, in order.
+    pub fn commands(&self) -> impl Iterator<Item = &Vec<String>> {
+        self.prepare.iter().chain([&self.run]).chain(self.convert.iter().map(|step| &step.run))
+    }
+}
+
+impl Launch {
+    /// Every command of every mode, and those that ask about the profiler.
+    pub fn commands(&self) -> impl Iterator<Item = &Vec<String>> {
+        self.modes.values().flat_map(Mode::commands).chain([&self.version]).chain(&self.probe)
+    }
+
+    pub(crate) fn validate(&self) -> Result<(), String> {
+        if !self.modes.contains_key(&self.default_mode) {
+            return Err(format!(
+                "the `default_mode` {:?} is not one of the modes",
+                self.default_mode
+            ));
+        }
+        if self.commands().any(Vec::is_empty) {
+            return Err("a command is empty".into());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,227 @@
+//! Typed ids, and containers for work that is done once per event.
+
+use std::hash::Hash;
+use std::marker::PhantomData;
+use std::ops::{Index, Range};
+
+pub use foldhash::{HashMap, HashSet};
+use indexmap::Equivalent;
+pub use typed_index_collections::{TiVec as IdVec, ti_vec as id_vec};
+
+/// A map that keeps the order of insertion.
+pub type IndexMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
+/// A set that keeps the order of insertion.
+pub type IndexSet<T> = indexmap::IndexSet<T, foldhash::fast::RandomState>;
+
+/// An index that fits one kind of table only. [`id!`](crate::id) defines one.
+pub trait Id: Copy + Ord + From<usize> + Into<usize> {}
+
+/// Defines an [`Id`]. It takes four bytes, and so does an `Option` of it.
+#[macro_export]
+macro_rules! id {
+    ($(#[$attribute:meta])* $visibility:vis struct $name:ident) => {
+        $(#[$attribute])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        $visibility struct $name(std::num::NonZeroU32);
+
+        impl $crate::collections::Id for $name {}
+
+        impl From<usize> for $name {
+            #[inline]
+            fn from(index: usize) -> Self {
+                Self(std::num::NonZeroU32::MIN.saturating_add(index as u32))
+            }
+        }
+
+        impl From<$name> for usize {
+            #[inline]
+            fn from(id: $name) -> Self {
+                id.0.get() as usize - 1
+            }
+        }
+    };
+}
+
+id! {
+    /// A text in [`Texts`].
+    pub struct TextId
+}
+
+/// Numbers values in order of first appearance.
+#[derive(Debug)]
+pub struct Interner<I, T>(IndexSet<T>, PhantomData<I>);
+
+impl<I, T> Default for Interner<I, T> {
+    fn default() -> Self {
+        Self(IndexSet::default(), PhantomData)
+    }
+}
+
+impl<I: Id, T: Hash + Eq> Interner<I, T> {
+    /// The value's id; a new one if the value is new.
+    #[inline]
+    pub fn add(&mut self, value: T) -> I {
+        self.0.insert_full(value).0.into()
+    }
+
+    /// The value's id, if it has one.
+    #[inline]
+    pub fn find<Q: Hash + Equivalent<T> + ?Sized>(&self, value: &Q) -> Option<I> {
+        self.0.get_index_of(value).map(I::from)
+    }
+
+    /// The number of values.
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    /// The ids, in order.
+    pub fn ids(&self) -> impl Iterator<Item = I> + Clone + use<I, T> {
+        (0..self.0.len()).map(I::from)
+    }
+
+    /// The values, in the order of their ids.
+    pub fn values(&self) -> impl Iterator<Item = &T> + Clone {
+        self.0.iter()
+    }
+
+    /// Each id with its value.
+    pub fn iter(&self) -> impl Iterator<Item = (I, &T)> + Clone {
+        self.ids().zip(self.values())
+    }
+}
+
+impl<I: Id, T> Index<I> for Interner<I, T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, id: I) -> &T {
+        &self.0[id.into()]
+    }
+}
+
+/// Interned text. Bytes that are not UTF-8 become U+FFFD, as they do in a ledger.
+#[derive(Clone, Debug, Default)]
+pub struct Texts {
+    /// Keyed by raw bytes, so that a repeated text is not validated again.
+    ids: HashMap<Box<[u8]>, TextId>,
+    texts: IdVec<TextId, Box<str>>,
+}
+
+impl Texts {
+    /// The text's id; a new one if the text is new.
+    #[inline]
+    pub fn add(&mut self, bytes: impl AsRef<[u8]>) -> TextId {
+        let bytes = bytes.as_ref();
+        match self.ids.get(bytes) {
+            Some(&id) => id,
+            None => self.insert(bytes),
+        }
+    }
+
+    #[cold]
+    fn insert(&mut self, bytes: &[u8]) -> TextId {
+        let id = match String::from_utf8_lossy(bytes) {
+            std::borrow::Cow::Owned(repaired) => self.add(repaired),
+            text => self.texts.push_and_get_key(text.into()),
+        };
+        self.ids.insert(bytes.into(), id);
+        id
+    }
+
+    /// The text's id, if it has one.
+    pub fn find(&self, text: &str) -> Option<TextId> {
+        self.ids.get(text.as_bytes()).copied()
+    }
+}
+
+impl Index<TextId> for Texts {
+    type Output = str;
+
+    #[inline]
+    fn index(&self, id: TextId) -> &str {
+        &self.texts[id]
+    }
+}
+
+/// A map from a file's own ids, which are usually dense and then need no hashing.
+pub enum IdMap<V> {
+    /// Indexed by id.
+    Dense(Vec<Option<V>>),
+    /// Hashed by id.
+    Sparse(HashMap<u64, V>),
+}
+
+impl<V: Copy> IdMap<V> {
+    /// Chooses the form that suits the ids.
+    pub fn new(pairs: Vec<(u64, V)>) -> Self {
+        let highest = pairs.iter().map(|pair| pair.0).max().unwrap_or(0);
+        if highest > 4 * pairs.len() as u64 {
+            return Self::Sparse(pairs.into_iter().collect());
+        }
+        let mut values = vec![None; highest as usize + 1];
+        pairs.into_iter().for_each(|(id, value)| values[id as usize] = Some(value));
+        Self::Dense(values)
+    }
+
+    /// The value that the file gave this id.
+    #[inline]
+    pub fn get(&self, id: u64) -> Option<V> {
+        match self {
+            Self::Dense(values) => *values.get(usize::try_from(id).ok()?)?,
+            Self::Sparse(values) => values.get(&id).copied(),
+        }
+    }
+}
+
+/// Where each group `G` lies in a table of items `I` that is laid out group by group.
+#[derive(Clone)]
+pub struct Layout<G, I> {
+    /// One more than there are groups: the last is the number of items.
+    starts: Vec<usize>,
+    ids: PhantomData<(G, I)>,
+}
+
+impl<G, I> Default for Layout<G, I> {
+    fn default() -> Self {
+        Self { starts: vec![0], ids: PhantomData }
+    }
+}
+
+impl<G: Id, I: Id> Layout<G, I> {
+    /// `members` has each item's group.
+    pub fn new(groups: usize, members: impl Iterator<Item = G>) -> Self {
+        let mut starts = vec![0; groups + 1];
+        members.for_each(|group| starts[group.into() + 1] += 1);
+        for group in 0..groups {
+            starts[group + 1] += starts[group];
+        }
+        Self { starts, ids: PhantomData }
+    }
+
+    /// The number of items in all groups.
+    pub fn total(&self) -> usize {
+        self.starts[self.starts.len() - 1]
+    }
+
+    /// A group's part of the table.
+    #[inline]
+    pub fn range(&self, group: G) -> Range<I> {
+        self.starts[group.into()].into()..self.starts[group.into() + 1].into()
+    }
+
+    /// A group's items.
+    #[inline]
+    pub fn items(&self, group: G) -> impl ExactSizeIterator<Item = I> + Clone + use<G, I> {
+        (self.starts[group.into()]..self.starts[group.into() + 1]).map(I::from)
+    }
+
+    /// For filling the table: each call gives the next free place of a group.
+    pub fn cursor(&self) -> impl FnMut(G) -> I + use<G, I> {
+        let mut next = self.starts.clone();
+        move |group| {
+            next[group.into()] += 1;
+            (next[group.into()] - 1).into()
+        }
+    }
+}

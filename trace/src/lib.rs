@@ -1,0 +1,14 @@
+//! The one event model. Readers fill it, checks read it, and neither knows the other.
+
+pub mod collections;
+mod damage;
+mod format;
+mod process;
+mod time;
+mod trace;
+
+pub use damage::{Damage, DamageKind, Harm, Position};
+pub use format::{Capabilities, Format};
+pub use process::{Argument, Event, EventId, LabelId, Message, Process, Samples, Track, TrackId};
+pub use time::{Span, TIME_LIMIT, Time, time};
+pub use trace::Trace;

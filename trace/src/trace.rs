@@ -1,0 +1,117 @@
+//! A whole file's content.
+
+use tracewitness_ledger::Layer;
+
+use crate::collections::{IdVec, Interner, TextId, Texts};
+use crate::{Capabilities, Damage, DamageKind, LabelId, Position, Process, Time};
+
+/// All that a reader could get out of one file, or out of one process's CSV files.
+#[derive(Debug, Default)]
+pub struct Trace {
+    /// What its format can carry.
+    pub capabilities: Capabilities,
+    /// Its names and categories.
+    pub texts: Texts,
+    labels: Interner<LabelId, (TextId, TextId)>,
+    /// The processes that it holds.
+    pub processes: Vec<Process>,
+    /// How it breaks its format.
+    pub damage: Vec<Damage>,
+    /// What it says of its writer, such as `Score-P 7.1`.
+    pub creator: Option<String>,
+    /// A few of the names that it gives its threads, by which some writers can be told.
+    pub thread_names: Vec<String>,
+    /// The layers that the profiler was asked to trace, if the file records its options.
+    pub asked: Option<Vec<Layer>>,
+    /// How far rounding can have moved a time: 0 for whole nanoseconds.
+    pub rounding: Time,
+    /// The writer's own word that its buffer was full and it dropped events.
+    pub overflowed: bool,
+    /// Its counts are sums over all ranks.
+    pub sums_ranks: bool,
+    /// Records by type, where a format has more than events.
+    pub records: Vec<(String, u64)>,
+    /// Its tables or sections that hold records and are not read.
+    pub unread: Vec<String>,
+}
+
+impl Trace {
+    /// The label for a category and a name.
+    #[inline]
+    pub fn label(&mut self, category: impl AsRef<[u8]>, name: impl AsRef<[u8]>) -> LabelId {
+        let pair = (self.texts.add(category), self.texts.add(name));
+        self.labels.add(pair)
+    }
+
+    /// The same for texts that are interned already.
+    #[inline]
+    pub fn label_of(&mut self, category: TextId, name: TextId) -> LabelId {
+        self.labels.add((category, name))
+    }
+
+    /// A label's category, in the file's own words.
+    pub fn category(&self, label: LabelId) -> &str {
+        &self.texts[self.labels[label].0]
+    }
+
+    /// A label's name.
+    pub fn name(&self, label: LabelId) -> &str {
+        &self.texts[self.labels[label].1]
+    }
+
+    /// Category and name of each label, in the order of their ids.
+    pub fn labels(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.labels.values().map(|&(category, name)| (&self.texts[category], &self.texts[name]))
+    }
+
+    /// The index of the process with this pid, which is added if it is new.
+    #[inline]
+    pub fn process_index(&mut self, pid: Option<u64>) -> usize {
+        self.processes.iter().rposition(|process| process.pid == pid).unwrap_or_else(|| {
+            self.processes.push(Process::new(pid));
+            self.processes.len() - 1
+        })
+    }
+
+    /// The process with this pid, which is added if it is new.
+    #[inline]
+    pub fn process(&mut self, pid: Option<u64>) -> &mut Process {
+        let index = self.process_index(pid);
+        &mut self.processes[index]
+    }
+
+    /// An empty trace in which the texts so far have the same ids, for another thread to fill.
+    pub fn fork(&self) -> Self {
+        Self { texts: self.texts.clone(), ..Self::default() }
+    }
+
+    /// Takes in the events and damage of a [`fork`](Self::fork). `targets` says, for each of its
+    /// processes, which of this trace's it is.
+    pub fn join(&mut self, fork: Self, targets: &[usize]) {
+        let labels: IdVec<LabelId, LabelId> =
+            fork.labels().map(|(category, name)| self.label(category, name)).collect();
+        for (process, &target) in fork.processes.into_iter().zip(targets) {
+            let text = |id| self.texts.add(&fork.texts[id]);
+            self.processes[target].append(process, |label| labels[label], text);
+        }
+        fork.damage.into_iter().for_each(|damage| self.add_damage(damage));
+    }
+
+    /// Notes damage. Repeats of one kind add up, and the first keeps its position.
+    #[cold]
+    pub fn damaged(&mut self, kind: DamageKind, at: Position) {
+        self.add_damage(Damage { kind, at, count: 1 });
+    }
+
+    fn add_damage(&mut self, damage: Damage) {
+        const MOST_KINDS: usize = 16;
+        let full = self.damage.len() >= MOST_KINDS;
+        let takes_it = |known: &&mut Damage| {
+            known.kind == damage.kind || full && known.kind.harm() == damage.kind.harm()
+        };
+        match self.damage.iter_mut().find(takes_it) {
+            Some(known) => known.count += damage.count,
+            None => self.damage.push(damage),
+        }
+    }
+}
