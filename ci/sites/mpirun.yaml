@@ -5,9 +5,13 @@ openmpi:
   mpi:
     command: ["{mpirun}", --oversubscribe, -n, "{ranks}"]
     rank_variable: OMPI_COMM_WORLD_RANK
+    standard_variables: true
+    local: true
   shmem:
     command: [oshrun, -n, "{ranks}"]
     rank_variable: OMPI_COMM_WORLD_RANK
+    standard_variables: true
+    local: true
   env:
     OMPI_ALLOW_RUN_AS_ROOT: 1
     OMPI_ALLOW_RUN_AS_ROOT_CONFIRM: 1
@@ -26,3 +30,5 @@ mpich:
   mpi:
     command: ["{mpirun}", -n, "{ranks}"]
     rank_variable: PMI_RANK
+    standard_variables: true
+    local: true

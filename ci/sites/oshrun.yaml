@@ -6,3 +6,5 @@ openmpi:
   mpi:
     command: [oshrun, -n, "{ranks}"]
     rank_variable: OMPI_COMM_WORLD_RANK
+    standard_variables: true
+    local: true

@@ -8,6 +8,7 @@ batch:
     - sbatch
     - --parsable
     - --no-requeue
+    - --export=ALL
     - --job-name=tracewitness
     - --output=slurm.log
     - --ntasks={ranks}

@@ -2,11 +2,13 @@ site: 1
 about: Job steps inside a Slurm allocation.
 
 # launch keeps its cases within the allocation's cores. With --overlap no step waits for another,
-# so none spends its time limit in waiting.
+# so none spends its time limit in waiting. Without --export, a job that was submitted with
+# SBATCH_EXPORT would keep the case's variables from its steps.
 mpi: &srun
-  command: [srun, --overlap, --kill-on-bad-exit, --cpu-bind=none, "--ntasks={ranks}", "--cpus-per-task={threads}"]
+  command: [srun, --overlap, --export=ALL, --kill-on-bad-exit, --cpu-bind=none, "--ntasks={ranks}", "--cpus-per-task={threads}"]
   rank_variable: SLURM_PROCID
-single: [srun, --overlap, --cpu-bind=none, --nodes=1, --ntasks=1, "--cpus-per-task={threads}"]
+  standard_variables: true
+single: [srun, --overlap, --export=ALL, --cpu-bind=none, --nodes=1, --ntasks=1, "--cpus-per-task={threads}"]
 oversubscribe: false
 assign_gpus: false
 
@@ -18,3 +20,6 @@ openmpi:
 mpich:
   env:
     SLURM_MPI_TYPE: pmi2
+# Cray's MPI needs the plugin cray_shasta, which is the default on its machines.
+cray:
+  unset: SLURM_MPI_TYPE

@@ -2,17 +2,33 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::case::{self, ENV_PLACEHOLDERS};
-use crate::error::{Error, Mistake};
-use crate::machine::Flavour;
-use crate::yaml::{self, Node};
-use crate::{template, text};
+use strum::VariantArray;
+
+use crate::base::error::{Error, Mistake};
+use crate::base::platform::{LauncherKind, MpiFamily};
+use crate::base::template::{self, ENV_PLACEHOLDERS};
+use crate::base::text;
+use crate::base::yaml::{self, Key, Node};
 
 const VERSION: u32 = 1;
 const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/sites.rs"));
-const KEYS: &[&str] =
-    &["mpi", "shmem", "single", "env", "batch", "cores", "gpus", "oversubscribe", "assign_gpus"];
-const TOP_KEYS: &[&str] = &["site", "about", "extends", "openmpi", "mpich"];
+/// The section for HPE Cray MPICH, which applies after that for all of MPICH's family.
+const CRAY: &str = "cray";
+const TOP_KEYS: &[&str] = &["site", "about", "extends", "openmpi", "mpich", CRAY];
+const KEYS: &[Key<Site>] = &[
+    ("mpi", |site, node| Launcher::read(node).map(|value| site.mpi = Some(value))),
+    ("shmem", |site, node| Launcher::read(node).map(|value| site.shmem = Some(value))),
+    ("single", |site, node| node.words(Some(PLACEHOLDERS)).map(|value| site.single = value)),
+    ("unset", |site, node| {
+        node.strings().map(|names| site.env.retain(|(name, _)| !names.contains(name)))
+    }),
+    ("env", |site, node| node.variables(ENV_PLACEHOLDERS).map(|more| site.env.extend(more))),
+    ("batch", |site, node| Batch::read(node).map(|value| site.batch = Some(value))),
+    ("cores", |site, node| node.positive().map(|value| site.cores = Some(value))),
+    ("gpus", |site, node| node.strings().map(|value| site.gpus = Some(value))),
+    ("oversubscribe", |site, node| node.flag().map(|value| site.oversubscribe = value)),
+    ("assign_gpus", |site, node| node.flag().map(|value| site.assign_gpus = value)),
+];
 const PLACEHOLDERS: &[&str] = &["mpirun", "ranks", "threads", "gpus", "minutes", "run", "out"];
 
 #[derive(Clone, Debug, Default)]
@@ -39,6 +55,10 @@ pub(crate) struct Launcher {
     pub(crate) command: Vec<String>,
     /// The variable in which each process finds its rank.
     pub(crate) rank_variable: String,
+    /// It sets a rank and a size that the workloads find by themselves.
+    pub(crate) standard_variables: bool,
+    /// The ranks are its own children, so that their memory can be measured.
+    pub(crate) local: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -55,15 +75,15 @@ impl Site {
         BUILT_IN.iter().map(|(file, _)| file.trim_end_matches(".yaml"))
     }
 
-    pub(crate) fn launcher(&self, kind: case::Launcher) -> Option<&Launcher> {
+    pub(crate) fn launcher(&self, kind: LauncherKind) -> Option<&Launcher> {
         match kind {
-            case::Launcher::Mpi => self.mpi.as_ref(),
-            case::Launcher::Shmem => self.shmem.as_ref(),
+            LauncherKind::Mpi => self.mpi.as_ref(),
+            LauncherKind::Shmem => self.shmem.as_ref(),
         }
     }
 
     /// `name` is a built-in site's, or a file's.
-    pub(crate) fn load(name: &str, flavour: Flavour) -> Result<Self, Error> {
+    pub(crate) fn load(name: &str, mpi: MpiFamily, is_cray: bool) -> Result<Self, Error> {
         let (path, text) = match built_in(name) {
             Some(text) => (PathBuf::from(format!("ci/sites/{name}.yaml")), text.to_owned()),
             None if Path::new(name).is_file() || name.contains(['/', '.']) => {
@@ -71,45 +91,29 @@ impl Site {
             }
             None => return Err(Error::Usage(text::unknown("site", name, Self::built_in_names()))),
         };
-        let site = Self::parse(&text, flavour).map_err(|mistake| mistake.in_file(&path, &text))?;
+        let site =
+            Self::parse(&text, mpi, is_cray).map_err(|mistake| mistake.in_file(&path, &text))?;
         Ok(Self { name: name.to_owned(), ..site })
     }
 
-    fn parse(text: &str, flavour: Flavour) -> Result<Self, Mistake> {
+    fn parse(text: &str, mpi: MpiFamily, is_cray: bool) -> Result<Self, Mistake> {
         let root = yaml::parse(text)?;
         root.versioned("site", VERSION)?;
-        root.only(&[KEYS, TOP_KEYS].concat())?;
         let parent = |node: &Node| {
             let name = node.one_of("built-in site", &Self::built_in_names().collect::<Vec<_>>())?;
-            Self::parse(built_in(&name).unwrap_or_default(), flavour)
+            Self::parse(built_in(&name).unwrap_or_default(), mpi, is_cray)
         };
         let plain = Self { oversubscribe: true, assign_gpus: true, ..Self::default() };
         let mut site = root.optional("extends", parent)?.unwrap_or(plain);
-        site.apply(&root)?;
-        for other in Flavour::ALL {
+        root.read_into(&mut site, KEYS, TOP_KEYS)?;
+        let families =
+            MpiFamily::VARIANTS.iter().map(|&family| (family.to_string(), family == mpi));
+        for (key, applies) in families.chain([(CRAY.to_owned(), is_cray)]) {
             // Another MPI's section is read too, so that its mistakes show on every machine.
-            let target = if other == flavour { &mut site } else { &mut Self::default() };
-            root.optional(other.key(), |section| target.apply(section.only(KEYS)?))?;
+            let target = if applies { &mut site } else { &mut Self::default() };
+            root.optional(&key, |section| section.read_into(target, KEYS, &[]))?;
         }
         Ok(site)
-    }
-
-    fn apply(&mut self, section: &Node) -> Result<(), Mistake> {
-        for (key, node) in section.entries()? {
-            match key.text()? {
-                "mpi" => self.mpi = Some(Launcher::read(node)?),
-                "shmem" => self.shmem = Some(Launcher::read(node)?),
-                "single" => self.single = node.words(Some(PLACEHOLDERS))?,
-                "env" => self.env.extend(node.variables(ENV_PLACEHOLDERS)?),
-                "batch" => self.batch = Some(Batch::read(node)?),
-                "cores" => self.cores = Some(node.positive()?),
-                "gpus" => self.gpus = Some(node.strings()?),
-                "oversubscribe" => self.oversubscribe = node.flag()?,
-                "assign_gpus" => self.assign_gpus = node.flag()?,
-                _ => {}
-            }
-        }
-        Ok(())
     }
 }
 
@@ -128,10 +132,12 @@ fn command(node: &Node, placeholders: &[&str], needed: &str) -> Result<Vec<Strin
 
 impl Launcher {
     fn read(node: &Node) -> Result<Self, Mistake> {
-        node.only(&["command", "rank_variable"])?;
+        node.only(&["command", "rank_variable", "standard_variables", "local"])?;
         Ok(Self {
             command: command(node.required("command")?, PLACEHOLDERS, "ranks")?,
             rank_variable: node.required("rank_variable")?.variable_name()?,
+            standard_variables: node.optional("standard_variables", Node::flag)?.unwrap_or(false),
+            local: node.optional("local", Node::flag)?.unwrap_or(false),
         })
     }
 }

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use tracewitness_ledger::Layer;
+
+use crate::version::{Version, Versions};
 
 /// Where a rank's ledger goes, unless the profiler's file says otherwise.
 pub const RANK_DIR: &str = "rank.{rank}";
@@ -14,6 +16,9 @@ pub const RANK_DIR: &str = "rank.{rank}";
 pub struct Launch {
     /// A command that prints its version.
     pub version: Vec<String>,
+    /// The versions in which that command fails, oldest first.
+    #[serde(default)]
+    pub silent_versions: Vec<SilentVersion>,
     /// A command that succeeds only where it can work.
     pub probe: Option<Vec<String>>,
     /// How to get it.
@@ -26,12 +31,21 @@ pub struct Launch {
     /// Variables that every case gets.
     #[serde(default)]
     pub env: BTreeMap<String, String>,
-    /// Variables that the caller's shell cannot change.
+    /// Variables that `--env` cannot change.
     #[serde(default)]
     pub protected: Vec<String>,
-    /// Variables that it does not get from the caller's shell.
+    /// Variables that it does not get from the caller's shell, with `*` and `?`.
     #[serde(default)]
     pub unset: Vec<String>,
+    /// Patterns for messages in the log that fail a case.
+    #[serde(default)]
+    pub abort_patterns: Vec<String>,
+    /// Messages that put the blame for a failure on the set-up.
+    #[serde(default)]
+    pub setup_errors: Vec<SetupError>,
+    /// Options of other versions. A case that has one among its own is skipped.
+    #[serde(default)]
+    pub lacks_options: Vec<String>,
     /// The layers that it can trace, and the words that ask for each.
     #[serde(default)]
     pub layers: BTreeMap<Layer, Vec<String>>,
@@ -43,6 +57,26 @@ pub struct Launch {
 
 fn rank_dir() -> String {
     RANK_DIR.to_owned()
+}
+
+/// A version that cannot print its number, and is told from the ROCm that it came with.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SilentVersion {
+    /// The versions of ROCm.
+    pub rocm: Versions,
+    /// The profiler's.
+    pub version: Version,
+}
+
+/// A message by which a profiler says that it cannot work on this machine.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SetupError {
+    /// A pattern for the log.
+    pub pattern: String,
+    /// What to do about it.
+    pub advice: String,
 }
 
 /// One way to run a profiler.

@@ -4,7 +4,7 @@ workload:
   all2all:
     env: {ROCPROFSYS_DEBUG: ON, ROCPROFSYS_VERBOSE: 3, ROCPROFSYS_DL_VERBOSE: 3}
   allgather:
-  allreduce:
+  allreduce: {marks: smoke}
   bcast:
     xfail:
       - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: wrong-argument, name: MPI_Irecv, says: "*no arguments*", min_ranks: 2}

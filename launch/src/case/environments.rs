@@ -3,18 +3,17 @@
 use std::collections::BTreeMap;
 
 use super::Requires;
-use crate::error::Mistake;
-use crate::text;
-use crate::yaml::Node;
+use crate::base::error::Mistake;
+use crate::base::template::ENV_PLACEHOLDERS;
+use crate::base::text;
+use crate::base::yaml::Node;
 
 /// The key that makes a file one of environments.
 pub(super) const KEY: &str = "environments";
 const VERSION: u32 = 1;
-pub(crate) const ENV_PLACEHOLDERS: &[&str] =
-    &["out", "run", "workload", "workloads", "rank_variable", "names"];
 
 #[derive(Clone, Debug)]
-pub(crate) struct Part {
+pub(crate) struct VariableSet {
     pub(crate) env: Vec<(String, String)>,
     /// It is left out on a machine that lacks this.
     pub(crate) only_if: Requires,
@@ -22,7 +21,7 @@ pub(crate) struct Part {
 
 /// Each environment as its parts, ancestors first.
 #[derive(Default)]
-pub(crate) struct Environments(BTreeMap<String, Vec<Part>>);
+pub(crate) struct Environments(BTreeMap<String, Vec<VariableSet>>);
 
 /// A definition, and the index of the file that holds it.
 type Definitions<'a> = BTreeMap<&'a str, (usize, &'a Node)>;
@@ -46,7 +45,7 @@ impl Environments {
         &self,
         definitions: &Definitions<'_>,
         path: &[&str],
-    ) -> Result<Vec<Part>, (usize, Mistake)> {
+    ) -> Result<Vec<VariableSet>, (usize, Mistake)> {
         let own_name = path[path.len() - 1];
         let (file, set) = definitions[own_name];
         let here = |mistake| (file, mistake);
@@ -73,7 +72,10 @@ impl Environments {
         }
         let env = set.optional("env", |env| env.variables(ENV_PLACEHOLDERS)).map_err(here)?;
         let only_if = set.optional("only_if", Requires::read).map_err(here)?;
-        parts.push(Part { env: env.unwrap_or_default(), only_if: only_if.unwrap_or_default() });
+        parts.push(VariableSet {
+            env: env.unwrap_or_default(),
+            only_if: only_if.unwrap_or_default(),
+        });
         Ok(parts)
     }
 
@@ -81,7 +83,7 @@ impl Environments {
         self.0.keys().map(String::as_str)
     }
 
-    pub(crate) fn parts(&self, name: &str) -> &[Part] {
+    pub(crate) fn parts(&self, name: &str) -> &[VariableSet] {
         self.0.get(name).map_or(&[], Vec::as_slice)
     }
 }

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::settings::{Axis, Choice, OTHERS};
-use super::{Case, Kind, Launcher, Point, Settings};
-use crate::error::Mistake;
-use crate::profiler::{BASELINE, Profiler, Profilers};
-use crate::text;
+use super::settings::{Axis, Choice, ExpectedFailure, OTHERS};
+use super::{Case, Kind, Mark, Point, Settings};
+use crate::base::error::Mistake;
+use crate::base::platform::LauncherKind;
+use crate::base::text;
+use crate::profiler::{BASELINE, Profilers, Runnable};
 
 /// A point in the making.
 #[derive(Clone)]
@@ -61,15 +62,15 @@ impl Expansion<'_> {
         for choice in choices {
             let settings = draft.settings.clone().with(choice);
             for profiler in self.meant_by(choice, choices, &settings) {
-                let chosen = modes_of(profiler, choice, &settings)?;
+                let chosen = modes_of(&profiler, choice, &settings)?;
                 for mode in chosen {
                     let settings = settings.clone().with(&mode);
-                    check_layers(profiler, &settings)
+                    check_layers(&profiler, &settings)
                         .map_err(|why| Mistake::new(choice.line, why))?;
                     let mut next =
                         Draft { settings, baseline: Some(baseline.clone()), ..draft.clone() };
-                    next.label.extend([profiler.name.clone(), mode.value.clone()]);
-                    next.point.profiler = Some(profiler.name.clone());
+                    next.label.extend([profiler.name().to_owned(), mode.value.clone()]);
+                    next.point.profiler = Some(profiler.name().to_owned());
                     next.point.mode = Some(mode.value);
                     drafts.push(next);
                 }
@@ -89,49 +90,56 @@ impl Expansion<'_> {
         }
     }
 
-    fn meant_by(&self, choice: &Choice, all: &[Choice], settings: &Settings) -> Vec<&Profiler> {
-        let is_meant = |profiler: &&Profiler| match &*choice.value {
+    fn meant_by(&self, choice: &Choice, all: &[Choice], settings: &Settings) -> Vec<Runnable<'_>> {
+        let is_meant = |profiler: &Runnable<'_>| match &*choice.value {
             OTHERS => {
-                all.iter().all(|named| named.value != profiler.name)
+                all.iter().all(|named| named.value != profiler.name())
                     && if settings.samples == Some(true) {
-                        profiler.takes_samples
+                        profiler.data.takes_samples()
                     } else {
-                        profiler.is_readable
+                        profiler.data.is_readable()
                     }
                     && check_layers(profiler, settings).is_ok()
             }
-            name => name == profiler.name,
+            name => name == profiler.name(),
         };
         self.profilers.iter().filter(is_meant).collect()
     }
 }
 
 fn modes_of(
-    profiler: &Profiler,
+    profiler: &Runnable<'_>,
     choice: &Choice,
     settings: &Settings,
 ) -> Result<Vec<Choice>, Mistake> {
     let Some(modes) = settings.axis(Axis::Mode) else {
-        return Ok(vec![Choice { value: profiler.default_mode.clone(), line: 0, settings: None }]);
+        return Ok(vec![Choice {
+            value: profiler.launch().default_mode.clone(),
+            line: 0,
+            settings: None,
+        }]);
     };
     let (has, lacks): (Vec<Choice>, Vec<Choice>) =
-        modes.iter().cloned().partition(|mode| profiler.modes.contains_key(&mode.value));
+        modes.iter().cloned().partition(|mode| profiler.launch().modes.contains_key(&mode.value));
     let are_its_own = choice.settings.as_ref().is_some_and(|own| own.axis(Axis::Mode).is_some());
     match lacks.first() {
         Some(mode) if choice.value != OTHERS && (are_its_own || has.is_empty()) => {
-            let kind = format!("mode of {}", profiler.name);
-            Err(Mistake::new(mode.line, text::unknown(&kind, &mode.value, profiler.modes.keys())))
+            let kind = format!("mode of {}", profiler.name());
+            Err(Mistake::new(
+                mode.line,
+                text::unknown(&kind, &mode.value, profiler.launch().modes.keys()),
+            ))
         }
         _ => Ok(has),
     }
 }
 
 /// A profiled run that is held against nothing must say so, with `expect: []`.
-fn check_layers(profiler: &Profiler, settings: &Settings) -> Result<(), String> {
-    let name = &profiler.name;
-    let layers: Vec<&str> = profiler.layers.keys().map(|layer| layer.as_str()).collect();
+fn check_layers(profiler: &Runnable<'_>, settings: &Settings) -> Result<(), String> {
+    let name = profiler.name();
+    let layers: Vec<&str> = profiler.launch().layers.keys().map(|layer| layer.as_str()).collect();
     let advice = format!("give it an `expect` from [{}]", layers.join(", "));
-    if settings.expect.is_none() && profiler.is_readable && settings.ledger != Some(false) {
+    if settings.expect.is_none() && profiler.data.is_readable() && settings.ledger != Some(false) {
         return Err(format!("the case does not say what {name} should trace; {advice}"));
     }
     match settings.expected().iter().find(|&&layer| !profiler.traces(layer)) {
@@ -185,20 +193,27 @@ impl Draft {
         let id =
             if label.is_empty() { stem.name.clone() } else { format!("{}/{label}", stem.name) };
         let marks = marks(&stem.marks, &self.point, &self.settings);
-        let Self { point, settings, baseline, .. } = self;
+        let Self { point, settings, mut baseline, .. } = self;
+        // A file without a baseline among its modes speaks of the profiler's output alone.
+        let is_baseline = |modes: &[Choice]| modes.iter().any(|mode| mode.value == BASELINE);
+        if let Some(plain) = &mut baseline
+            && !plain.axis(Axis::Mode).is_none_or(is_baseline)
+        {
+            (plain.pass, plain.fail, plain.files, plain.checks) = (None, None, None, None);
+        }
         Case { id, marks, point, settings, baseline: baseline.map(Box::new), ..stem.clone() }
     }
 }
 
 fn marks(of_file: &BTreeSet<String>, point: &Point, settings: &Settings) -> BTreeSet<String> {
-    let launcher = settings.launcher.unwrap_or(Launcher::Mpi).key();
+    let launcher = settings.launcher.unwrap_or(LauncherKind::Mpi).into();
     let is_validated = point.profiler.is_some() && !settings.expected().is_empty();
-    let has_defect =
-        settings.known_defects.iter().any(|d| Some(&d.profiler) == point.profiler.as_ref());
+    let has_defect = settings.known_defects().any(|d| Some(&d.profiler) == point.profiler.as_ref());
     let facts = [
         (launcher, point.ranks.is_some()),
         ("validate", is_validated),
         ("known_defect", has_defect),
+        (Mark::Xfail.into(), settings.xfail.iter().any(|f| matches!(f, ExpectedFailure::Any))),
     ];
     let facts = facts.into_iter().filter_map(|(mark, holds)| holds.then_some(mark));
     let axes = [&point.backend, &point.profiler, &point.mode].into_iter().flatten();
@@ -210,7 +225,7 @@ fn marks(of_file: &BTreeSet<String>, point: &Point, settings: &Settings) -> BTre
 pub(super) fn checks_of(stem: &Case, runs: &[&Case]) -> Vec<Case> {
     let check = |run: &&Case| {
         let mut settings = stem.settings.clone();
-        for axis in Axis::ALL {
+        for &axis in Axis::ALL {
             if let Some(choices) = settings.axes[axis as usize].clone() {
                 let value = run.point.value(axis)?;
                 settings = settings.with(choices.iter().find(|choice| choice.value == value)?);

@@ -1,6 +1,26 @@
-//! Marks that come from a file's path and from the machine, by Tensile's rules.
+//! Marks: those that change how a case is run, and those that come from its path and the machine.
 
 use std::collections::BTreeSet;
+
+use strum::{EnumString, IntoStaticStr};
+
+/// The marks that do more than select a case.
+#[derive(Clone, Copy, Debug, PartialEq, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum Mark {
+    Xfail,
+    Skip,
+    /// It runs alone.
+    Serialize,
+    /// `launch qualify` runs it.
+    Qualify,
+    /// `launch qualify` measures the profiler's overhead on it.
+    Cost,
+    /// Its rate of events tells where loss begins.
+    Burst,
+    /// `launch doctor` may run it, to try the set-up.
+    Smoke,
+}
 
 /// Marks that `-m` may name even when no case has them.
 pub(super) const STANDARD: &[&str] = &[
@@ -26,9 +46,21 @@ pub(super) const STANDARD: &[&str] = &[
     "Source",
 ];
 
-/// These are substrings, so `swipe.yaml` is expected to fail.
-pub(super) fn of_path(name: &str) -> BTreeSet<String> {
-    let mut marks: BTreeSet<String> = name.rsplit('/').skip(1).map(str::to_owned).collect();
+fn directories(name: &str) -> impl Iterator<Item = &str> {
+    name.rsplit('/').skip(1)
+}
+
+/// A case's directories select it, and never change how it is run or judged.
+pub(super) fn of_case_path(name: &str) -> BTreeSet<String> {
+    let only_selects = |mark: &&str| {
+        matches!(mark.parse(), Ok(Mark::Qualify) | Err(_)) && conditional(mark).is_none()
+    };
+    directories(name).filter(only_selects).map(str::to_owned).collect()
+}
+
+/// Tensile looks for substrings, so it expects `swipe.yaml` to fail.
+pub(super) fn of_tensile_path(name: &str) -> BTreeSet<String> {
+    let mut marks: BTreeSet<String> = directories(name).map(str::to_owned).collect();
     for (part, mark) in [("xfail", "xfail"), ("wip", "xfail"), ("disabled", "skip")] {
         if name.contains(part) {
             marks.insert(mark.to_owned());

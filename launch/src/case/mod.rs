@@ -12,9 +12,10 @@ mod tree;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-pub(crate) use self::environments::{ENV_PLACEHOLDERS, Environments};
-pub(crate) use self::requires::{CAPABILITIES, Lack, Requires};
-pub(crate) use self::settings::{Check, Defect, Launcher, MOST_RANKS, Settings};
+pub(crate) use self::environments::Environments;
+pub(crate) use self::marks::Mark;
+pub(crate) use self::requires::{Need, Requires};
+pub(crate) use self::settings::{MOST_RANKS, Settings};
 pub(crate) use self::suite::Suite;
 
 /// One point of a file's matrix.
@@ -59,5 +60,14 @@ pub(crate) struct Point {
 impl Case {
     pub(crate) fn has(&self, mark: &str) -> bool {
         self.marks.contains(mark)
+    }
+
+    pub(crate) fn is(&self, mark: Mark) -> bool {
+        self.has(mark.into())
+    }
+
+    /// What the scorecard calls it.
+    pub(crate) fn scenario(&self) -> &str {
+        self.settings.scenario.as_deref().unwrap_or(&self.name)
     }
 }

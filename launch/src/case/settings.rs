@@ -3,47 +3,26 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use strum::{EnumCount, VariantArray, VariantNames};
 use tracewitness_ledger::Layer;
+use tracewitness_profile::Versions;
 
 use super::tree::Tree;
-use super::{ENV_PLACEHOLDERS, Environments, Requires};
-use crate::error::Mistake;
-use crate::judge::Finding;
+use super::{Environments, Requires};
+use crate::base::error::Mistake;
+use crate::base::platform::LauncherKind;
+use crate::base::template::ENV_PLACEHOLDERS;
+use crate::base::yaml::Node;
 use crate::profiler::Profilers;
-use crate::version::Versions;
-use crate::yaml::Node;
+use crate::stored::{Check, Defect, Finding};
 
 /// As a profiler: every one that the case does not name and that traces the expected layers.
 pub(super) const OTHERS: &str = "others";
 pub(crate) const MOST_RANKS: u32 = 100_000;
-const LAYERS: &[&str] = &["mpi", "openmp", "shmem", "marker", "kernel", "copy"];
-const KEYS: &[&str] = &[
-    "about",
-    "args",
-    "options",
-    "prefix",
-    "launcher",
-    "environment",
-    "env",
-    "timeout",
-    "marks",
-    "requires",
-    "pass",
-    "fail",
-    "abort_patterns",
-    "files",
-    "ledger",
-    "expect",
-    "samples",
-    "strict",
-    "rules",
-    "checks",
-    "xfail",
-];
 
 /// In the order in which their settings apply. A value may narrow the axes after its own.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, EnumCount, VariantArray, VariantNames)]
+#[strum(serialize_all = "lowercase")]
 pub(super) enum Axis {
     Workload,
     Backend,
@@ -54,9 +33,8 @@ pub(super) enum Axis {
 }
 
 impl Axis {
-    pub(super) const ALL: [Self; 6] =
-        [Self::Workload, Self::Backend, Self::Profiler, Self::Mode, Self::Ranks, Self::Threads];
-    const KEYS: [&str; 6] = ["workload", "backend", "profiler", "mode", "ranks", "threads"];
+    pub(super) const ALL: &[Self] = <Self as VariantArray>::VARIANTS;
+    const KEYS: &[&str] = <Self as VariantNames>::VARIANTS;
 }
 
 /// A value on an axis, and what differs there.
@@ -67,20 +45,11 @@ pub(super) struct Choice {
     pub(super) settings: Option<Box<Settings>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Launcher {
-    Mpi,
-    Shmem,
-}
-
-impl Launcher {
-    /// Its word in sites, marks and requirements.
-    pub(crate) fn key(self) -> &'static str {
-        match self {
-            Self::Mpi => "mpi",
-            Self::Shmem => "shmem",
-        }
-    }
+/// An entry of `xfail`.
+#[derive(Clone, Debug)]
+pub(crate) enum ExpectedFailure {
+    Any,
+    Defect(Box<KnownDefect>),
 }
 
 /// A finding that a profiler is known to cause.
@@ -94,53 +63,86 @@ pub(crate) struct KnownDefect {
     pub(crate) defect: Defect,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Defect {
-    pub(crate) finding: String,
-    /// Patterns for the finding's name and message.
-    pub(crate) name: Option<String>,
-    pub(crate) says: Option<String>,
-    /// Whether a run without it passes.
-    #[serde(default)]
-    pub(crate) optional: bool,
+/// How the value of a key below an axis meets the one that was set before.
+trait Merge {
+    fn merge(&mut self, later: &Self);
 }
 
-/// A checker command that every matching file must pass.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Check {
-    pub(crate) file: String,
-    pub(crate) checker: Vec<String>,
+/// The later value replaces the earlier one.
+impl<T: Clone> Merge for Option<T> {
+    fn merge(&mut self, later: &Self) {
+        if later.is_some() {
+            self.clone_from(later);
+        }
+    }
 }
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Settings {
-    pub(super) axes: [Option<Arc<[Choice]>>; 6],
+/// The later values are added.
+impl<T: Clone> Merge for Vec<T> {
+    fn merge(&mut self, later: &Self) {
+        self.extend_from_slice(later);
+    }
+}
 
-    // These replace what was set before.
-    pub(crate) args: Option<Vec<String>>,
-    pub(crate) options: Option<Vec<String>>,
-    pub(crate) prefix: Option<Vec<String>>,
-    pub(crate) launcher: Option<Launcher>,
-    pub(crate) timeout: Option<f64>,
-    pub(crate) pass: Option<Vec<String>>,
-    pub(crate) fail: Option<Vec<String>>,
-    pub(crate) abort_patterns: Option<bool>,
-    pub(crate) files: Option<Vec<String>>,
-    pub(crate) ledger: Option<bool>,
-    pub(crate) expect: Option<Vec<Layer>>,
+/// Declares each key once: its name, its type, and how the two named arguments give its value.
+macro_rules! settings {
+    (|$reader:ident, $node:ident| $($(#[$doc:meta])* $key:ident: $type:ty = $read:expr,)*) => {
+        #[derive(Clone, Debug, Default)]
+        pub(crate) struct Settings {
+            pub(super) axes: [Option<Arc<[Choice]>>; Axis::COUNT],
+            $($(#[$doc])* pub(crate) $key: $type,)*
+        }
+
+        impl Settings {
+            const KEYS: &[&str] = &[$(stringify!($key)),*];
+
+            fn read_keys($reader: &Reader<'_>, map: &Node) -> Result<Self, Mistake> {
+                let mut settings = Self::default();
+                $(if let Some($node) = map.get(stringify!($key)) {
+                    settings.$key = $read?.into();
+                })*
+                Ok(settings)
+            }
+
+            fn merge(&mut self, later: &Self) {
+                self.axes.iter_mut().zip(&later.axes).for_each(|(own, later)| own.merge(later));
+                $(self.$key.merge(&later.$key);)*
+            }
+        }
+    };
+}
+
+settings! { |reader, node|
+    /// The name that the scorecard gives to a series of files.
+    scenario: Option<String> = node.string(),
+    args: Option<Vec<String>> = node.words(None),
+    options: Option<Vec<String>> = node.words(None),
+    prefix: Option<Vec<String>> = node.words(Some(&["rank", "out"])),
+    launcher: Option<LauncherKind> = node.variant::<LauncherKind>("launcher"),
+    timeout: Option<f64> = crate::base::seconds(node.text()?).map_err(|why| node.mistake(why)),
+    pass: Option<Vec<String>> = node.list(pattern),
+    fail: Option<Vec<String>> = node.list(pattern),
+    abort_patterns: Option<bool> = node.flag(),
+    files: Option<Vec<String>> = node.list(file_pattern),
+    ledger: Option<bool> = node.flag(),
+    expect: Option<Vec<Layer>> = node.list(layer),
     /// Whether samples are held against planted time.
-    pub(crate) samples: Option<bool>,
-    pub(crate) strict: Option<bool>,
+    samples: Option<bool> = node.flag(),
+    strict: Option<bool> = node.flag(),
     /// The text of each rules file.
-    pub(crate) rules: Option<Arc<[String]>>,
-    pub(crate) checks: Option<Vec<Check>>,
+    rules: Option<Arc<[String]>> = node.list(|file| reader.rules(file)).map(Arc::<[String]>::from),
+    checks: Option<Vec<Check>> = node.list(check),
+    environment: Vec<String> = node.list(|name| reader.environment(name)),
+    env: Vec<(String, String)> = node.variables(ENV_PLACEHOLDERS),
+    marks: Vec<String> = node.strings(),
+    requires: Requires = Requires::read(node),
+    xfail: Vec<ExpectedFailure> = reader.expected_failures(node),
+}
 
-    // These add to it.
-    pub(crate) environment: Vec<String>,
-    pub(crate) env: Vec<(String, String)>,
-    pub(super) marks: Vec<String>,
-    pub(crate) requires: Requires,
-    pub(crate) known_defects: Vec<KnownDefect>,
+impl Merge for Requires {
+    fn merge(&mut self, later: &Self) {
+        self.0.merge(&later.0);
+    }
 }
 
 impl Settings {
@@ -159,20 +161,15 @@ impl Settings {
             || self.checks.as_ref().is_some_and(|checks| !checks.is_empty())
     }
 
+    pub(crate) fn known_defects(&self) -> impl Iterator<Item = &KnownDefect> {
+        self.xfail.iter().filter_map(|failure| match failure {
+            ExpectedFailure::Any => None,
+            ExpectedFailure::Defect(defect) => Some(&**defect),
+        })
+    }
+
     pub(super) fn with(mut self, choice: &Choice) -> Self {
-        let Some(more) = &choice.settings else { return self };
-        for (own, other) in self.axes.iter_mut().zip(&more.axes) {
-            *own = other.clone().or(own.take());
-        }
-        macro_rules! replace {
-            ($($key:ident)*) => { $(self.$key = more.$key.clone().or(self.$key);)* };
-        }
-        replace!(args options prefix launcher timeout pass fail abort_patterns files ledger expect samples strict rules checks);
-        self.environment.extend_from_slice(&more.environment);
-        self.env.extend_from_slice(&more.env);
-        self.marks.extend_from_slice(&more.marks);
-        self.requires.extend(&more.requires);
-        self.known_defects.extend_from_slice(&more.known_defects);
+        choice.settings.iter().for_each(|later| self.merge(later));
         self
     }
 }
@@ -194,63 +191,32 @@ impl Reader<'_> {
         axes: &[Axis],
         extra: &[&str],
     ) -> Result<Settings, Mistake> {
-        map.only(&[KEYS, &Axis::KEYS, extra].concat())?;
-        let mut settings = Settings::default();
+        map.only(&[Settings::KEYS, Axis::KEYS, &["about"], extra].concat())?;
+        let mut settings = Settings::read_keys(self, map)?;
         for (key, node) in map.entries()? {
-            match Axis::KEYS.iter().position(|&axis| Some(axis) == key.as_text()) {
-                Some(index) if axes.contains(&Axis::ALL[index]) => {
-                    settings.axes[index] = Some(self.axis(Axis::ALL[index], node)?.into());
-                }
-                Some(_) => {
-                    let order = Axis::KEYS.join(", ");
-                    return Err(key.mistake(format!("axes nest in this order: {order}")));
-                }
-                None => self.set(&mut settings, key.text()?, node)?,
+            let Some(index) = Axis::KEYS.iter().position(|&axis| Some(axis) == key.as_text())
+            else {
+                continue;
+            };
+            if !axes.contains(&Axis::ALL[index]) {
+                let order = Axis::KEYS.join(", ");
+                return Err(key.mistake(format!("axes nest in this order: {order}")));
             }
+            settings.axes[index] = Some(self.axis(Axis::ALL[index], node)?.into());
         }
         Ok(settings)
     }
 
-    fn set(&self, settings: &mut Settings, key: &str, node: &Node) -> Result<(), Mistake> {
-        match key {
-            "args" => settings.args = Some(node.words(None)?),
-            "options" => settings.options = Some(node.words(None)?),
-            "prefix" => settings.prefix = Some(node.words(Some(&["rank", "out"]))?),
-            "launcher" => {
-                let is_mpi = node.one_of("launcher", &["mpi", "shmem"])? == "mpi";
-                settings.launcher = Some(if is_mpi { Launcher::Mpi } else { Launcher::Shmem });
-            }
-            "timeout" => {
-                let seconds = crate::plan::seconds(node.text()?);
-                settings.timeout = Some(seconds.map_err(|message| node.mistake(message))?);
-            }
-            "pass" => settings.pass = Some(node.list(pattern)?),
-            "fail" => settings.fail = Some(node.list(pattern)?),
-            "abort_patterns" => settings.abort_patterns = Some(node.flag()?),
-            "files" => settings.files = Some(node.list(file_pattern)?),
-            "ledger" => settings.ledger = Some(node.flag()?),
-            "expect" => {
-                let layer = |node: &Node| node.one_of("layer", LAYERS).and_then(|_| node.parse());
-                settings.expect = Some(node.list(layer)?);
-            }
-            "samples" => settings.samples = Some(node.flag()?),
-            "strict" => settings.strict = Some(node.flag()?),
-            "rules" => settings.rules = Some(node.list(|file| self.rules(file))?.into()),
-            "checks" => settings.checks = Some(node.list(check)?),
-            "environment" => {
-                let known: Vec<&str> = self.environments.names().collect();
-                settings.environment = node.list(|name| name.one_of("environment", &known))?;
-            }
-            "env" => settings.env = node.variables(ENV_PLACEHOLDERS)?,
-            "marks" => settings.marks.extend(node.strings()?),
-            "requires" => settings.requires = Requires::read(node)?,
-            "xfail" if node.as_text().is_some() => {
-                settings.marks.extend(node.flag()?.then(|| "xfail".to_owned()));
-            }
-            "xfail" => settings.known_defects = node.list(|defect| self.known_defect(defect))?,
-            _ => {}
+    fn environment(&self, node: &Node) -> Result<String, Mistake> {
+        node.one_of("environment", &self.environments.names().collect::<Vec<_>>())
+    }
+
+    /// `true`, `false`, or defects.
+    fn expected_failures(&self, node: &Node) -> Result<Vec<ExpectedFailure>, Mistake> {
+        if node.as_text().is_some() {
+            return Ok(Vec::from_iter(node.flag()?.then_some(ExpectedFailure::Any)));
         }
-        Ok(())
+        node.list(|entry| Ok(ExpectedFailure::Defect(self.known_defect(entry)?.into())))
     }
 
     /// One value, a list of them, or a map from each to its own settings.
@@ -329,6 +295,11 @@ fn pattern(node: &Node) -> Result<String, Mistake> {
     node.string()
 }
 
+fn layer(node: &Node) -> Result<Layer, Mistake> {
+    let names: Vec<&str> = Layer::ALL.iter().map(|layer| layer.as_str()).collect();
+    node.one_of("layer", &names).and_then(|_| node.parse())
+}
+
 fn file_pattern(node: &Node) -> Result<String, Mistake> {
     node.template(&["rank", "workload"])
 }
@@ -337,7 +308,7 @@ fn check(node: &Node) -> Result<Check, Mistake> {
     node.only(&["file", "checker"])?;
     let command = node.required("checker")?;
     let checker = command.words(Some(&["file"]))?;
-    if !crate::template::uses(&checker, "file") {
+    if !crate::base::template::uses(&checker, "file") {
         return Err(command.mistake("this command must use \"{file}\""));
     }
     Ok(Check { file: file_pattern(node.required("file")?)?, checker })

@@ -10,11 +10,10 @@ use super::expand::{self, Expansion};
 use super::settings::{Axis, Reader};
 use super::tree::{self, Tree};
 use super::{Case, Environments, Kind, environments, marks, tensile};
-use crate::error::{Error, Mistake};
-use crate::machine::Machine;
+use crate::base::error::{Error, Mistake};
+use crate::base::text;
+use crate::base::yaml::{self, Node};
 use crate::profiler::Profilers;
-use crate::text;
-use crate::yaml::{self, Node};
 
 const KEY: &str = "case";
 const VERSION: u32 = 1;
@@ -35,7 +34,7 @@ struct File {
 }
 
 /// A file's cases. One that has no workload has only its stem, until its dependency is known.
-struct Family<'a> {
+struct CaseFile<'a> {
     file: &'a File,
     stem: Case,
     cases: Vec<Case>,
@@ -44,10 +43,11 @@ struct Family<'a> {
 
 impl Suite {
     /// `ranks`, unless empty, replace those of every case that has any.
-    pub(crate) fn load(
+    /// `archs` gives the architectures of the machine's GPUs.
+    pub(crate) fn load<'a>(
         directory: Option<&Path>,
         profilers: &Profilers,
-        machine: &Machine,
+        archs: impl Fn() -> &'a [String],
         ranks: &[u32],
     ) -> Result<Self, Error> {
         let tree = directory.map_or(Tree::BuiltIn, |root| Tree::Directory(root.to_owned()));
@@ -59,17 +59,17 @@ impl Suite {
         take_environments(&mut files, &mut environments)?;
 
         let expansion = Expansion { profilers, ranks };
-        let families = files.par_iter().map(|file| {
+        let case_files = files.par_iter().map(|file| {
             let directory = Path::new(&file.name).parent().unwrap_or(Path::new(""));
             let reader = Reader { tree: &tree, directory, profilers, environments: &environments };
-            Family::read(file, &reader, &expansion).map_err(|mistake| file.locate(mistake))
+            CaseFile::read(file, &reader, &expansion).map_err(|mistake| file.locate(mistake))
         });
-        let families: Vec<_> = families.collect();
-        let mut cases = link(families.into_iter().collect::<Result<_, _>>()?)?;
+        let case_files: Vec<_> = case_files.collect();
+        let mut cases = link(case_files.into_iter().collect::<Result<_, _>>()?)?;
 
         let mut ids = HashSet::new();
         for case in &mut cases {
-            marks::add_for_archs(&mut case.marks, || &machine.gpus().archs);
+            marks::add_for_archs(&mut case.marks, &archs);
             if !ids.insert(case.id.clone()) {
                 let reason = format!("two cases have the id {}; is a value listed twice?", case.id);
                 return Err(Error::file(&case.file, reason));
@@ -96,29 +96,32 @@ impl File {
         mistake.in_file(&self.path, &self.text)
     }
 
-    /// Tells one of `launch`'s own files even if it cannot be parsed.
     fn is_own(&self) -> bool {
-        let keys = [KEY, environments::KEY, "workload", "depends_on"];
-        self.text
-            .lines()
-            .filter_map(|line| line.split_once(':'))
-            .any(|(key, _)| keys.contains(&key))
+        is_own(&self.text)
     }
+}
+
+/// Tells one of `launch`'s own files even if it cannot be parsed.
+fn is_own(text: &str) -> bool {
+    let keys = [KEY, environments::KEY, "workload", "depends_on"];
+    text.lines().filter_map(|line| line.split_once(':')).any(|(key, _)| keys.contains(&key))
 }
 
 fn read_files(tree: &Tree) -> Result<Vec<File>, Error> {
     let read = |name: String| {
-        let text = tree.read(&name)?;
-        Ok(File { path: tree.path(&name), root: yaml::parse(&text), text, name })
+        let text = tree.read(&name);
+        // What Tensile passes over in silence is still read if it is one of ours.
+        if tensile::is_passed_over(&name) && !text.as_ref().is_ok_and(|text| is_own(text)) {
+            return Ok(None);
+        }
+        let (path, text) = (tree.path(&name), text?);
+        if !name.ends_with(".yaml") {
+            return Err(Error::file(&path, "only files that end in .yaml are cases; rename it"));
+        }
+        Ok(Some(File { path, root: yaml::parse(&text), text, name }))
     };
     let files: Vec<_> = tree.names()?.into_par_iter().map(read).collect();
-    let mut files: Vec<File> = files.into_iter().collect::<Result<_, _>>()?;
-    // Tensile does not read these. One of ours must not be passed over in silence.
-    let misnamed: Vec<File> = files.extract_if(.., |file| file.name.ends_with(".yml")).collect();
-    match misnamed.iter().find(|file| file.is_own()) {
-        Some(file) => Err(Error::file(&file.path, "only .yaml files are cases; rename it")),
-        None => Ok(files),
-    }
+    files.into_iter().filter_map(Result::transpose).collect()
 }
 
 fn take_environments(files: &mut Vec<File>, into: &mut Environments) -> Result<(), Error> {
@@ -131,7 +134,7 @@ fn take_environments(files: &mut Vec<File>, into: &mut Environments) -> Result<(
     into.add(&roots).map_err(|(index, mistake)| taken[index].locate(mistake))
 }
 
-impl<'a> Family<'a> {
+impl<'a> CaseFile<'a> {
     fn read(
         file: &'a File,
         reader: &Reader<'_>,
@@ -141,7 +144,7 @@ impl<'a> Family<'a> {
             id: file.name.clone(),
             file: file.path.clone(),
             name: file.name.strip_suffix(".yaml").unwrap_or(&file.name).to_owned(),
-            marks: marks::of_path(&file.name),
+            marks: marks::of_case_path(&file.name),
             kind: Kind::Tensile,
             point: Default::default(),
             settings: Default::default(),
@@ -153,6 +156,7 @@ impl<'a> Family<'a> {
             Err(mistake) if file.is_own() => return Err(mistake.clone()),
             Ok(root) if file.is_own() || !tensile::is_configuration(root) => root,
             foreign => {
+                stem.marks = marks::of_tensile_path(&file.name);
                 let broken = || Ok(["syntax_error".to_owned()].into());
                 stem.marks.extend(foreign.as_ref().map_or_else(|_| broken(), tensile::marks)?);
                 return Ok(Self { file, cases: vec![stem.clone()], stem, depends_on: &[] });
@@ -160,7 +164,7 @@ impl<'a> Family<'a> {
         };
         root.versioned(KEY, VERSION)?;
         stem.kind = Kind::Run;
-        stem.settings = reader.read(root, &Axis::ALL, &[KEY, "depends_on", "TestParameters"])?;
+        stem.settings = reader.read(root, Axis::ALL, &[KEY, "depends_on", "TestParameters"])?;
         stem.marks.extend(tensile::listed_marks(root)?);
         let depends_on = root.get("depends_on").map_or(&[][..], Node::items);
         let cases = match (root.get("workload"), depends_on) {
@@ -216,15 +220,19 @@ fn check_only(root: &Node) -> Result<(), Mistake> {
     }
 }
 
-/// Resolves the dependencies, and puts each family after those that it depends on.
-fn link(mut families: Vec<Family<'_>>) -> Result<Vec<Case>, Error> {
-    let names = families.iter().map(|family| family.stem.name.clone());
+/// Resolves the dependencies, and puts each file after those that it depends on.
+fn link(mut case_files: Vec<CaseFile<'_>>) -> Result<Vec<Case>, Error> {
+    let names = case_files.iter().map(|case_file| case_file.stem.name.clone());
     let mut linker =
         Linker { index: names.zip(0..).collect(), order: Vec::new(), done: HashSet::new() };
-    for index in 0..families.len() {
-        linker.visit(&mut families, &[index])?;
+    for index in 0..case_files.len() {
+        linker.visit(&mut case_files, &[index])?;
     }
-    Ok(linker.order.iter().flat_map(|&index| std::mem::take(&mut families[index].cases)).collect())
+    Ok(linker
+        .order
+        .iter()
+        .flat_map(|&index| std::mem::take(&mut case_files[index].cases))
+        .collect())
 }
 
 struct Linker {
@@ -234,25 +242,25 @@ struct Linker {
 }
 
 impl Linker {
-    /// Visits the last family of `path`, on which the ones before it depend.
-    fn visit(&mut self, families: &mut [Family<'_>], path: &[usize]) -> Result<(), Error> {
+    /// Visits the last file of `path`, on which the ones before it depend.
+    fn visit(&mut self, case_files: &mut [CaseFile<'_>], path: &[usize]) -> Result<(), Error> {
         let own = path[path.len() - 1];
         if self.done.contains(&own) {
             return Ok(());
         }
-        let Family { file, depends_on, .. } = families[own];
-        let is_check = families[own].cases.is_empty();
+        let CaseFile { file, depends_on, .. } = case_files[own];
+        let is_check = case_files[own].cases.is_empty();
         for node in depends_on {
             let parent = self.find(file, node).map_err(|mistake| file.locate(mistake))?;
             if path.contains(&parent) {
                 let circle: Vec<&str> =
-                    path.iter().map(|&index| &*families[index].stem.name).collect();
+                    path.iter().map(|&index| &*case_files[index].stem.name).collect();
                 let message = format!("these depend on each other: {}", circle.join(", "));
                 return Err(file.locate(node.mistake(message)));
             }
-            self.visit(families, &[path, &[parent]].concat())?;
-            let parents = families[parent].cases.clone();
-            families[own]
+            self.visit(case_files, &[path, &[parent]].concat())?;
+            let parents = case_files[parent].cases.clone();
+            case_files[own]
                 .depend(node, &parents, is_check)
                 .map_err(|mistake| file.locate(mistake))?;
         }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::error::Mistake;
-use crate::text;
-use crate::yaml::{Node, Value};
+use crate::base::error::Mistake;
+use crate::base::text;
+use crate::base::yaml::{Node, Value};
 
 /// Name, letter code and the libraries' two enum names, in the order of the indices.
 const DATA_TYPES: [[&str; 4]; 14] = [
@@ -26,6 +26,13 @@ const DATA_TYPES: [[&str; 4]; 14] = [
 
 pub(super) fn data_types() -> [&'static str; 14] {
     DATA_TYPES.map(|names| names[0])
+}
+
+/// Tensile keeps files that are no tests under these names. Only the path inside the tree counts,
+/// so that it does not matter where the tree lies.
+pub(super) fn is_passed_over(name: &str) -> bool {
+    let directory = name.rsplit_once('/').map_or("", |(directory, _)| directory);
+    directory.contains("logic_yaml") || name.contains("test_data") || !name.ends_with(".yaml")
 }
 
 pub(super) fn is_configuration(root: &Node) -> bool {

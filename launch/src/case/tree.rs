@@ -5,21 +5,14 @@ use std::path::{Component, Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use crate::error::Error;
-use crate::text;
+use crate::base::error::Error;
+use crate::base::text;
 
 const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/cases.rs"));
 
 pub(super) enum Tree {
     BuiltIn,
     Directory(PathBuf),
-}
-
-/// Tensile keeps files that are no tests under these names. Only the path inside the tree counts,
-/// so that it does not matter where the tree lies.
-fn is_excluded(name: &str) -> bool {
-    let directory = name.rsplit_once('/').map_or("", |(directory, _)| directory);
-    directory.contains("logic_yaml") || name.contains("test_data")
 }
 
 impl Tree {
@@ -29,9 +22,7 @@ impl Tree {
             Self::BuiltIn => BUILT_IN.iter().map(|(name, _)| (*name).to_owned()).collect(),
             Self::Directory(root) => walk(root)?,
         };
-        names.retain(|name| {
-            (name.ends_with(".yaml") || name.ends_with(".yml")) && !is_excluded(name)
-        });
+        names.retain(|name| is_yaml(Path::new(name)));
         Ok(names)
     }
 
@@ -68,19 +59,35 @@ pub(super) fn without_dots(path: &Path) -> PathBuf {
     plain
 }
 
+fn is_yaml(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    extension.eq_ignore_ascii_case("yaml") || extension.eq_ignore_ascii_case("yml")
+}
+
 fn walk(root: &Path) -> Result<Vec<String>, Error> {
     if !root.metadata().map_err(Error::io(root))?.is_dir() {
         return Err(Error::file(root, "--cases takes a directory; choose a file in it with -k"));
     }
     // A run may lie inside the tree, and what its programs wrote is no case.
     let is_wanted = |entry: &walkdir::DirEntry| {
-        let is_run = || entry.file_type().is_dir() && crate::run::is_run_directory(entry.path());
+        let is_run =
+            || entry.file_type().is_dir() && crate::stored::layout::is_run_directory(entry.path());
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".") && !is_run()
     };
     let mut names = Vec::new();
-    for entry in WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(is_wanted) {
-        let entry = entry.map_err(|error| Error::Usage(error.to_string()))?;
-        if !entry.file_type().is_dir() {
+    let walk = WalkDir::new(root).follow_links(true).sort_by_file_name();
+    for entry in walk.into_iter().filter_entry(is_wanted) {
+        let entry = match entry {
+            Ok(entry) => entry,
+            // A link back up the tree holds no further case, and nor does a stray broken one.
+            Err(error) if error.loop_ancestor().is_some() => continue,
+            Err(error) if error.path().is_some_and(|p| p.is_symlink() && !is_yaml(p)) => continue,
+            Err(error) => return Err(Error::Usage(error.to_string())),
+        };
+        if !entry.file_type().is_dir() && is_yaml(entry.path()) {
+            if !entry.file_type().is_file() {
+                return Err(Error::file(entry.path(), "this is no plain file"));
+            }
             let name = entry.path().strip_prefix(root).unwrap_or(entry.path());
             names.push(name.to_string_lossy().into_owned());
         }

@@ -1,23 +1,30 @@
 //! `launch doctor`: what the machine has, and how to get what it lacks.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use serde::Serialize;
 use serde_json::json;
 
-use super::ProfilerData;
-use super::selection::World;
-use crate::case::{Kind, Launcher, Suite};
-use crate::error::Error;
-use crate::machine::{self, Component, Machine};
-use crate::profiler::{Profiler, Profilers};
-use crate::text;
+use crate::base::error::Error;
+use crate::base::platform::{Component, LauncherKind};
+use crate::base::{text, variable};
+use crate::case::{Kind, Mark};
+use crate::machine::{self, Machine};
+use crate::plan::Planner;
+use crate::profiler::{BASELINE, Runnable};
+use crate::schedule::{Destination, Observer, Required, Schedule};
+use crate::select::{Context, ProfilerData, Selected};
+use crate::stored::{Blame, Entry};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// Print the findings as JSON
     #[arg(long)]
     json: bool,
+    /// Only look; do not try the launcher and each profiler on one small case
+    #[arg(long)]
+    quick: bool,
     #[command(flatten)]
     machine: machine::Options,
     #[command(flatten)]
@@ -38,13 +45,17 @@ fn row(name: &str, state: Result<String, String>) -> Row {
 
 impl Args {
     pub(super) fn run(self) -> Result<u8, Error> {
-        let machine = Machine::new(&self.machine)?;
-        let profilers = Profilers::load(&self.data.profiler_data)?;
-        let suite = Suite::load(None, &profilers, &machine, &[])?;
-        let world = World { machine, profilers, suite };
-        let rows = rows(&world);
+        let context = Context::load(&self.machine, &self.data, None, &[])?;
+        let mut rows = rows(&context);
+        // A queue could keep the answer waiting for hours.
+        if !self.quick && context.machine.site.batch.is_none() {
+            for (name, problem) in setup_failures(&context)? {
+                let rows = rows.iter_mut().filter(|row| row.name == name);
+                rows.for_each(|row| _ = row.problem.get_or_insert(problem.clone()));
+            }
+        }
         if self.json {
-            let (cores, gpus) = (world.machine.cores(), world.machine.gpus().of(None));
+            let (cores, gpus) = (context.machine.cores(), context.machine.gpus().of(None));
             let gpus: Vec<&str> = gpus.map(|gpu| gpu.arch.as_str()).collect();
             super::print_json(
                 &json!({"doctor": 1, "cores": cores, "memory_kib": memory_kib(), "gpus": gpus, "rows": rows}),
@@ -61,10 +72,10 @@ impl Args {
     }
 }
 
-fn rows(world: &World) -> Vec<Row> {
-    let (machine, planner) = (&world.machine, world.planner());
+fn rows(context: &Context) -> Vec<Row> {
+    let (machine, planner) = (&context.machine, context.planner());
     let memory = memory_kib().map(|kib| format!("{:.1} GiB", kib as f64 / f64::from(1 << 20)));
-    let launcher = planner.lack_of(Launcher::Mpi).map(|lack| lack.reason);
+    let launcher = planner.unmet_launcher(LauncherKind::Mpi).map(|unmet| unmet.reason);
     let rocm = machine
         .version(Component::Rocm)
         .map(|version| format!("{version} in {}", machine.rocm.display()));
@@ -72,7 +83,7 @@ fn rows(world: &World) -> Vec<Row> {
         row("cores", Ok(machine.cores().to_string())),
         row("memory", memory.ok_or("/proc/meminfo cannot be read".into())),
         row("site", Ok(machine.site.name.clone())),
-        workloads(world),
+        workloads(context),
         Row {
             problem: launcher,
             ..row("MPI", machine.mpi.linked.map(|_| machine.mpi.title()).ok_or(String::new()))
@@ -95,10 +106,10 @@ fn rows(world: &World) -> Vec<Row> {
         gpus(machine),
     ];
     rows.retain(|row| row.found.is_some() || row.problem.is_some());
-    rows.extend(world.profilers.iter().map(|own| profiler(world, own)));
-    let runnable = world.suite.cases.iter().filter(|case| case.kind == Kind::Run);
+    rows.extend(context.profilers.iter().map(|own| profiler(context, own)));
+    let runnable = context.suite.cases.iter().filter(|case| case.kind == Kind::Run);
     let (can, cannot): (Vec<_>, Vec<_>) =
-        runnable.partition(|case| planner.place(case).1.is_empty());
+        runnable.partition(|case| planner.resolve(case).1.is_empty());
     let all = can.len() + cannot.len();
     rows.push(row(
         "cases",
@@ -108,6 +119,40 @@ fn rows(world: &World) -> Vec<Row> {
         )),
     ));
     rows
+}
+
+/// Runs one case that is marked `smoke` without a profiler, and one under each that is installed.
+/// Gives the name of the row and the reason for each that fails for its set-up.
+fn setup_failures(context: &Context) -> Result<Vec<(String, String)>, Error> {
+    struct Silent;
+    impl Observer for Silent {
+        fn started(&mut self, _: &Entry) {}
+        fn finished(&mut self, _: &Entry) {}
+    }
+
+    let planner = Planner { timeout: Some(60.0), ..context.planner() };
+    let (mut selected, mut tried) = (Vec::new(), HashSet::new());
+    for case in context.suite.cases.iter().filter(|case| case.is(Mark::Smoke)) {
+        let (resolved, unmet) = planner.resolve(case);
+        let name = case.point.profiler.as_deref().unwrap_or(BASELINE);
+        if unmet.is_empty() && tried.insert(name) {
+            selected.push(Selected { case, resolved, unmet });
+        }
+    }
+    // The ranks may run on other hosts, which share this directory but not /tmp.
+    let dir = tempfile::tempdir_in(".").or_else(|_| tempfile::tempdir());
+    let dir = dir.map_err(Error::io(Path::new(".")))?;
+    let required = Required::new(Vec::new(), &context.profilers).map_err(Error::Usage)?;
+    let schedule =
+        Schedule::new(&selected, 1, &planner, &required, &Destination::new(dir.path())?)?;
+    let entries = schedule.run(&context.machine, context.machine.cores(), &mut Silent)?;
+    let failure = |entry: Entry| {
+        let is_setup = entry.verdict.blame == Some(Blame::Setup)
+            || entry.profiler.is_none() && entry.verdict.outcome.fails_the_run();
+        let reason = format!("{} fails: {}", entry.id, entry.verdict.reasons.join("; "));
+        is_setup.then(|| (entry.profiler.unwrap_or("site".into()), reason))
+    };
+    Ok(entries.into_iter().filter_map(failure).collect())
 }
 
 fn memory_kib() -> Option<u64> {
@@ -120,17 +165,17 @@ fn memory_kib() -> Option<u64> {
         .ok()
 }
 
-fn workloads(world: &World) -> Row {
-    let dir = &world.machine.workloads;
+fn workloads(context: &Context) -> Row {
+    let dir = &context.machine.workloads;
     let mut names: Vec<&str> =
-        world.suite.cases.iter().filter_map(|case| case.point.workload.as_deref()).collect();
+        context.suite.cases.iter().filter_map(|case| case.point.workload.as_deref()).collect();
     names.sort();
     names.dedup();
     let (found, missing): (Vec<&str>, Vec<&str>) =
         names.iter().partition(|name| dir.join(name).is_file());
     let advice = "run `make`, or name their directory with --workloads";
     let problem = match (&found[..], &missing[..]) {
-        (_, []) => world.machine.mpi.unloadable.clone(),
+        (_, []) => context.machine.mpi.unloadable.clone(),
         ([], _) => Some(advice.to_owned()),
         _ => Some(format!("{} not built: {advice}", missing.join(", "))),
     };
@@ -140,8 +185,7 @@ fn workloads(world: &World) -> Row {
 /// A program's version and path.
 fn describe(machine: &Machine, command: &[impl AsRef<str>]) -> Option<String> {
     let path = machine.find(command.first()?.as_ref())?;
-    let version =
-        machine.ask(command).version().map_or("unknown version".into(), |v| v.to_string());
+    let version = machine.version_from(command).map_or("unknown version".into(), |v| v.to_string());
     Some(format!("{version}, {}", path.display()))
 }
 
@@ -152,7 +196,7 @@ fn program(machine: &Machine, name: &str, advice: &str) -> Row {
 /// Without a configuration, even `srun --version` searches the network for a controller.
 fn slurm(machine: &Machine, name: &str) -> Row {
     let is_configured =
-        ["SLURM_CONF", "SLURM_CONF_SERVER"].iter().any(|name| machine::variable(name).is_some())
+        ["SLURM_CONF", "SLURM_CONF_SERVER"].iter().any(|name| variable(name).is_some())
             || ["/etc/slurm/slurm.conf", "/run/slurm/conf/slurm.conf"]
                 .iter()
                 .any(|file| Path::new(file).exists());
@@ -162,15 +206,21 @@ fn slurm(machine: &Machine, name: &str) -> Row {
     }
 }
 
-fn profiler(world: &World, profiler: &Profiler) -> Row {
-    let planner = world.planner();
-    let found = describe(&world.machine, &profiler.version);
-    let trouble = profiler.modes.keys().find_map(|mode| planner.trouble_with(profiler, mode));
+fn profiler(context: &Context, any_version: Runnable<'_>) -> Row {
+    let planner = context.planner();
+    let profiler = planner.installed(any_version);
+    let (launch, data) = (profiler.launch(), &profiler.data);
+    let found = context.machine.find(&launch.version[0]).map(|path| {
+        let version = data.version.as_ref().map_or("unknown version".into(), |v| v.to_string());
+        format!("{version}, {}", path.display())
+    });
+    let trouble = launch.modes.keys().find_map(|mode| planner.trouble_with(&profiler, mode));
     let trouble = if found.is_none() { Some("not found".into()) } else { trouble };
+    let note = data.version_note().filter(|_| found.is_some());
     Row {
-        name: profiler.name.clone(),
-        found,
-        problem: trouble.map(|why| format!("{why}: {}", profiler.install)),
+        name: profiler.name().to_owned(),
+        found: found.map(|text| note.map_or(text.clone(), |note| format!("{text}; {note}"))),
+        problem: trouble.map(|why| format!("{why}: {}", launch.install)),
     }
 }
 

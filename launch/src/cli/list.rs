@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::selection::{self, Selected};
-use crate::error::Error;
-use crate::text;
+use crate::base::error::Error;
+use crate::base::text;
+use crate::select::{Selected, Selection};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -12,13 +12,13 @@ pub(super) struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    selection: selection::Args,
+    selection: Selection,
 }
 
 impl Args {
     pub(super) fn run(self) -> Result<u8, Error> {
-        let world = self.selection.load()?;
-        let selected = self.selection.select(&world.suite, &world.planner(), |_| true)?;
+        let context = super::load(&self.selection)?;
+        let selected = self.selection.select(&context.suite, &context.planner(), |_| true)?;
         if self.json {
             let row = |selected: &Selected<'_>| {
                 let case = selected.case;

@@ -7,7 +7,6 @@ mod list;
 mod progress;
 mod report;
 mod run;
-mod selection;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -15,8 +14,9 @@ use std::path::PathBuf;
 use clap::{CommandFactory, Parser, Subcommand};
 use serde::Serialize;
 
-use crate::error::Error;
-use crate::text;
+use crate::base::error::Error;
+use crate::base::text;
+use crate::select::{Context, Selection};
 
 const WRONG_USAGE: u8 = 2;
 const DEFAULT_OUT: &str = "launch-run";
@@ -33,12 +33,12 @@ Examples:
   launch compare before after                  what an upgrade changed
   launch list -m 'mpi and not slow'
   launch run -m pre_checkin
-  launch run --profiler rocprofv3 --require gpu,rocprofv3
+  launch run --profiler rocprofv3 --require gpu
   launch run --site sbatch --ranks 8,64 -k allreduce
   launch run --cases Tensile/Tests --command 'Tensile {config} {tmpdir}'
 
-Exit codes: 0 passed, 1 a case failed, 2 wrong usage or configuration,
-77 every case was skipped, 130 interrupted."
+Exit codes: 0 passed, 1 a case failed, 2 wrong usage or configuration, or a
+report that lacks shards, 77 every case was skipped, 130 interrupted."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -48,7 +48,6 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Show what this machine has, and how to get what it lacks
-    #[command(visible_alias = "sysinfo")]
     Doctor(doctor::Args),
     /// List cases with their marks, and why any would be skipped
     List(list::Args),
@@ -79,18 +78,10 @@ Exit codes: 0 no fault was found, 1 one was, 2 wrong usage, 77 nothing could run
     Completions { shell: clap_complete::Shell },
 }
 
-/// Where profilers are described, as for the checker.
-#[derive(clap::Args)]
-struct ProfilerData {
-    /// Profiler data files, or directories of them, that add to and replace the built-in ones
-    #[arg(long, value_name = "PATH", value_delimiter = ':', env = "TRACEWITNESS_PROFILERS")]
-    profiler_data: Vec<PathBuf>,
-}
-
 /// Options of the commands that end with a report.
 #[derive(clap::Args)]
 struct Output {
-    /// Print the report as JSON; a run's progress then goes to stderr
+    /// Print the report as JSON; all other text goes to stderr
     #[arg(long)]
     json: bool,
     /// Also write the report here, as JUnit XML
@@ -128,6 +119,13 @@ pub(crate) fn main() -> u8 {
         complain("error", &error);
         WRONG_USAGE
     })
+}
+
+/// Reads the machine, the profilers and the cases.
+fn load(selection: &Selection) -> Result<Context, Error> {
+    let context = selection.load()?;
+    context.suite.warnings.iter().for_each(|warning| complain("warning", warning));
+    Ok(context)
 }
 
 fn complain(severity: &str, error: &Error) {

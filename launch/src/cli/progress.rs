@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::report::{Entry, terminal};
-use crate::run::Observer;
-use crate::text;
+use crate::base::text;
+use crate::present::terminal;
+use crate::schedule::Observer;
+use crate::stored::Entry;
 
 pub(super) struct Progress<'a> {
     /// Drawn only on a terminal.

@@ -1,33 +1,36 @@
-//! `launch run`.
+//! `launch run` and `launch qualify`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Instant, UNIX_EPOCH};
 
 use super::dry_run;
 use super::progress::Progress;
-use super::selection::{self, Selected, World};
-use crate::case::{CAPABILITIES, Kind, Lack};
-use crate::error::Error;
-use crate::judge::{Outcome, Verdict};
-use crate::plan::{self, Planner};
+use crate::base::error::Error;
+use crate::base::{self, template, text};
+use crate::case::{Kind, Mark};
+use crate::execute::directory::RunDirectory;
+use crate::plan::{self, Capability, Planner};
+use crate::present::{html, junit, terminal};
 use crate::profiler::BASELINE;
-use crate::report::{Entry, Report, Setting, html, terminal};
-use crate::run::{self, Task};
-use crate::{template, text};
-
-const PAGE: &str = "report.html";
+use crate::schedule::{Destination, Required, Schedule};
+use crate::select::{Context, Selected, Selection};
+use crate::stored::layout::{JUNIT, PAGE};
+use crate::stored::{Conditions, Entry, Run};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The run directory: logs, traces and reports
+    /// The run directory: logs, traces and reports. An earlier run in it moves to earlier/N
     #[arg(short, long, value_name = "DIR", default_value = super::DEFAULT_OUT)]
     out: PathBuf,
     /// Fail the cases that lack these, in place of skipping them: a profiler, gpu, multi_gpu, amd,
     /// nvidia, rocm, mpi, shmem, site, cores, workloads, runtime or all
     #[arg(long, value_name = "WHAT", value_delimiter = ',')]
-    require: Vec<String>,
+    require: Vec<Capability>,
+    /// Set a variable for every case, in place of the case's own value; the report shows it
+    #[arg(long, value_name = "NAME=VALUE", value_parser = plan::parse_override)]
+    env: Vec<(String, String)>,
     /// What runs a Tensile configuration: 'Tensile {config} {tmpdir}'
     #[arg(long, value_name = "COMMAND")]
     command: Option<String>,
@@ -35,7 +38,7 @@ pub(super) struct Args {
     #[arg(short, long, value_name = "CORES", value_parser = clap::value_parser!(u32).range(1..))]
     jobs: Option<u32>,
     /// In place of each case's own limit
-    #[arg(long, value_name = "SECONDS", value_parser = plan::seconds, env = "ROCPROFSYS_CI_TIMEOUT")]
+    #[arg(long, value_name = "SECONDS", value_parser = base::seconds, env = "ROCPROFSYS_CI_TIMEOUT")]
     timeout: Option<f64>,
     /// Run each case this many times
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=10_000))]
@@ -51,7 +54,7 @@ pub(super) struct Args {
     #[arg(skip)]
     qualifying: Option<usize>,
     #[command(flatten)]
-    selection: selection::Args,
+    selection: Selection,
 }
 
 impl Args {
@@ -60,85 +63,108 @@ impl Args {
         if self.selection.profiler.is_empty() {
             return Err(Error::Usage("name the profiler to qualify: --profiler NAME".into()));
         }
-        let needed = self.selection.profiler.iter().filter(|name| *name != BASELINE).cloned();
-        self.require.extend(needed.chain(["workloads".into(), "mpi".into()]));
+        self.require.extend([Capability::Workloads, Capability::Mpi]);
         self.qualifying = Some(rounds);
         self.run()
     }
 
     pub(super) fn run(self) -> Result<u8, Error> {
-        let (start, started) =
-            (Instant::now(), SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default());
-        let world = self.selection.load()?;
-        self.check_required(&world)?;
+        let start = Instant::now();
+        let context = super::load(&self.selection)?;
+        let required = self.required(&context)?;
         let planner = Planner {
             timeout: self.timeout,
+            overrides: &self.env,
             command: self.tensile_command()?,
             qualifying: self.qualifying,
-            ..world.planner()
+            ..context.planner()
         };
-        let (earlier, mut kept) = self.earlier()?;
-        let selected = self.select(&world, &planner, &kept)?;
-        let ids: HashSet<&str> =
-            selected.iter().map(|selected| selected.case.id.as_str()).collect();
-        kept.retain(|entry| !ids.contains(entry.id.as_str()));
-        let run_id = format!("{:x}-{:x}", started.as_micros(), std::process::id());
-        let run_dir = self.run_dir()?;
+        let earlier = self.earlier()?;
+        let selected = self.select(&context, &planner, earlier.as_ref())?;
+        let destination = Destination::new(&self.out)?;
         if self.dry_run {
-            return dry_run::print(&selected, &planner, &run_dir, &run_id, self.output.json)
-                .map(|()| 0);
+            return dry_run::print(&selected, &planner, &destination, self.output.json).map(|()| 0);
         }
-        let tasks = self.tasks(&selected, &planner, &run_dir, &run_id);
+        let schedule = Schedule::new(&selected, self.repeat, &planner, &required, &destination)?;
+        self.output.junit.iter().try_for_each(|path| junit::check_path(path))?;
 
-        let _claim = run::claim(&self.out)?;
-        tasks.iter().try_for_each(|task| Entry::forget(&self.out.join(task.entry.own_dir())))?;
-        let mut setting = Setting {
-            started_ms: started.as_millis() as u64,
-            qualifying: self.qualifying.is_some(),
-            untried: self
-                .qualifying
-                .map(|_| self.selection.untried(&world.suite))
-                .unwrap_or_default(),
-            shard: self.selection.shard().or(earlier.shard),
-            ..setting(&world, &selected)
-        };
-        for (name, version) in earlier.profilers {
-            setting.profilers.entry(name).or_insert(version);
+        let directory = RunDirectory::claim(&self.out)?;
+        let mut conditions = self.conditions(&context, &selected, earlier.as_ref());
+        let (mut cases, set_aside) = make_room(&directory, earlier, &selected)?;
+        if let Some(place) = set_aside {
+            self.say(&format!("The earlier run is now in {}\n", shown(&place)));
         }
-        // Written first too: a run that is killed must not leave an older run's pass behind.
-        let waiting = kept.iter().chain(tasks.iter().map(|task| &task.entry));
-        self.write(&Report::new(setting.clone(), waiting.cloned().collect()))?;
+        // Written first too, so that a run which is killed can still be reported.
+        let waiting = cases.iter().chain(schedule.entries()).cloned().collect();
+        self.write(&Run::new(conditions.clone(), waiting))?;
 
-        let cores = self.jobs.unwrap_or_else(|| world.machine.cores());
-        let mut progress = Progress::new(tasks.len(), self.lines(), &self.out, self.output.verbose);
-        kept.extend(run::run(tasks, &world.machine, cores, &mut progress)?);
+        let cores = self.jobs.unwrap_or_else(|| context.machine.cores());
+        let count = schedule.entries().len();
+        let mut progress = Progress::new(count, self.lines(), &self.out, self.output.verbose);
+        cases.extend(schedule.run(&context.machine, cores, &mut progress)?);
         drop(progress);
-        self.demand_runtimes(&mut kept)?;
-        setting.seconds = start.elapsed().as_secs_f64();
-        let report = Report::new(setting, kept);
-        self.write(&report)?;
-        let place =
-            format!("Logs, traces and {PAGE}: {}\n", text::printable(&self.out.to_string_lossy()));
-        let _ = self.lines().write_all((terminal::summary(&report, &self.out) + &place).as_bytes());
+        conditions.seconds = start.elapsed().as_secs_f64();
+        let run = Run::new(conditions, cases);
+        self.write(&run)?;
+        self.say(&terminal::summary(&run, &self.out));
+        self.say(&format!("Logs, traces and {PAGE}: {}\n", shown(&self.out)));
         if self.output.json {
-            super::print_json(&report)?;
+            super::print_json(&run)?;
         }
-        Ok(report.exit_code())
+        Ok(run.exit_code())
+    }
+
+    fn required(&self, context: &Context) -> Result<Required, Error> {
+        let named = self.selection.profiler.iter().filter(|name| *name != BASELINE);
+        let all = named.cloned().map(Capability::Profiler).chain(self.require.iter().cloned());
+        Required::new(all.collect(), &context.profilers)
+            .map_err(|reason| Error::Usage(format!("--require: {reason}")))
     }
 
     /// The run that `--rerun-failed` continues.
-    fn earlier(&self) -> Result<(Setting, Vec<Entry>), Error> {
+    fn earlier(&self) -> Result<Option<Run>, Error> {
         if !self.rerun_failed {
-            return Ok(Default::default());
+            return Ok(None);
         }
-        let Report { setting, cases, .. } = Report::read(&self.out)?;
-        if setting.qualifying != self.qualifying.is_some() {
-            let command = if setting.qualifying { "qualify" } else { "run" };
+        let run = Run::read(&self.out)?;
+        if run.conditions.qualifying != self.qualifying.is_some() {
+            let command = if run.conditions.qualifying { "qualify" } else { "run" };
             let reason =
                 format!("it holds a run of `launch {command}`; rerun it with that command");
             return Err(Error::file(&self.out, reason));
         }
-        Ok((setting, cases))
+        Ok(Some(run))
+    }
+
+    fn conditions(
+        &self,
+        context: &Context,
+        selected: &[Selected<'_>],
+        earlier: Option<&Run>,
+    ) -> Conditions {
+        let Context { machine, profilers, suite } = context;
+        let earlier = earlier.map(|run| run.conditions.clone()).unwrap_or_default();
+        let running = || selected.iter().filter(|own| own.can_run()).map(|own| &own.case.point);
+        let is_used = |name| running().any(|point| point.profiler.as_deref() == Some(name));
+        let versions =
+            profilers.iter().filter(|profiler| is_used(profiler.name())).map(|profiler| {
+                let version = machine.profiler_version(profiler.launch());
+                (profiler.name().to_owned(), version.map(String::from))
+            });
+        let has_ranks = running().any(|point| point.ranks.is_some());
+        Conditions {
+            site: machine.site.name.clone(),
+            mpi: has_ranks.then(|| machine.mpi.title()).or(earlier.mpi),
+            host: Some(rustix::system::uname().nodename().to_string_lossy().into_owned()),
+            cores: Some(machine.cores()),
+            profilers: earlier.profilers.into_iter().chain(versions).collect(),
+            overrides: earlier.overrides.into_iter().chain(self.env.iter().cloned()).collect(),
+            qualifying: self.qualifying.is_some(),
+            untried: self.qualifying.map(|_| self.selection.untried(suite)).unwrap_or_default(),
+            shard: self.selection.shard().or(earlier.shard),
+            started_ms: UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64,
+            ..Conditions::default()
+        }
     }
 
     /// Where the text for people goes.
@@ -146,32 +172,16 @@ impl Args {
         if self.output.json { Box::new(io::stderr()) } else { Box::new(io::stdout()) }
     }
 
-    fn write(&self, report: &Report) -> Result<(), Error> {
-        report.write(&self.out)?;
-        html::write(report, &self.out, &self.out.join(PAGE))?;
-        self.output.junit.iter().try_for_each(|path| report.write_junit(path))
+    fn say(&self, text: &str) {
+        // A terminal that has gone must not keep the reports from being written.
+        let _ = self.lines().write_all(text.as_bytes());
     }
 
-    fn run_dir(&self) -> Result<PathBuf, Error> {
-        let dir = plan::absolute(&self.out);
-        match dir.to_str() {
-            Some(text) if !text.contains('%') => Ok(dir),
-            _ => Err(Error::file(
-                &dir,
-                "profilers would misread this path; give --out one in UTF-8 and without `%`",
-            )),
-        }
-    }
-
-    fn check_required(&self, world: &World) -> Result<(), Error> {
-        let known: Vec<&str> =
-            world.profilers.names().chain(CAPABILITIES.iter().copied()).collect();
-        match self.require.iter().find(|word| !known.contains(&word.as_str())) {
-            Some(word) => {
-                Err(Error::Usage(format!("--require: {}", text::unknown("name", word, known))))
-            }
-            None => Ok(()),
-        }
+    fn write(&self, run: &Run) -> Result<(), Error> {
+        run.write(&self.out)?;
+        junit::write(run, &self.out.join(JUNIT))?;
+        html::write(run, &self.out, &self.out.join(PAGE))?;
+        self.output.junit.iter().try_for_each(|path| junit::write(run, path))
     }
 
     fn tensile_command(&self) -> Result<Option<Vec<String>>, Error> {
@@ -193,14 +203,17 @@ impl Args {
 
     fn select<'a>(
         &self,
-        world: &'a World,
+        context: &'a Context,
         planner: &Planner<'a>,
-        earlier: &[Entry],
+        earlier: Option<&Run>,
     ) -> Result<Vec<Selected<'a>>, Error> {
-        let failed = earlier.iter().filter(|entry| entry.verdict.outcome.fails_the_run());
+        let failed = earlier
+            .iter()
+            .flat_map(|run| &run.cases)
+            .filter(|entry| entry.verdict.outcome.fails_the_run());
         let failed: HashSet<&str> = failed.map(|entry| entry.id.as_str()).collect();
         if self.rerun_failed
-            && !world.suite.cases.iter().any(|case| failed.contains(case.id.as_str()))
+            && !context.suite.cases.iter().any(|case| failed.contains(case.id.as_str()))
         {
             let reason = if failed.is_empty() {
                 "no case failed"
@@ -209,8 +222,8 @@ impl Args {
             };
             return Err(Error::file(&self.out, reason));
         }
-        let selected = self.selection.select(&world.suite, planner, |case| {
-            (self.qualifying.is_none() || case.has("qualify"))
+        let selected = self.selection.select(&context.suite, planner, |case| {
+            (self.qualifying.is_none() || case.is(Mark::Qualify))
                 && (!self.rerun_failed || failed.contains(case.id.as_str()))
         })?;
         match selected
@@ -224,96 +237,23 @@ impl Args {
             _ => Ok(selected),
         }
     }
-
-    fn tasks<'a>(
-        &self,
-        selected: &[Selected<'a>],
-        planner: &Planner<'a>,
-        run_dir: &Path,
-        run_id: &str,
-    ) -> Vec<Task> {
-        let positions: HashMap<&str, usize> =
-            selected.iter().map(|s| s.case.id.as_str()).zip(0..).collect();
-        let mut tasks = Vec::new();
-        for attempt in 1..=self.repeat {
-            let first = tasks.len();
-            for Selected { case, placed, lacks } in selected {
-                let not_run =
-                    Verdict::new(Outcome::Interrupted, "the run ended before this case did");
-                let entry = Entry::new(
-                    case,
-                    attempt,
-                    if lacks.is_empty() { not_run } else { self.without(lacks) },
-                );
-                let (dir, run) =
-                    (run_dir.join(entry.own_dir()), format!("{run_id}-{}", tasks.len()));
-                tasks.push(Task {
-                    entry,
-                    plan: lacks.is_empty().then(|| planner.plan(placed, &dir, &run)),
-                    depends_on: case
-                        .depends_on
-                        .iter()
-                        .map(|id| first + positions[id.as_str()])
-                        .collect(),
-                    is_check: case.kind == Kind::Check,
-                    alone: case.has("serialize"),
-                });
-            }
-        }
-        tasks
-    }
-
-    fn requires(&self, capability: &str) -> bool {
-        self.require.iter().any(|word| word == capability || word == "all")
-    }
-
-    /// The verdict of a case that cannot run.
-    fn without(&self, lacks: &[Lack]) -> Verdict {
-        let required = lacks
-            .iter()
-            .find_map(|lack| Some((lack, lack.capability.as_ref().filter(|c| self.requires(c))?)));
-        match required {
-            Some((lack, capability)) => Verdict::new(
-                Outcome::Failed,
-                format!("`{capability}` is required, but {}", lack.reason),
-            ),
-            None => Verdict::new(Outcome::Skipped, lacks.first().map_or("", |lack| &lack.reason)),
-        }
-    }
-
-    /// A workload that finds its runtime absent may also be the first to notice that the GPU is.
-    fn demand_runtimes(&self, entries: &mut [Entry]) -> Result<(), Error> {
-        for entry in entries.iter_mut().filter(|entry| entry.verdict.outcome == Outcome::Skipped) {
-            let mut capabilities = ["runtime"]
-                .into_iter()
-                .chain(["gpu", "shmem"].into_iter().filter(|mark| entry.marks.contains(*mark)));
-            if let Some((dir, capability)) =
-                entry.dir.as_ref().zip(capabilities.find(|word| self.requires(word)))
-            {
-                entry.verdict =
-                    self.without(&[Lack::of(capability, entry.verdict.reasons.join("; "))]);
-                entry.write(&self.out.join(dir))?;
-            }
-        }
-        Ok(())
-    }
 }
 
-fn setting(world: &World, selected: &[Selected<'_>]) -> Setting {
-    let World { machine, profilers, .. } = world;
-    let running = || {
-        selected.iter().filter(|selected| selected.can_run()).map(|selected| &selected.case.point)
+fn shown(path: &Path) -> String {
+    text::printable(&path.to_string_lossy())
+}
+
+/// Moves away what this run would overwrite. Gives the entries of `continued` that stay, and the
+/// new place of the rest.
+fn make_room(
+    directory: &RunDirectory<'_>,
+    continued: Option<Run>,
+    selected: &[Selected<'_>],
+) -> Result<(Vec<Entry>, Option<PathBuf>), Error> {
+    let Some(Run { conditions, cases, .. }) = continued else {
+        return Ok((Vec::new(), directory.set_aside_all()?));
     };
-    let used = profilers
-        .iter()
-        .filter(|profiler| running().any(|point| point.profiler.as_ref() == Some(&profiler.name)));
-    let versions = used.map(|profiler| {
-        (profiler.name.clone(), machine.ask(&profiler.version).version().map(|v| v.to_string()))
-    });
-    Setting {
-        site: machine.site.name.clone(),
-        mpi: running().any(|point| point.ranks.is_some()).then(|| machine.mpi.title()),
-        profilers: versions.collect(),
-        ..Setting::default()
-    }
+    let ids: HashSet<&str> = selected.iter().map(|own| own.case.id.as_str()).collect();
+    let (replaced, kept) = cases.into_iter().partition(|entry| ids.contains(entry.id.as_str()));
+    Ok((kept, Some(directory.set_aside(&Run::new(conditions, replaced))?)))
 }

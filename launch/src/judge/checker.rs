@@ -1,17 +1,17 @@
 //! Calling the checker. It runs as `launch checker`, in a process of its own, so that a trace
 //! which hangs or exhausts it costs one case and not the run.
 
-use std::io::{Read, Seek};
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::Finding;
-use crate::plan::Verify;
-use crate::run::process::{self, Exit};
-use crate::template::Values;
+use super::log::Excerpt;
+use crate::base::template::Values;
+use crate::process::{self, Captured, Purpose};
+use crate::stored::{Exit, Finding, Problem, ProblemKind, Verify};
+
 /// With a thousand ranks that all show one fault, more would only swell the reports.
 const MOST_TIMELINES: usize = 24;
 
@@ -24,12 +24,7 @@ pub(super) enum NoVerdict {
 pub(super) struct Report {
     pub(super) compared: u64,
     pub(super) findings: Vec<Finding>,
-}
-
-struct Answer {
-    code: i32,
-    stdout: String,
-    stderr: String,
+    pub(super) checked: Vec<serde::de::IgnoredAny>,
 }
 
 pub(super) struct Checker<'a> {
@@ -40,43 +35,25 @@ pub(super) struct Checker<'a> {
     pub(super) limit: f64,
 }
 
-impl Answer {
-    fn refusal(&self) -> NoVerdict {
-        because(self.stderr.trim())
-    }
-}
-
 fn because(reason: impl std::fmt::Display) -> NoVerdict {
     NoVerdict::Because(format!("the checker gave no verdict: {reason}"))
 }
 
 impl Checker<'_> {
-    fn call(&self, args: &[String]) -> Result<Answer, NoVerdict> {
-        let run = || {
-            let files = [tempfile::tempfile()?, tempfile::tempfile()?];
-            // This stays valid if the program is replaced by a new build during the run.
-            let mut command = Command::new("/proc/self/exe");
-            command
-                .arg("checker")
-                .args(args)
-                .current_dir(self.out)
-                .env_remove("TRACEWITNESS_PROFILERS");
-            command.stdout(files[0].try_clone()?).stderr(files[1].try_clone()?);
-            let (exit, _) = process::run(
-                &mut command,
-                Duration::try_from_secs_f64(self.limit).unwrap_or_default(),
-            );
-            let [stdout, stderr] = files.map(|mut file| {
-                let mut text = String::new();
-                file.rewind().and_then(|()| file.read_to_string(&mut text)).map(|_| text)
-            });
-            std::io::Result::Ok((exit, stdout?, stderr?))
-        };
-
-        match run().map_err(because)? {
-            (Exit::Code(code), stdout, stderr) => Ok(Answer { code, stdout, stderr }),
-            (Exit::Interrupted, ..) => Err(NoVerdict::Interrupted),
-            (other, ..) => Err(because(super::examine::describe(&other, self.limit))),
+    fn call(&self, args: &[String]) -> Result<Captured, NoVerdict> {
+        // This stays valid if the program is replaced by a new build during the run.
+        let mut command = Command::new("/proc/self/exe");
+        command
+            .arg("checker")
+            .args(args)
+            .current_dir(self.out)
+            .env_remove("TRACEWITNESS_PROFILERS");
+        let limit = Duration::try_from_secs_f64(self.limit).unwrap_or_default();
+        let answer = process::capture(&mut command, limit, Purpose::Job);
+        match &answer.exit {
+            Exit::Code(_) => Ok(answer),
+            Exit::Interrupted => Err(NoVerdict::Interrupted),
+            other => Err(because(other.describe(self.limit))),
         }
     }
 
@@ -85,7 +62,7 @@ impl Checker<'_> {
         let verify = ["verify", "--json", "--timelines"].map(String::from);
         let answer = self.call(&[&verify, &args[..]].concat())?;
         let mut report: Report =
-            serde_json::from_str(&answer.stdout).map_err(|_| answer.refusal())?;
+            serde_json::from_str(&answer.stdout).map_err(|_| because(answer.stderr.trim()))?;
         report.findings.iter_mut().skip(MOST_TIMELINES).for_each(Finding::forget_timeline);
         Ok(report)
     }
@@ -95,21 +72,19 @@ impl Checker<'_> {
         &self,
         template: &[String],
         file: &Path,
-    ) -> Result<Option<String>, NoVerdict> {
+    ) -> Result<Option<Problem>, NoVerdict> {
         const WRONG_USAGE: i32 = 2;
         let args = Values::default().with("file", file.display()).words(template);
         let answer = self.call(&args)?;
-        let lines = answer.stderr.lines().chain(answer.stdout.lines());
-        let mut lines =
-            lines.filter(|line| !line.starts_with("ok ") && !line.starts_with("skipped "));
-        match answer.code {
-            0 => Ok(None),
-            WRONG_USAGE => Err(answer.refusal()),
-            _ => Ok(Some(format!(
-                "`checker {}` fails: {}",
-                crate::text::quote_all(&args),
-                lines.next().unwrap_or_default()
-            ))),
+        match answer.exit {
+            Exit::Code(0) => Ok(None),
+            Exit::Code(WRONG_USAGE) => Err(because(answer.stderr.trim())),
+            _ => {
+                let said = Excerpt::read(answer.text().as_bytes()).errors.into_iter().next();
+                let said = said.unwrap_or_else(|| answer.complaint());
+                let command = crate::base::text::quote_all(&args);
+                Ok(Some(ProblemKind::Check.because(format!("`checker {command}` fails: {said}"))))
+            }
         }
     }
 }

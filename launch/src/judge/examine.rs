@@ -1,14 +1,17 @@
-//! Holds one finished job against its expectations. It reads the directory and never writes it.
+//! Holds one finished job against its expectations.
 
 use std::path::Path;
 
 use super::checker::{Checker, NoVerdict};
-use super::{Finding, Ran, ledgers, output};
-use crate::plan::{Expectations, LOG, OUT, Role};
-use crate::run::process::Exit;
+use super::{files, ledgers, log};
+use crate::base::text;
+use crate::stored::layout::{LOG, OUT};
+use crate::stored::{Ending, Exit, Expectations, Finding, FinishedJob, Problem, ProblemKind, Role};
 
 /// A workload's exit code when its runtime or device is absent.
 const ABSENT: i32 = 77;
+/// A shell's and the loader's exit codes for a program that cannot be started.
+const CANNOT_START: [i32; 2] = [126, 127];
 /// The checker's limit, except in a case that only checks: that has its own timeout.
 const CHECK_SECONDS: f64 = 1800.0;
 
@@ -18,18 +21,126 @@ pub(super) enum Obstacle {
     RuntimeAbsent,
     TimedOut,
     Interrupted,
-    /// The fault is not the case's: the job never ran, or the checker could not tell.
-    NoVerdict,
+    /// The fault is not the case's: the job could not run as planned, or could not be checked.
+    Setup,
 }
 
 #[derive(Default)]
 pub(super) struct Examination {
     pub(super) obstacle: Option<Obstacle>,
-    pub(super) problems: Vec<String>,
+    pub(super) problems: Vec<Problem>,
     pub(super) findings: Vec<Finding>,
     /// Whether warnings count as errors.
     strict: bool,
     pub(super) compared: u64,
+    /// The files that `launch` has damaged by ending their writer.
+    pub(super) cut_short: Vec<String>,
+    /// The job gave up, without a signal, before any rank had opened its ledger.
+    pub(super) never_started: bool,
+    /// The job ended well, and the checker found no file that it could read.
+    pub(super) read_no_trace: bool,
+}
+
+/// `evidence` holds the log and the output; `case_dir` the files that came with the case.
+pub(super) fn examine(case_dir: &Path, evidence: &Path, job: &FinishedJob) -> Examination {
+    let FinishedJob { spec, ending } = job;
+    let (expected, out) = (&spec.expectations, evidence.join(OUT));
+    let limit = if spec.job.steps.is_empty() { spec.job.timeout } else { CHECK_SECONDS };
+    let checker = Checker { case_dir, out: &out, limit };
+    if !ending.exit.is_success() {
+        return after_failure(evidence, job, &checker);
+    }
+
+    let mut found =
+        Examination { problems: ledgers::problems(&out, expected), ..Default::default() };
+    for problem in found.problems.iter_mut().filter(|own| own.kind == ProblemKind::NoLedger) {
+        problem.message += " (a program that has none needs `ledger: false`)";
+    }
+    found.obstacle = found.has(ProblemKind::WrongPlacement).then_some(Obstacle::Setup);
+    let ran_properly = found.problems.is_empty();
+    found.problems.extend(log::problems(&evidence.join(LOG), &expected.pass, &expected.fail));
+    found.problems.extend(expected.files.iter().filter_map(|file| files::problem(&out, file)));
+    if ran_properly && let Err(no_verdict) = found.ask_checker(&checker, expected, ending) {
+        let (obstacle, reason) = match no_verdict {
+            NoVerdict::Interrupted => (Obstacle::Interrupted, "the check was interrupted".into()),
+            NoVerdict::Because(reason) => (Obstacle::Setup, reason),
+        };
+        found.obstacle = Some(obstacle);
+        found.problems.push(ProblemKind::Setup.because(reason));
+    }
+    found
+}
+
+/// The patterns and files of a job that did not end well would only repeat the one cause.
+fn after_failure(evidence: &Path, job: &FinishedJob, checker: &Checker<'_>) -> Examination {
+    let FinishedJob { spec, ending } = job;
+    let expected = &spec.expectations;
+    let other_step = spec.job.steps.get(ending.step).filter(|step| step.role != Role::Run);
+    let how = ending.exit.describe(spec.job.timeout);
+    let how =
+        other_step.map_or(how.clone(), |step| format!("`{}`: {how}", text::quote_all(&step.words)));
+    let alone = |obstacle, reason| Examination {
+        obstacle: Some(obstacle),
+        problems: vec![ProblemKind::Setup.because(reason)],
+        ..Default::default()
+    };
+    let (obstacle, kind) = match ending.exit {
+        Exit::Code(ABSENT) if expected.may_skip && other_step.is_none() => {
+            let excerpt = log::Excerpt::of(&evidence.join(LOG));
+            let reason = excerpt.errors.first().or(excerpt.end.last()).cloned();
+            return alone(Obstacle::RuntimeAbsent, reason.unwrap_or(how));
+        }
+        Exit::Broken(_) => return alone(Obstacle::Setup, how),
+        Exit::Interrupted => (Some(Obstacle::Interrupted), ProblemKind::Setup),
+        _ if other_step.is_some_and(|step| step.role == Role::Convert) => {
+            return alone(Obstacle::Setup, format!("the trace could not be converted: {how}"));
+        }
+        Exit::TimedOut => (Some(Obstacle::TimedOut), ProblemKind::Hang),
+        _ => (None, ProblemKind::Crash),
+    };
+    let mut found =
+        Examination { obstacle, problems: vec![kind.because(&how)], ..Default::default() };
+    let has_ledgers = !expected.ledgers.is_empty();
+    let has_started = expected.ledgers.iter().any(|ledger| checker.out.join(ledger).exists());
+    if let Exit::Code(code @ (..128 | 193..)) = ending.exit
+        && has_ledgers
+        && !has_started
+    {
+        if CANNOT_START.contains(&code) {
+            return alone(Obstacle::Setup, format!("the program could not be started: {how}"));
+        }
+        // An instrumenter that fails on a program has had the program in its hands.
+        found.never_started = other_step.is_none();
+    }
+    if other_step.is_some() {
+        return found;
+    }
+
+    let of_ledgers = ledgers::problems(checker.out, expected);
+    let are_whole = of_ledgers.is_empty();
+    if are_whole && has_ledgers {
+        found.problems[0].message += ", after every rank had reached its end";
+    }
+    found.problems.extend(of_ledgers);
+    // A profiler that aborts on a non-zero exit code turns a wrong result into a signal.
+    found.problems.sort_by_key(|problem| problem.kind != ProblemKind::WrongResult);
+    if found.has(ProblemKind::WrongPlacement) {
+        found.obstacle = found.obstacle.or(Some(Obstacle::Setup));
+    }
+
+    // What the traces show can name the defect behind a crash. Where the program itself was cut
+    // off, events and files are absent for that reason alone.
+    let may_verify = found.obstacle.is_none() && (has_started || !has_ledgers);
+    let verify = expected.verify.as_ref().filter(|_| may_verify);
+    if let Some(report) = verify.and_then(|verify| checker.verify(verify).ok()) {
+        (found.findings, found.compared) = (report.findings, report.compared);
+        found.findings.retain(|finding| {
+            finding.known_defect().is_some()
+                || are_whole && has_ledgers && finding.kind != "no-trace"
+        });
+        found.set_aside_cut_files(ending);
+    }
+    found
 }
 
 impl Examination {
@@ -41,121 +152,61 @@ impl Examination {
         self.problems.is_empty() && self.errors().next().is_none()
     }
 
+    fn has(&self, kind: ProblemKind) -> bool {
+        self.problems.iter().any(|problem| problem.kind == kind)
+    }
+
+    pub(super) fn shares_a_fault_with(&self, other: &Self) -> bool {
+        other.problems.iter().any(|problem| self.has(problem.kind))
+            || other.errors().any(|theirs| self.errors().any(|own| own.kind == theirs.kind))
+    }
+
     fn ask_checker(
         &mut self,
         checker: &Checker<'_>,
         expected: &Expectations,
+        ending: &Ending,
     ) -> Result<(), NoVerdict> {
         if let Some(verify) = &expected.verify {
             let report = checker.verify(verify)?;
+            self.read_no_trace = report.checked.is_empty()
+                && report.findings.iter().all(|finding| finding.kind == "no-trace");
             (self.findings, self.compared, self.strict) =
                 (report.findings, report.compared, verify.strict);
+            self.set_aside_cut_files(ending);
+            if self.is_clean() && !self.cut_short.is_empty() {
+                let files = self.cut_short.join(", ");
+                return Err(NoVerdict::Because(format!(
+                    "launch ended a program that was writing {files}"
+                )));
+            }
             if verify.must_compare && self.compared == 0 && self.errors().next().is_none() {
-                self.problems.push(
-                    "no event was compared: the ledgers hold none of the expected layers".into(),
-                );
+                self.problems.push(ProblemKind::NothingCompared.because(
+                    "no event was compared: the ledgers hold none of the expected layers",
+                ));
             }
         }
         for check in &expected.checks {
-            let files = output::matching(checker.out, &check.file);
-            self.problems
-                .extend(files.is_empty().then(|| format!("there is no file {}", check.file)));
+            let files = files::matching(checker.out, &check.file);
+            self.problems.extend(files.is_empty().then(|| files::absent(&check.file)));
             for file in files {
                 self.problems.extend(checker.check(&check.checker, &file)?);
             }
         }
         Ok(())
     }
-}
 
-/// `evidence` holds the log and the output; `case_dir` the files that came with the case.
-pub(super) fn examine(case_dir: &Path, evidence: &Path, ran: &Ran) -> Examination {
-    let (expected, out) = (&ran.trial.expectations, evidence.join(OUT));
-    if ran.ending.exit != Exit::Code(0) {
-        return cut_short(evidence, ran);
-    }
-    let mut found =
-        Examination { problems: ledgers::problems(&out, expected), ..Default::default() };
-    for problem in found.problems.iter_mut().filter(|text| text.ends_with(ledgers::NO_LEDGER)) {
-        *problem += " (a program that has none needs `ledger: false`)";
-    }
-    let ran_properly = found.problems.is_empty();
-    found.problems.extend(output::pattern_problems(
-        &evidence.join(LOG),
-        &expected.pass,
-        &expected.fail,
-    ));
-    found
-        .problems
-        .extend(expected.files.iter().filter_map(|file| output::file_problem(&out, file)));
-    let job = &ran.trial.job;
-    let limit = if job.steps.is_empty() { job.timeout } else { CHECK_SECONDS };
-    if ran_properly
-        && let Err(no_verdict) =
-            found.ask_checker(&Checker { case_dir, out: &out, limit }, expected)
-    {
-        let (obstacle, reason) = match no_verdict {
-            NoVerdict::Interrupted => (Obstacle::Interrupted, "the check was interrupted".into()),
-            NoVerdict::Because(reason) => (Obstacle::NoVerdict, reason),
+    /// Drops the findings about files that are damaged because `launch` ended their writer.
+    fn set_aside_cut_files(&mut self, ending: &Ending) {
+        let was_being_written = |file: &&str| match &ending.being_written {
+            Some(files) => files.iter().any(|own| Path::new(file).ends_with(own)),
+            None => ending.left_behind > 0,
         };
-        found.obstacle = Some(obstacle);
-        found.problems.push(reason);
-    }
-    found
-}
-
-/// Patterns and traces of a job that did not end well would only repeat the one cause.
-fn cut_short(evidence: &Path, ran: &Ran) -> Examination {
-    let Ran { trial, ending } = ran;
-    let step = trial.job.steps.get(ending.step).filter(|step| step.role != Role::Run);
-    let obstacle = match ending.exit {
-        Exit::Code(ABSENT) if trial.expectations.may_skip && step.is_none() => {
-            Some(Obstacle::RuntimeAbsent)
-        }
-        Exit::TimedOut => Some(Obstacle::TimedOut),
-        Exit::Interrupted => Some(Obstacle::Interrupted),
-        Exit::Broken(_) => Some(Obstacle::NoVerdict),
-        _ => None,
-    };
-    let how = describe(&ending.exit, trial.job.timeout);
-    let mut problems =
-        vec![step.map_or(how.clone(), |step| {
-            format!("`{}`: {how}", crate::text::quote_all(&step.words))
-        })];
-    if obstacle == Some(Obstacle::RuntimeAbsent) {
-        problems = vec![reason_for_absence(&evidence.join(LOG))];
-    } else if step.is_none() && obstacle != Some(Obstacle::NoVerdict) {
-        let ledgers = &trial.expectations.ledgers;
-        let told = ledgers::problems(&evidence.join(OUT), &trial.expectations);
-        problems.extend(
-            (told.is_empty() && !ledgers.is_empty())
-                .then(|| "every rank had reached its end".into()),
-        );
-        problems.extend(told);
-    }
-    Examination { obstacle, problems, ..Default::default() }
-}
-
-/// The workloads write `NAME: rank R: error: REASON`.
-fn reason_for_absence(log: &Path) -> String {
-    let lines = output::tail(log, usize::MAX);
-    let own = lines.iter().find_map(|line| Some(line.split_once(": error: ")?.1));
-    own.or(lines.last().map(String::as_str)).unwrap_or("the program exited with 77").to_owned()
-}
-
-pub(crate) fn describe(exit: &Exit, limit: f64) -> String {
-    let name = |signal| signal_hook::low_level::signal_name(signal);
-    match exit {
-        // Shells and launchers report a signal as 128 more than its number.
-        Exit::Code(code) => match name(code - 128) {
-            Some(signal) => format!("exit code {code} ({signal})"),
-            None => format!("exit code {code}"),
-        },
-        Exit::Signal(signal) => {
-            format!("killed by {}", name(*signal).map_or(format!("signal {signal}"), str::to_owned))
-        }
-        Exit::TimedOut => format!("no end after {limit} s"),
-        Exit::Interrupted => "interrupted".into(),
-        Exit::Broken(reason) => reason.clone(),
+        let damaged = self.errors().filter(|finding| finding.kind == "malformed");
+        let files = damaged.filter_map(Finding::file).filter(was_being_written);
+        let mut files: Vec<String> = files.map(str::to_owned).collect();
+        files.dedup();
+        self.findings.retain(|finding| !files.iter().any(|file| finding.file() == Some(file)));
+        self.cut_short = files;
     }
 }

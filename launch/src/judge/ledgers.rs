@@ -1,27 +1,27 @@
 //! What the ledgers say about the workload itself, with or without a profiler.
 
-use std::collections::HashSet;
 use std::fs::File;
 use std::path::Path;
 
-use tracewitness_ledger::{Line, Outcome, Reader};
+use tracewitness_ledger::{Header, Outcome, Reader, Summary};
 
-use crate::plan::Expectations;
-
-pub(super) const NO_LEDGER: &str = "wrote no ledger";
+use crate::base::text;
+use crate::stored::{Expectations, Invocation, Problem, ProblemKind};
 
 /// What is wrong, once for all the ranks that it concerns.
-pub(super) fn problems(out: &Path, expected: &Expectations) -> Vec<String> {
-    let ledgers = &expected.ledgers;
-    let mut problems: Vec<(String, Vec<usize>)> = Vec::new();
-    for (rank, ledger) in ledgers.iter().enumerate() {
+pub(super) fn problems(out: &Path, expected: &Expectations) -> Vec<Problem> {
+    let mut problems: Vec<(Problem, Vec<usize>)> = Vec::new();
+    for (rank, ledger) in expected.ledgers.iter().enumerate() {
         let Err(problem) = check(&out.join(ledger), rank, expected) else { continue };
         match problems.iter_mut().find(|(known, _)| *known == problem) {
             Some((_, ranks)) => ranks.push(rank),
             None => problems.push((problem, vec![rank])),
         }
     }
-    problems.iter().map(|(problem, ranks)| format!("{} {problem}", name(ranks))).collect()
+    let with_ranks = |(problem, ranks): (Problem, Vec<usize>)| {
+        problem.kind.because(format!("{} {}", name(&ranks), problem.message))
+    };
+    problems.into_iter().map(with_ranks).collect()
 }
 
 fn name(ranks: &[usize]) -> String {
@@ -34,39 +34,44 @@ fn name(ranks: &[usize]) -> String {
     }
 }
 
-fn check(path: &Path, rank: usize, expected: &Expectations) -> Result<(), String> {
-    let ranks = expected.ledgers.len();
-    let file = File::open(path).map_err(|_| NO_LEDGER)?;
-    let damaged = |error| format!("left a damaged ledger: {error}");
-    let reader = Reader::new(file).map_err(damaged)?;
-    let header = reader.header();
+fn check(path: &Path, rank: usize, expected: &Expectations) -> Result<(), Problem> {
+    use ProblemKind::{IncompleteLedger, NoLedger, SmallTeam, WrongPlacement, WrongResult};
+    let damaged = |why: &str| IncompleteLedger.because(format!("left a damaged ledger: {why}"));
+    let file = File::open(path).map_err(|_| NoLedger.because("wrote no ledger"))?;
+    let reader = Reader::new(file).map_err(|error| damaged(&error.to_string()))?;
+    let (header, ranks) = (reader.header(), expected.ledgers.len());
     if (header.rank as usize, header.size as usize) != (rank, ranks) {
-        return Err(format!(
-            "ran as rank {} of {}, but {ranks} were asked for",
+        return Err(WrongPlacement.because(format!(
+            "ran as rank {} of {}, but {ranks} were asked for; does the site's launcher belong to the workload's MPI?",
             header.rank, header.size
-        ));
+        )));
     }
-    let (mut phase, mut end, mut damage) = (None, None, None);
-    let mut team = HashSet::new();
-    let visit = |line: Result<Line<'_>, _>| match line {
-        Ok(Line::Phase(name, _)) => phase = Some(name),
-        Ok(Line::End(outcome, _)) => end = Some(outcome),
-        Ok(Line::Event(event)) if event.encloses => team.extend(event.tid),
-        Ok(_) => {}
-        Err(error) => _ = damage.get_or_insert(error),
-    };
-    reader.for_each(visit).map_err(damaged)?;
-    match (end, phase) {
+    expected.invocation.iter().try_for_each(|asked| check_arguments(header, asked))?;
+
+    let summary = Summary::of(reader);
+    let (team, threads) = (summary.team_size(), expected.threads);
+    match (&summary.outcome, &summary.last_phase) {
         (Some(Outcome::WrongResult(message)), _) => {
-            Err(format!("computed a wrong result: {message}"))
+            Err(WrongResult.because(format!("computed a wrong result: {message}")))
         }
-        (Some(_), _) if (1..expected.threads as usize).contains(&team.len()) => Err(format!(
-            "had a team of {}, but {} threads were asked for",
-            team.len(),
-            expected.threads
-        )),
-        (Some(_), _) => damage.map_or(Ok(()), |error| Err(damaged(error))),
-        (None, Some(phase)) => Err(format!("stopped in the phase `{phase}`")),
-        (None, None) => Err("stopped before the first phase".into()),
+        (Some(_), _) if (1..threads as usize).contains(&team) => Err(SmallTeam
+            .because(format!("had a team of {team}, but {threads} threads were asked for"))),
+        (Some(_), _) => summary.bad_lines.map_or(Ok(()), |bad| Err(damaged(&bad.first))),
+        (None, Some(phase)) => {
+            Err(IncompleteLedger.because(format!("stopped in the phase `{phase}`")))
+        }
+        (None, None) => Err(IncompleteLedger.because("stopped before the first phase")),
     }
+}
+
+/// A workload that is a script starts another program, whose arguments are its own affair. A
+/// rewritten program has the workload's name and an extension.
+fn check_arguments(header: &Header, asked: &Invocation) -> Result<(), Problem> {
+    let Some((program, args)) = header.argv.split_first() else { return Ok(()) };
+    let names = [Path::new(program).file_name(), Path::new(program).file_stem()];
+    if args == asked.args || !names.contains(&Some(asked.program.as_ref())) {
+        return Ok(());
+    }
+    let [got, asked] = [args, &asked.args].map(text::quote_all);
+    Err(ProblemKind::WrongArguments.because(format!("got the arguments `{got}`, not `{asked}`")))
 }

@@ -2,25 +2,29 @@
 
 mod gpu;
 mod mpi;
-mod probe;
 
 use std::collections::HashMap;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-pub(crate) use self::gpu::{CATEGORIES, Gpu, Gpus, Vendor};
-pub(crate) use self::mpi::{Flavour, Mpi};
-pub(crate) use self::probe::Answer;
-use crate::error::Error;
+use tracewitness_profile::Version;
+use tracewitness_profile::launch::{Launch, SilentVersion};
+
+pub(crate) use self::gpu::{Gpu, Gpus, show_only};
+pub(crate) use self::mpi::Mpi;
+use crate::base::error::Error;
+use crate::base::platform::Component;
+use crate::base::variable;
+use crate::process::{self, Captured};
 use crate::site::Site;
-use crate::version::Version;
+use crate::stored::Exit;
 
 /// Where the user says that things are.
 #[derive(clap::Args)]
 #[command(next_help_heading = "The machine")]
 pub(crate) struct Options {
-    /// How to launch: mpirun, oshrun, srun, sbatch or a site file [default: srun inside a Slurm
+    /// How to launch: mpirun, oshrun, srun, sbatch, flux, pals or a site file [default: srun inside a Slurm
     /// allocation, else mpirun]
     #[arg(long, value_name = "NAME|FILE", env = "TRACEWITNESS_SITE")]
     site: Option<String>,
@@ -30,19 +34,9 @@ pub(crate) struct Options {
     /// The directory of the workloads [default: that of launch itself]
     #[arg(long, value_name = "DIR", env = "TRACEWITNESS_WORKLOADS")]
     workloads: Option<PathBuf>,
-    /// Take these to be the machine's GPUs, such as gfx942 or sm_90
+    /// Take these to be the machine's GPUs, such as gfx942, gfx942:apu or sm_90
     #[arg(long, value_name = "ARCH", value_delimiter = ',')]
     arch: Vec<String>,
-}
-
-/// A part of the system whose version a case can ask for.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Component {
-    Rocm,
-    RocprofilerSdk,
-    Amdgpu,
-    AmdSmi,
-    Oshrun,
 }
 
 pub(crate) struct Machine {
@@ -52,7 +46,8 @@ pub(crate) struct Machine {
     pub(crate) site: Site,
     gpus: OnceLock<Gpus>,
     programs: Mutex<HashMap<String, Option<PathBuf>>>,
-    answers: Mutex<HashMap<Vec<String>, Answer>>,
+    answers: Mutex<HashMap<Vec<String>, Captured>>,
+    bypass_the_plt: OnceLock<bool>,
 }
 
 impl Machine {
@@ -65,12 +60,12 @@ impl Machine {
         let in_allocation = variable("SLURM_JOB_ID").is_some() && which::which("srun").is_ok();
         let usual = if in_allocation { "srun" } else { "mpirun" };
         let name = options.site.as_deref().filter(|name| !name.is_empty()).unwrap_or(usual);
-        let site = Site::load(name, mpi.flavour())?;
+        let site = Site::load(name, mpi.family(), mpi.is_cray)?;
         let given = Some(&options.arch).filter(|given| !given.is_empty()).or(site.gpus.as_ref());
         let gpus = given.map_or_else(OnceLock::new, |archs| Gpus::given(archs).into());
         let rocm = variable("TENSILE_ROCM_PATH").or_else(|| variable("ROCM_PATH"));
         let rocm = rocm.unwrap_or("/opt/rocm".into()).into();
-        let (programs, answers) = Default::default();
+        let (programs, answers, bypass_the_plt) = Default::default();
         Ok(Self {
             rocm,
             workloads: workloads.components().collect(),
@@ -79,6 +74,7 @@ impl Machine {
             gpus,
             programs,
             answers,
+            bypass_the_plt,
         })
     }
 
@@ -96,8 +92,14 @@ impl Machine {
     /// Looks on the PATH, then in ROCm.
     pub(crate) fn find(&self, program: &str) -> Option<PathBuf> {
         let mut programs = self.programs.lock().unwrap_or_else(PoisonError::into_inner);
-        let search = || which::which(program).or(which::which(self.rocm.join("bin").join(program)));
-        programs.entry(program.to_owned()).or_insert_with(|| search().ok()).clone()
+        let search = || {
+            let in_rocm = ["bin", "core/bin"].map(|dir| self.rocm.join(dir).join(program));
+            [program.into()]
+                .into_iter()
+                .chain(in_rocm)
+                .find_map(|path: PathBuf| which::which(path).ok())
+        };
+        programs.entry(program.to_owned()).or_insert_with(search).clone()
     }
 
     /// The word that starts a program from any directory: its name if the PATH has it.
@@ -108,31 +110,64 @@ impl Machine {
     }
 
     /// Runs a short command.
-    pub(crate) fn ask(&self, command: &[impl AsRef<str>]) -> Answer {
+    pub(crate) fn ask(&self, command: &[impl AsRef<str>]) -> Captured {
         let words: Vec<String> = command.iter().map(|word| word.as_ref().to_owned()).collect();
         let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
         let run = |words: &Vec<String>| match words.first().and_then(|name| self.find(name)) {
-            Some(program) => probe::ask(&program, &words[1..]),
-            None => Answer { succeeded: false, text: "it was not found".into() },
+            Some(program) => process::ask(program, &words[1..]),
+            None => {
+                Captured { exit: Exit::Broken("it was not found".into()), ..Default::default() }
+            }
         };
         answers.entry(words).or_insert_with_key(run).clone()
     }
 
+    /// The version that a command prints.
+    pub(crate) fn version_from(&self, command: &[impl AsRef<str>]) -> Option<Version> {
+        let answer = self.ask(command);
+        Version::find(&answer.text()).filter(|_| answer.exit.is_success())
+    }
+
+    /// The version of a profiler. Early ones of ROCm's cannot print it, but came with a known ROCm.
+    pub(crate) fn profiler_version(&self, launch: &Launch) -> Option<Version> {
+        self.version_from(&launch.version).or_else(|| {
+            self.find(launch.version.first()?)?;
+            let rocm = self.version(Component::Rocm);
+            let fits =
+                |own: &&SilentVersion| rocm.as_ref().is_none_or(|rocm| own.rocm.contains(rocm));
+            launch.silent_versions.iter().rfind(fits).map(|own| own.version.clone())
+        })
+    }
+
     pub(crate) fn version(&self, component: Component) -> Option<Version> {
+        const ROCPROFV3: [&str; 2] = ["rocprofv3", "--version"];
         let file = |path: &Path| Version::find(&std::fs::read_to_string(path).ok()?);
         match component {
-            Component::Rocm => file(&self.rocm.join(".info/version")),
-            Component::RocprofilerSdk => self.ask(&["rocprofv3", "--version"]).version(),
+            // From 7.14 on, ROCm lies in `core`. Some installations have neither file.
+            Component::Rocm => file(&self.rocm.join(".info/version"))
+                .or_else(|| file(&self.rocm.join("core/.info/version")))
+                .or_else(|| {
+                    let answer = self.ask(&ROCPROFV3).stdout;
+                    Version::find(answer.lines().find(|line| line.contains("rocm_version"))?)
+                }),
+            Component::RocprofilerSdk => self.version_from(&ROCPROFV3),
             Component::Amdgpu => file(Path::new("/sys/module/amdgpu/version")),
-            Component::AmdSmi => self.ask(&["amd-smi", "version"]).version(),
-            Component::Oshrun => self.ask(&["oshrun", "--version"]).version(),
+            Component::AmdSmi => self.version_from(&["amd-smi", "version"]),
+            Component::Oshrun => self.version_from(&["oshrun", "--version"]),
         }
     }
 
-    /// `cargo install --git` leaves out the link flags that keep their calls visible.
+    /// `cargo install --git` leaves out the link flags that keep the workloads' calls visible to
+    /// tools that hook the PLT. The header of any ledger tells.
     pub(crate) fn workloads_bypass_the_plt(&self) -> bool {
-        let stress = self.workloads.join("stress");
-        self.ask(&[&*stress.to_string_lossy(), "--version"]).text.contains("bypass the PLT")
+        let ask = || {
+            let dir = tempfile::tempdir().ok()?;
+            let args = ["names", "--distinct", "1", "--out", dir.path().to_str()?];
+            process::ask(self.workloads.join("stress"), &args);
+            let ledger = std::fs::File::open(dir.path().join(tracewitness_ledger::FILE_NAME));
+            Some(tracewitness_ledger::Reader::new(ledger.ok()?).ok()?.header().no_plt)
+        };
+        *self.bypass_the_plt.get_or_init(|| ask().unwrap_or(false))
     }
 
     /// Whether the workloads lie where cargo built them.
@@ -141,13 +176,8 @@ impl Machine {
     }
 }
 
-pub(crate) fn own_path() -> Result<PathBuf, Error> {
+fn own_path() -> Result<PathBuf, Error> {
     env::current_exe().map_err(Error::io(Path::new("/proc/self/exe")))
-}
-
-/// A variable that is empty counts as unset.
-pub(crate) fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
 }
 
 /// Adds up Slurm's `72(x2),36`.

@@ -2,66 +2,44 @@
 
 use std::path::Path;
 
-use super::probe;
-use crate::version::Version;
+use tracewitness_profile::Version;
+
+use crate::base::platform::MpiFamily;
+use crate::process;
 
 /// Stands for all MPI workloads, which are built together.
-const WITNESS: &str = "allreduce";
+const SPECIMEN: &str = "allreduce";
 const LAUNCHERS: [&str; 4] = ["mpirun", "mpiexec", "mpirun.openmpi", "mpirun.mpich"];
 
-/// A family of MPIs that share a binary interface and a launcher.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Flavour {
-    OpenMpi,
-    Mpich,
-}
+/// HPE Cray MPICH names its library after the compiler, as in `libmpi_gnu_123.so.12`.
+const CRAY_LIBRARY: &str = "libmpi_";
 
-impl Flavour {
-    pub(crate) const ALL: [Self; 2] = [Self::OpenMpi, Self::Mpich];
-
-    /// Its word in cases, sites and profiler files.
-    pub(crate) fn key(self) -> &'static str {
-        match self {
-            Self::OpenMpi => "openmpi",
-            Self::Mpich => "mpich",
-        }
-    }
-
-    pub(crate) fn title(self) -> &'static str {
-        match self {
-            Self::OpenMpi => "Open MPI",
-            Self::Mpich => "MPICH",
-        }
-    }
-
-    /// The first flavour with one of its signs in `text`.
-    fn by_signs(text: &str, signs: [&[&str]; 2]) -> Option<Self> {
-        let mut flavours = Self::ALL.into_iter().zip(signs);
-        flavours
-            .find(|(_, signs)| signs.iter().any(|sign| text.contains(sign)))
-            .map(|found| found.0)
-    }
+/// The first family with one of its signs in `text`.
+fn family_by(text: &str, open_mpi: &[&str], mpich: &[&str]) -> Option<MpiFamily> {
+    let families = [(MpiFamily::OpenMpi, open_mpi), (MpiFamily::Mpich, mpich)];
+    let has_sign = |(_, signs): &(_, &[&str])| signs.iter().any(|sign| text.contains(sign));
+    families.into_iter().find(has_sign).map(|found| found.0)
 }
 
 pub(crate) struct Mpirun {
     pub(crate) name: String,
-    pub(crate) flavour: Option<Flavour>,
+    pub(crate) family: Option<MpiFamily>,
     pub(crate) version: Option<Version>,
 }
 
 impl Mpirun {
     fn probe(name: &str) -> Option<Self> {
         let path = which::which(name).ok()?;
-        let answer = probe::ask(&path, &["--version"]);
-        let signs: [&[&str]; 2] = [&["Open MPI", "OpenRTE"], &["HYDRA", "Intel(R) MPI"]];
-        let flavour = Flavour::by_signs(&answer.text, signs);
-        Some(Self { name: name.to_owned(), flavour, version: answer.version() })
+        let text = process::ask(path, &["--version"]).text();
+        let family = family_by(&text, &["Open MPI", "OpenRTE"], &["HYDRA", "Intel(R) MPI"]);
+        Some(Self { name: name.to_owned(), family, version: Version::find(&text) })
     }
 }
 
 pub(crate) struct Mpi {
     /// What the workloads are linked to.
-    pub(crate) linked: Option<Flavour>,
+    pub(crate) linked: Option<MpiFamily>,
+    pub(crate) is_cray: bool,
     pub(crate) mpirun: Option<Mpirun>,
     /// Why the workloads cannot start.
     pub(crate) unloadable: Option<String>,
@@ -70,34 +48,36 @@ pub(crate) struct Mpi {
 
 impl Mpi {
     pub(super) fn find(named: Option<&str>, workloads: &Path) -> Self {
-        let libraries = probe::ask(Path::new("ldd"), &[workloads.join(WITNESS).to_string_lossy()]);
-        let signs: [&[&str]; 2] = [&["libmpi.so.40"], &["libmpich", "libmpi.so.12", "libmpi_"]];
-        let linked = Flavour::by_signs(&libraries.text, signs).filter(|_| libraries.succeeded);
+        let libraries = process::ask("ldd", &[workloads.join(SPECIMEN).to_string_lossy()]).stdout;
+        let linked =
+            family_by(&libraries, &["libmpi.so.40"], &["libmpich", "libmpi.so.12", CRAY_LIBRARY]);
+        let is_cray = linked == Some(MpiFamily::Mpich) && libraries.contains(CRAY_LIBRARY);
         let named = named.filter(|name| !name.is_empty());
         let candidates = || LAUNCHERS.into_iter().filter_map(Mpirun::probe);
-        let fitting = || candidates().find(|found| linked.is_none() || found.flavour == linked);
+        let fitting = || candidates().find(|found| linked.is_none() || found.family == linked);
         let mpirun = named.map_or_else(|| fitting().or_else(|| candidates().next()), Mpirun::probe);
-        let absent =
-            libraries.text.lines().find_map(|line| line.trim().strip_suffix(" => not found"));
+        let absent = libraries.lines().find_map(|line| line.trim().strip_suffix(" => not found"));
         let unloadable = absent
             .map(|name| format!("they need {name}: load its module, or add it to LD_LIBRARY_PATH"));
-        Self { linked, mpirun, unloadable, wanted: named.unwrap_or(LAUNCHERS[0]).to_owned() }
+        Self {
+            linked,
+            is_cray,
+            mpirun,
+            unloadable,
+            wanted: named.unwrap_or(LAUNCHERS[0]).to_owned(),
+        }
     }
 
-    pub(crate) fn flavour(&self) -> Flavour {
+    pub(crate) fn family(&self) -> MpiFamily {
         self.linked
-            .or(self.mpirun.as_ref().and_then(|found| found.flavour))
-            .unwrap_or(Flavour::OpenMpi)
+            .or(self.mpirun.as_ref().and_then(|found| found.family))
+            .unwrap_or(MpiFamily::OpenMpi)
     }
 
     /// With the version of its launcher, if that is there.
     pub(crate) fn title(&self) -> String {
         let version = self.launcher().ok().and_then(|mpirun| mpirun.version.as_ref());
-        format!(
-            "{}{}",
-            self.flavour().title(),
-            version.map(|v| format!(" {v}")).unwrap_or_default()
-        )
+        format!("{}{}", self.family().title(), version.map(|v| format!(" {v}")).unwrap_or_default())
     }
 
     /// The launcher, or why there is none and what to do. The wrong one would start every process
@@ -109,7 +89,7 @@ impl Mpi {
                 self.wanted
             ));
         };
-        match self.linked.zip(mpirun.flavour) {
+        match self.linked.zip(mpirun.family) {
             Some((linked, own)) if linked != own => Err(format!(
                 "the workloads were built with {}, but {} belongs to {}: name the other launcher \
                  with --mpirun, or rebuild with `make MPICC=...`",

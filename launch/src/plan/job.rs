@@ -1,64 +1,27 @@
-//! A case's commands, as values.
+//! A case's commands.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use serde::{Deserialize, Serialize};
+use tracewitness_profile::launch::Mode;
 
-use super::environment::{OWN_RANK, Variables};
-use super::{JOB_FILE, OUT, Placed, Planner, absolute};
+use super::environment::{OWN_RANK, OWN_SIZE, Variables};
+use super::{Planner, Resolved};
+use crate::base::absolute;
+use crate::base::template::Values;
+use crate::base::text::quote;
 use crate::case::Kind;
-use crate::profiler::Mode;
-use crate::template::Values;
-use crate::text::quote;
+use crate::stored::layout::{JOB_SCRIPT, OUT};
+use crate::stored::{Job, Role, Step};
 
 const DEFAULT_TIMEOUT: f64 = 300.0;
 /// Tensile's own harness has no limit, and its long tests compile for many minutes.
 const TENSILE_TIMEOUT: f64 = 4.0 * 3600.0;
 /// Stands for the rank until a shell on that rank fills it in. No argument can hold it.
 const RANK: char = '\0';
-/// The variables in which the workloads look for their rank.
-const KNOWN_RANK_VARIABLES: [&str; 5] =
-    [OWN_RANK, "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"];
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Job {
-    /// Holds the log and the output directory.
-    pub(crate) dir: PathBuf,
-    pub(crate) cwd: PathBuf,
-    /// Made beforehand, below the output directory.
-    pub(crate) rank_dirs: Vec<String>,
-    /// What is set, on top of the caller's variables.
-    pub(crate) env: BTreeMap<String, String>,
-    pub(crate) unset: Vec<String>,
-    /// Settings of the case that the caller's shell has replaced.
-    pub(crate) from_shell: Vec<String>,
-    pub(crate) steps: Vec<Step>,
-    /// Submits the step that runs the workload to a queue.
-    pub(crate) submit: Option<Vec<String>>,
-    /// Seconds for all steps together.
-    pub(crate) timeout: f64,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Step {
-    pub(crate) role: Role,
-    pub(crate) words: Vec<String>,
-    /// Takes its standard output, in place of the log.
-    pub(crate) stdout: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Role {
-    Prepare,
-    Run,
-    Convert,
-}
-
-impl Placed<'_> {
+impl Resolved<'_> {
     pub(super) fn mode(&self) -> Option<&Mode> {
-        self.profiler?.modes.get(self.case.point.mode.as_ref()?)
+        self.launch()?.modes.get(self.case.point.mode.as_ref()?)
     }
 
     pub(super) fn rank_variable(&self) -> &str {
@@ -67,82 +30,87 @@ impl Placed<'_> {
 }
 
 impl Planner<'_> {
-    pub(super) fn job(&self, placed: &Placed<'_>, dir: &Path, run: &str) -> Job {
-        let kind = placed.case.kind;
+    pub(super) fn job(&self, resolved: &Resolved<'_>, dir: &Path, run: &str) -> Job {
+        let kind = resolved.case.kind;
         let usual = if kind == Kind::Tensile { TENSILE_TIMEOUT } else { DEFAULT_TIMEOUT };
-        let timeout = self.timeout.or(placed.settings.timeout).unwrap_or(usual);
+        let timeout = self.timeout.or(resolved.settings.timeout).unwrap_or(usual);
         let out = dir.join(OUT);
-        let gpus = Some(self.gpus(placed).0).filter(|&count| count > 0);
+        let gpus = Some(self.gpus(resolved).0).filter(|&count| count > 0);
         let mpirun = self.machine.mpi.mpirun.as_ref().map_or("mpirun", |found| &found.name);
         let values = Values::default()
             .with("out", out.display())
             .with("run", run)
-            .with("workload", placed.workload())
+            .with("workload", resolved.workload())
             .with("workloads", self.machine.workloads.display())
-            .with("rank_variable", placed.rank_variable())
-            .with("mpi", self.machine.mpi.flavour().key())
+            .with("rank_variable", resolved.rank_variable())
+            .with("mpi", self.machine.mpi.family())
             .with("mpirun", mpirun)
-            .with("ranks", placed.ranks)
-            .with("threads", placed.threads())
+            .with("ranks", resolved.ranks)
+            .with("threads", resolved.threads())
             .with_words("gpus", gpus.iter().map(u32::to_string).collect())
             // The queue's own limit is only a net below ours.
             .with("minutes", (timeout / 60.0).ceil() + 2.0)
-            .with("script", dir.join(JOB_FILE).display());
-        let Variables { env, unset, from_shell } = self.variables(placed, &values);
+            .with("script", dir.join(JOB_SCRIPT).display());
+        let Variables { env, unset, from_shell, not_from_shell, overridden } =
+            self.variables(resolved, &values);
         let (steps, cwd) = match kind {
-            Kind::Run => (self.workload_steps(placed, &values), out),
+            Kind::Run => (self.workload_steps(resolved, &values), out),
             Kind::Check => (Vec::new(), out),
             // The command may hold paths from where the user stands.
             Kind::Tensile => {
-                (vec![self.tensile_step(placed, &values, &out)], absolute(Path::new(".")))
+                (vec![self.tensile_step(resolved, &values, &out)], absolute(Path::new(".")))
             }
         };
-        let ranks = if kind == Kind::Run { placed.ranks } else { 0 };
+        let ranks = if kind == Kind::Run { resolved.ranks } else { 0 };
         let batch = self.machine.site.batch.as_ref();
         Job {
             dir: dir.to_owned(),
             cwd,
-            rank_dirs: (0..ranks).map(|rank| placed.rank_dir(rank)).collect(),
+            rank_dirs: (0..ranks).map(|rank| resolved.rank_dir(rank)).collect(),
             env,
             unset,
             from_shell,
+            not_from_shell,
+            overridden,
             steps,
             submit: batch.map(|batch| self.located(values.words(&batch.submit))),
             timeout,
         }
     }
 
-    fn tensile_step(&self, placed: &Placed<'_>, values: &Values, out: &Path) -> Step {
-        let config = absolute(&placed.case.file);
+    fn tensile_step(&self, resolved: &Resolved<'_>, values: &Values, out: &Path) -> Step {
+        let config = absolute(&resolved.case.file);
         let values = values.clone().with("config", config.display()).with("tmpdir", out.display());
         let command = values.words(self.command.as_deref().unwrap_or_default());
         let words = [self.located(values.words(&self.machine.site.single)), command].concat();
         Step { role: Role::Run, words, stdout: None }
     }
 
-    fn workload_steps(&self, placed: &Placed<'_>, values: &Values) -> Vec<Step> {
-        let settings = placed.settings;
-        let backend = placed.case.point.backend.iter().flat_map(|name| ["--backend", name]);
-        let args = backend.map(str::to_owned).chain(settings.args.iter().flatten().cloned());
+    fn workload_steps(&self, resolved: &Resolved<'_>, values: &Values) -> Vec<Step> {
+        let settings = resolved.settings;
         let values = values
             .clone()
-            .with("program", placed.program.as_deref().unwrap_or(Path::new("")).display())
-            .with_words("args", args.collect())
+            .with("program", resolved.program.as_deref().unwrap_or(Path::new("")).display())
+            .with_words("args", resolved.args())
             .with_words("options", settings.options.clone().unwrap_or_default())
-            .with_words("layers", layer_words(placed, values));
+            .with_words("layers", layer_words(resolved, values));
         let step = |role, template: &[String], values: &Values, stdout| Step {
             role,
             words: self.located(values.words(template)),
             stdout,
         };
-        let mode = placed.mode();
+        let mode = resolved.mode();
         let prepare = mode.and_then(|mode| mode.prepare.as_ref());
         let mut steps =
             Vec::from_iter(prepare.map(|words| step(Role::Prepare, words, &values, None)));
-        steps.push(Step { role: Role::Run, words: self.run_words(placed, &values), stdout: None });
+        steps.push(Step {
+            role: Role::Run,
+            words: self.run_words(resolved, &values),
+            stdout: None,
+        });
         if let Some(convert) = mode.and_then(|mode| mode.convert.as_ref()) {
-            for rank in 0..placed.ranks {
-                let stdout = convert.stdout.as_ref().map(|file| placed.for_rank(file, rank));
+            for rank in 0..resolved.ranks {
+                let stdout = convert.stdout.as_ref().map(|file| resolved.for_rank(file, rank));
                 steps.push(step(
                     Role::Convert,
                     &convert.run,
@@ -155,19 +123,22 @@ impl Planner<'_> {
     }
 
     /// The launcher, the case's prefix, the profiler, the program.
-    fn run_words(&self, placed: &Placed<'_>, values: &Values) -> Vec<String> {
+    fn run_words(&self, resolved: &Resolved<'_>, values: &Values) -> Vec<String> {
         let values =
-            values.clone().with("rank", if placed.launcher.is_some() { RANK } else { '0' });
+            values.clone().with("rank", if resolved.launcher.is_some() { RANK } else { '0' });
         let mut each = Vec::new();
-        if !KNOWN_RANK_VARIABLES.contains(&placed.rank_variable()) {
-            let size = format!("TRACEWITNESS_SIZE={}", placed.ranks);
+        if resolved.launcher.is_some_and(|launcher| !launcher.standard_variables) {
+            let size = format!("{OWN_SIZE}={}", resolved.ranks);
             each.extend(["env".to_owned(), format!("{OWN_RANK}={RANK}"), size]);
         }
-        each.extend(values.words(placed.settings.prefix.as_deref().unwrap_or_default()));
+        each.extend(values.words(resolved.settings.prefix.as_deref().unwrap_or_default()));
         let plain = ["{program}".to_owned(), "{args}".to_owned()];
-        each.extend(self.located(values.words(placed.mode().map_or(&plain[..], |mode| &mode.run))));
-        let launcher = placed.launcher.map_or(&self.machine.site.single, |own| &own.command);
-        let each = if launcher.is_empty() { each } else { shielded(each, placed.rank_variable()) };
+        each.extend(
+            self.located(values.words(resolved.mode().map_or(&plain[..], |mode| &mode.run))),
+        );
+        let launcher = resolved.launcher.map_or(&self.machine.site.single, |own| &own.command);
+        let each =
+            if launcher.is_empty() { each } else { shielded(each, resolved.rank_variable()) };
         [self.located(values.words(launcher)), each].concat()
     }
 
@@ -181,9 +152,9 @@ impl Planner<'_> {
 }
 
 /// The profiler's words that ask for the expected layers.
-fn layer_words(placed: &Placed<'_>, values: &Values) -> Vec<String> {
-    let Some(profiler) = placed.profiler else { return Vec::new() };
-    let each = placed.settings.expected().iter().filter_map(|layer| profiler.layers.get(layer));
+fn layer_words(resolved: &Resolved<'_>, values: &Values) -> Vec<String> {
+    let Some(profiler) = resolved.launch() else { return Vec::new() };
+    let each = resolved.settings.expected().iter().filter_map(|layer| profiler.layers.get(layer));
     let mut each: Vec<Vec<String>> = each.map(|words| values.words(words)).collect();
     each.dedup();
     match &profiler.layer_separator {
@@ -206,10 +177,15 @@ fn shielded(mut words: Vec<String>, rank_variable: &str) -> Vec<String> {
         }
         let escape = |text: String, c: char| text.replace(c, &format!("\\{c}"));
         let escaped = ['\\', '"', '$', '`'].into_iter().fold(word.clone(), escape);
-        format!("\"{}\"", escaped.replace(RANK, &format!("${{{rank_variable}:?}}")))
+        format!("\"{}\"", escaped.replace(RANK, &format!("${{{rank_variable}}}")))
     };
+    // 127 is also what a shell gives for a command that is not there: the job could not be set up.
+    let guard = format!(
+        "[ -n \"${rank_variable}\" ] || {{ echo \"error: the site's rank_variable {rank_variable} is not set\" >&2; exit 127; }}; "
+    );
+    let guard = if words.iter().any(|word| word.contains(RANK)) { &guard } else { "" };
     let script =
-        format!("exec {} \"$@\"", words.iter().map(in_script).collect::<Vec<_>>().join(" "));
+        format!("{guard}exec {} \"$@\"", words.iter().map(in_script).collect::<Vec<_>>().join(" "));
     ["sh".to_owned(), "-c".to_owned(), script, "sh".to_owned()].into_iter().chain(rest).collect()
 }
 
@@ -227,7 +203,7 @@ mod tests {
             args in prop::collection::vec("[a :'\"$`\\\\*?#~{}!\n\r\u{0}\u{1b}é]{0,5}", 1..6),
         ) {
             let words = [vec!["printf".into(), "<%s>".into()], args.clone()].concat();
-            let line = crate::text::quote_all(&shielded(words, "R"));
+            let line = crate::base::text::quote_all(&shielded(words, "R"));
             let output = std::process::Command::new("sh").args(["-c", &line]).env("R", "7").output();
             let expected: String = args.iter().map(|arg| format!("<{}>", arg.replace(RANK, "7"))).collect();
             prop_assert_eq!(String::from_utf8(output.unwrap().stdout).unwrap(), expected);

@@ -107,13 +107,17 @@ fn a_modes_patterns_replace_the_general_ones() {
 }
 
 #[test]
-fn environments_extend_each_other_and_the_shell_has_the_last_word() {
+fn environments_extend_each_other_and_only_an_option_overrides_them() {
     let mut tree = Tree::new();
     tree.write("cases/z/sets.yaml", "environments: 1\nsets:\n  child: {extends: parent, env: {B: child}}\n  parent: {extends: omp, env: {A: 0.10, B: parent, C: parent, D: parent, LD_LIBRARY_PATH: /own}}\n  gpu: {only_if: {gpu: amd}, env: {A: gpu}}");
-    let keys = "environment: [child, gpu]\nenv: {C: ON}\nthreads: 5\npass: '^0.10 child ON shell spread 5 /own:/shell$'";
+    let keys = "environment: [child, gpu]\nenv: {C: ON}\nthreads: 5\npass: '^0.10 child ON parent spread 5 /own:/shell$'";
     tree.script("a", "echo $A $B $C $D $OMP_PROC_BIND $OMP_NUM_THREADS $LD_LIBRARY_PATH", keys);
     tree.env("D", "shell").env("OMP_NUM_THREADS", "9").env("LD_LIBRARY_PATH", "/shell");
-    tree.run("").exits(0).says("the shell's own value was used for D");
+    tree.run("").exits(0).says("the shell's own value was not used for D");
+    let done = tree.run("--env D=option").exits(1).says("| 0.10 child ON option");
+    assert_eq!(done.json()["overrides"], json!({"D": "option"}));
+    tree.launch("report").says("changed with --env D=option");
+    tree.run("--env TRACEWITNESS_OUT=/tmp").exits(2);
     tree.run("--arch gfx942").exits(1).says("| gpu child");
 }
 
@@ -129,7 +133,7 @@ fn the_built_in_cases_travel_inside_the_binary() {
 #[test]
 fn a_new_profiler_is_one_data_file_and_joins_the_built_in_cases() {
     let tree = Tree::new();
-    let file = include_str!("../../../checker/profilers/uftrace.toml")
+    let file = include_str!("../../../profile/profilers/uftrace.toml")
         .replace("name = \"uftrace\"", "name = \"mine\"");
     tree.write("data/mine.toml", &file);
     tree.launch("list --profiler-data data --profiler mine")
@@ -138,4 +142,37 @@ fn a_new_profiler_is_one_data_file_and_joins_the_built_in_cases() {
     tree.launch("list --profiler-data data").exits(2).says("did you mean `options`?");
     tree.write("data/mine.toml", file.replace("profiler = 1", "profiler = 2"));
     tree.launch("list --profiler-data data").exits(2).says("version 2 is newer");
+}
+
+#[test]
+fn no_case_is_left_out_or_excused_for_its_path() {
+    let tree = Tree::new();
+    let names = ["latest_data", "logic_yaml/a", "skip/a", "wipe-buffers", "xfail/disabled"];
+    names.iter().for_each(|name| _ = tree.script(name, "exit 1", ""));
+    tree.write("shared/b.yaml", tree.read("cases/latest_data.yaml"));
+    std::os::unix::fs::symlink("../shared", tree.path("cases/linked")).unwrap();
+    std::os::unix::fs::symlink(".", tree.path("cases/loop")).unwrap();
+    assert_eq!(tree.run("").exits(1).json()["counts"], json!({"failed": 6}));
+    tree.write("cases/B.YAML", "case: 1").list("").exits(2).says("B.YAML");
+}
+
+#[test]
+fn no_two_cases_share_a_directory() {
+    for (other, options) in [("a.d/b", ""), ("a.2", "--repeat 2")] {
+        let tree = Tree::new();
+        tree.script("a", "true", "").script(other, "true", "").run(options).exits(2).says(other);
+    }
+}
+
+#[test]
+fn a_misspelt_workload_fails_and_an_unbuilt_one_is_skipped() {
+    let tree = Tree::new();
+    tree.case("slip", "workload: alreduce").case("unbuilt", "workload: allreduce");
+    tree.case("elsewhere", "workload: gpu-program\nrequires: {gpu: amd}");
+    let done = tree.run("--workloads cases").exits(1).blames("slip", "setup");
+    done.has("slip", "failed", "`allreduce`?").has("unbuilt", "skipped", "").has(
+        "elsewhere",
+        "skipped",
+        "",
+    );
 }

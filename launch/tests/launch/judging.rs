@@ -11,8 +11,6 @@ fn every_expectation_can_fail() {
         ("exit", "echo one; exit 3", "pass: one", "failed", "exit code 3"),
         ("signal", "kill -SEGV $$", "", "failed", "SIGSEGV"),
         ("fail", "echo it went badly", "fail: [no, bad]", "failed", "it went badly"),
-        ("abort", "echo 'Exit code: 4'", "fail: other", "failed", "Exit code: 4"),
-        ("no-abort", "echo 'Exit code: 4'", "abort_patterns: false", "passed", ""),
         ("binary", r"printf 'a\377b'", "pass: a.b", "passed", ""),
         ("file", "echo > rank.0/a.txt", "files: 'rank.{rank}/*.txt'", "passed", ""),
         ("no-file", "true", "files: a.txt", "failed", "no file a.txt"),
@@ -45,7 +43,9 @@ fn every_expectation_can_fail() {
     tree.run("-k 'expected and not unexpected'").exits(0);
     tree.run("-k unexpected").exits(1);
     tree.run("-k absent").exits(77);
-    tree.run("-k absent --require runtime").exits(1).says("`runtime` is required, but no device");
+    tree.run("-k absent --require runtime")
+        .exits(1)
+        .says("`runtime` is required, but a: rank 0: error: no device");
     tree.launch("check").exits(1);
 }
 
@@ -140,20 +140,11 @@ fn a_moved_run_is_judged_again_from_its_files() {
 }
 
 #[test]
-fn a_run_directory_of_version_1_still_opens() {
-    let dir = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/run-v1");
-    for command in ["report", "check"] {
-        let done = Tree::new().launch(&format!("{command} --json '{dir}'")).exits(1);
-        done.has("greet", "passed", "").has("grumble", "failed", "does not match `hello`");
-    }
-}
-
-#[test]
 fn text_from_a_case_stays_text_in_every_report() {
     let tree = Tree::new();
     tree.script("<a>&\"b", "printf '\u{1b}[2J]]><x>\u{202e}'; exit 1", "")
-        .script("wip", "exit 1", "")
-        .script("disabled", "", "");
+        .script("wip", "exit 1", "xfail: true")
+        .script("disabled", "", "marks: skip");
     let done = tree.launch("run --cases cases --junit copy.xml").exits(1);
     let junit = tree.read("copy.xml");
     for text in [
@@ -165,10 +156,13 @@ fn text_from_a_case_stays_text_in_every_report() {
         assert!(text.contains("[2J") && !text.contains(['\u{1b}', '\u{202e}']), "{text}");
     }
     for part in [
-        r#"tests="3" failures="1" errors="0" skipped="2""#,
+        r#"tests="3""#,
+        r#"failures="1""#,
+        r#"errors="0""#,
+        r#"skipped="2""#,
         r#"name="&lt;a&gt;&amp;&quot;b""#,
         "]]&gt;&lt;x&gt;",
-        r#"<skipped type="pytest.xfail""#,
+        r#"type="pytest.xfail">"#,
     ] {
         assert!(junit.contains(part), "{junit}");
     }

@@ -19,7 +19,7 @@ fn the_right_party_is_blamed() {
     let ids = ["lost/uftrace", "crash/eztrace", "usage/uftrace"];
     assert_eq!(
         ids.map(|id| done.case(&format!("{id}-trace-np2"))["blame"].clone()),
-        ["profiler", "profiler", "workload"]
+        ["profiler", "setup", "workload"]
     );
     done.has("absent/uftrace-trace", "skipped", "no device").has(
         "idle/uftrace-trace-np2",

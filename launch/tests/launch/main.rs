@@ -1,11 +1,15 @@
 //! `launch`, through its command line. Tests of real workloads and of Slurm are marked as ignored.
 
+mod blame;
 mod case_files;
 mod judging;
+mod layout;
 mod live;
 mod machine;
 mod qualify;
+mod queue;
 mod reference;
+mod release;
 mod running;
 mod selection;
 mod slurm;

@@ -76,7 +76,7 @@ fn parts_that_do_not_make_one_run_are_not_merged_in_silence() {
     for part in 1..=2 {
         tree.run(&format!("--shard {part}/2 --out part{part}"));
     }
-    tree.launch("report part1").says("only 1 of the run's 2 shards");
+    tree.launch("report part1").exits(2).says("only 1 of the run's 2 shards");
     assert_eq!(tree.launch("report part1 part2").exits(0).stderr, "");
     for part in 1..=2 {
         let file = format!("part{part}/run.json");
@@ -96,10 +96,10 @@ fn the_page_keeps_text_as_text_and_holds_no_environment() {
     tree.run("--out run").exits(1);
     tree.launch("report run --html page.html").exits(1);
     let page = tree.read("page.html");
-    assert!(
-        page.contains("&lt;script&gt;alert(1)") && page.contains("cd /tmp/tracewitness-again/out")
-    );
+    assert!(page.contains("&lt;script&gt;alert(1)") && page.contains("again=$(mktemp -d)"));
     assert!(!page.contains("<script") && !page.contains("swordfish"));
+    tree.launch("report run --junit run/run.json").exits(2).says("will not be replaced");
+    tree.run("--junit cases/a.yaml").exits(2).says("will not be replaced");
     tree.launch("report run --html run/run.json").exits(2).says("will not be replaced");
 }
 
@@ -122,7 +122,7 @@ mod live {
     #[ignore = "needs the workloads, MPI and profilers"]
     fn eztraces_defects_are_found_unaided() {
         let tree = Tree::new();
-        let data = include_str!("../../../checker/profilers/eztrace.toml");
+        let data = include_str!("../../../profile/profilers/eztrace.toml");
         tree.write("plain.toml", &data[..data.find("[[defects]]").unwrap()]);
         let line = "qualify --profiler eztrace --profiler-data plain.toml -k rest-of-mpi --json";
         let done = tree.launch(line).exits(1);
@@ -143,7 +143,7 @@ mod live {
         );
         assert_eq!(case["blame"], "profiler");
         tree.launch("run --rerun-failed").exits(2).says("a run of `launch qualify`");
-        assert!(done.stderr.contains("not for it: ") && done.stderr.contains(" burst, "));
+        assert!(done.stderr.contains("not for it: ") && done.stderr.contains("qualify/burst, "));
         assert!(
             tree.read("launch-run/report.html").contains("<g class=\"lost\"><title>MPI_Mprobe")
         );
@@ -244,4 +244,26 @@ mod perf {
             .replace('@', "burn_three_tenths");
         tree.write(&file, swapped).launch("check").exits(1).says("error[sampling]");
     }
+}
+
+#[test]
+fn noise_in_real_runs_is_no_regression_and_one_change_counts_once() {
+    let tree = Tree::new();
+    tree.unpack("cost").unpack("compare-noise").unpack("compare-same-profiler");
+    for (a, b) in
+        [("cost/aaa", "cost/aab"), ("compare-same-profiler/q1", "compare-same-profiler/q2")]
+    {
+        for line in [format!("{a} {b}"), format!("{b} {a}")] {
+            assert_eq!(changes(&tree, &line, 0), [""; 0]);
+        }
+    }
+    for line in ["cost/q23 cost/q26", "compare-noise/old compare-noise/new"] {
+        let report = tree.launch(&format!("compare --json {line}")).exits(1).json();
+        assert_eq!(report["regressions"], 1);
+        assert!(report["changes"][0]["detail"].as_str().unwrap().starts_with("peak MB"));
+        tree.launch(&format!("compare --faults-only {line}")).exits(0);
+    }
+    let other_mpi = tree.read("cost/aaa/run.json").replace("Open MPI 4.1.4", "MPICH 4.0");
+    tree.write("cost/aab/run.json", other_mpi);
+    tree.launch("compare cost/aaa cost/aab").exits(0).says("MPI: Open MPI 4.1.4, then MPICH 4.0");
 }

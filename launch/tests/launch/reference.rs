@@ -200,7 +200,7 @@ fn each_rank_has_its_own_output_under_srun_too() {
     let plan = plan("--site srun -k small/reduce");
     let id = |profiler| format!("mpi/small/reduce-{profiler}-np2");
     assert!(commands(&plan.case(&id("rocprofv3-trace")))[0].contains("rank.%env{SLURM_PROCID}%"));
-    assert!(commands(&plan.case(&id("uftrace-trace")))[0].contains("rank.${SLURM_PROCID:?}/"));
+    assert!(commands(&plan.case(&id("uftrace-trace")))[0].contains("rank.${SLURM_PROCID}/"));
     let env = &plan.case(&id("rocprof-sys-sys_run"))["job"]["env"];
     assert!(
         env["ROCPROFSYS_OUTPUT_PATH"].as_str().unwrap().ends_with("/out/rank.%env{SLURM_PROCID}%")

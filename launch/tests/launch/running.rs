@@ -150,6 +150,7 @@ fn repeats_keep_every_attempt_and_a_rerun_takes_only_the_failures() {
         tree.read("launch-run/cases/flaky.2.d/verdict.json").contains(r#""outcome": "failed""#)
     );
     tree.run("--rerun-failed").exits(0).says("4 passed");
+    tree.launch("check launch-run/earlier/1").exits(1).says("2 passed, 1 failed");
     assert_eq!((tree.read("flaky").len(), tree.read("good").len()), (4, 3));
     tree.run("--rerun-failed").exits(2).says("no case failed");
 }
@@ -159,7 +160,8 @@ fn old_output_is_never_judged_and_foreign_files_are_never_touched() {
     let tree = Tree::new();
     tree.script("a", "echo > f", "files: f").script("a/b", "true", "").run("").exits(0);
     tree.script("a", "true", "files: f").run("-k 'not a/b'").exits(1);
-    assert!(tree.path("launch-run/cases/a/b.d/log").exists());
+    assert!(tree.path("launch-run/earlier/1/cases/a/b.d/log").exists());
+    tree.launch("report launch-run/earlier/1").exits(0).says("2 passed");
     tree.write("mine/cases/a.d/notes", "keep").run("-o mine").exits(2).says("no run's");
     assert_eq!(tree.read("mine/cases/a.d/notes"), "keep");
 }
@@ -186,4 +188,35 @@ fn a_users_own_launcher_gives_each_rank_its_directory() {
     tree.run("--site site.yaml").exits(2).says("site.yaml:3").says("{ranks}");
     tree.write("site.yaml", "site: 2").run("--site site.yaml").exits(2).says("version 2 is newer");
     tree.run("--site sbach").exits(2).says("`sbatch`?");
+}
+
+#[test]
+fn a_child_that_is_still_at_work_may_finish_and_one_that_never_does_is_a_timeout() {
+    let tree = Tree::new();
+    let busy = |seconds| format!("(timeout {seconds} sh -c 'while :; do :; done'; echo > late) &");
+    tree.script("slow", &busy(4), "files: late").script("endless", &busy(100), "timeout: 1");
+    let done = tree.run("-j 2").has("slow", "passed", "").has("endless", "timeout", "");
+    assert_eq!(done.case("slow")["notes"], serde_json::json!([]));
+}
+
+#[test]
+fn the_commands_of_the_page_leave_the_evidence_alone() {
+    let tree = Tree::new();
+    tree.script("a", r#"echo "$PWD" >> "$T/places"; echo $$ > pid; exit 1"#, "").run("").exits(1);
+    let (page, pid) =
+        (tree.read("launch-run/report.html"), tree.read("launch-run/cases/a.d/out/pid"));
+    let script = page[page.find("again=").unwrap()..].split("</pre>").next().unwrap();
+    let script = script.replace("&quot;", "\"").replace("&gt;", ">").replace("&amp;", "&");
+    for _ in 0..2 {
+        let mut shell = Command::new("sh");
+        shell
+            .args(["-c", &script])
+            .env("T", tree.path(""))
+            .env("TMPDIR", tree.path(""))
+            .status()
+            .unwrap();
+    }
+    let places = tree.read("places");
+    assert_eq!(places.lines().collect::<std::collections::BTreeSet<_>>().len(), 3, "{places}");
+    assert_eq!(tree.read("launch-run/cases/a.d/out/pid"), pid);
 }

@@ -62,6 +62,23 @@ impl Tree {
         self
     }
 
+    /// Unpacks an archive of tests/fixtures.
+    pub fn unpack(&self, name: &str) -> &Self {
+        let path = format!("{}/tests/fixtures/{name}.tar.xz", env!("CARGO_MANIFEST_DIR"));
+        let mut bytes = Vec::new();
+        lzma_rs::xz_decompress(&mut &fs::read(path).unwrap()[..], &mut bytes).unwrap();
+        tar::Archive::new(&bytes[..]).unpack(self.dir.path()).unwrap();
+        self
+    }
+
+    /// Puts `bin` first on the PATH.
+    pub fn with_programs() -> Self {
+        let mut tree = Self::new();
+        let path = format!("{}:{}", tree.path("bin").display(), std::env::var("PATH").unwrap());
+        tree.env("PATH", path);
+        tree
+    }
+
     pub fn case(&self, name: &str, keys: &str) -> &Self {
         self.write(&format!("cases/{name}.yaml"), format!("case: 1\n{keys}\n"))
     }
@@ -84,6 +101,7 @@ impl Tree {
             "TENSILE_",
             "CUDA_",
             "ROCR_",
+            "HIP_",
         ];
         for (name, _) in
             std::env::vars().filter(|(name, _)| steering.iter().any(|s| name.starts_with(s)))
@@ -164,10 +182,19 @@ impl Done {
         self
     }
 
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("{}", self.stderr))
+    }
+
+    #[track_caller]
+    pub fn blames(self, id: &str, party: &str) -> Self {
+        let case = self.case(id);
+        assert!(case["outcome"] != "passed" && case["blame"] == party, "{case:#}");
+        self
+    }
+
     pub fn cases(&self) -> Vec<Value> {
-        let json: Value =
-            serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("{}", self.stderr));
-        json["cases"].as_array().unwrap().clone()
+        self.json()["cases"].as_array().unwrap().clone()
     }
 
     pub fn ids(&self) -> Vec<String> {

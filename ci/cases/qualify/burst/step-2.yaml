@@ -2,7 +2,8 @@ case: 1
 about: Four threads make 5,000 ranges each, 40 µs apart, with the cores busy.
 workload: stress
 args: [burst, --ranges, 5000, --gap, 40000]
-marks: serialize
+scenario: qualify/burst
+marks: [burst, serialize]
 profiler:
   uftrace: {expect: mpi}
   others: {expect: marker}

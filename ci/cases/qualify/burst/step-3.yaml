@@ -2,7 +2,8 @@ case: 1
 about: Four threads make 25,000 ranges each, 4 µs apart, with the cores busy.
 workload: stress
 args: [burst, --ranges, 25000, --gap, 4000]
-marks: serialize
+scenario: qualify/burst
+marks: [burst, serialize]
 profiler:
   uftrace: {expect: mpi}
   others: {expect: marker}

@@ -3,7 +3,8 @@ about: A barrier every 1,000 µs.
 workload: stress
 args: [steady, --calls, 300, --gap, 1000000]
 ranks: 1
-marks: serialize
+scenario: qualify/cost
+marks: [cost, serialize]
 expect: mpi
 profiler:
   rocprof-sys: {environment: mpip}

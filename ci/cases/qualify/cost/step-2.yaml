@@ -3,7 +3,8 @@ about: A barrier every 100 µs.
 workload: stress
 args: [steady, --calls, 3000, --gap, 100000]
 ranks: 1
-marks: serialize
+scenario: qualify/cost
+marks: [cost, serialize]
 expect: mpi
 profiler:
   rocprof-sys: {environment: mpip}

@@ -3,7 +3,8 @@ about: A barrier every 10 µs.
 workload: stress
 args: [steady, --calls, 30000, --gap, 10000]
 ranks: 1
-marks: serialize
+scenario: qualify/cost
+marks: [cost, serialize]
 expect: mpi
 profiler:
   rocprof-sys: {environment: mpip}

@@ -3,7 +3,8 @@ about: A barrier every 1 µs.
 workload: stress
 args: [steady, --calls, 200000, --gap, 1000]
 ranks: 1
-marks: serialize
+scenario: qualify/cost
+marks: [cost, serialize]
 expect: mpi
 profiler:
   rocprof-sys: {environment: mpip}

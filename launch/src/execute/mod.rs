@@ -1,0 +1,93 @@
+//! Running a job's steps in its directory.
+
+mod batch;
+pub(crate) mod directory;
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+use crate::process::{self, Purpose, Survivors};
+use crate::site::Batch;
+use crate::stored::layout::{COMMANDS, LOG, OUT};
+use crate::stored::{Ending, Exit, Job, Role, Step};
+
+pub(crate) fn run(job: &Job, batch: Option<&Batch>) -> Ending {
+    let mut ending = Ending { being_written: Some(Vec::new()), ..Ending::default() };
+    if !job.steps.is_empty()
+        && let Err(error) = run_steps(job, batch, &mut ending)
+    {
+        ending.exit = Exit::Broken(format!("cannot write in {}: {error}", job.dir.display()));
+    }
+    ending
+}
+
+fn run_steps(job: &Job, batch: Option<&Batch>, ending: &mut Ending) -> io::Result<()> {
+    let out = job.dir.join(OUT);
+    fs::create_dir_all(&out)?;
+    job.rank_dirs.iter().try_for_each(|dir| fs::create_dir_all(out.join(dir)))?;
+    fs::write(job.dir.join(COMMANDS), job.script())?;
+    let log = File::options().create(true).append(true).open(job.dir.join(LOG))?;
+    for (index, step) in job.steps.iter().enumerate() {
+        let limit = Duration::from_secs_f64((job.timeout - ending.seconds).max(0.0));
+        let start = Instant::now();
+        let (exit, queued) = match batch.zip(job.submit.as_ref()) {
+            Some((batch, submit)) if step.role == Role::Run => {
+                batch::run(batch, submit, job, step, limit)
+            }
+            _ => {
+                let finished = process::run(&mut command(job, step, &log)?, limit, Purpose::Job);
+                if let Some(survivors) = &finished.survivors {
+                    ending.left_behind += survivors.count;
+                    let files = being_written(&out.canonicalize()?, survivors);
+                    ending.being_written.get_or_insert_default().extend(files);
+                }
+                ending.peak_bytes = finished.peak_bytes;
+                (finished.exit, Duration::ZERO)
+            }
+        };
+        let seconds = start.elapsed().saturating_sub(queued).as_secs_f64();
+        if step.role == Role::Run {
+            let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+            ending.ended_ms = 1e3 * now.as_secs_f64();
+            ending.launched_ms = ending.ended_ms - 1e3 * seconds;
+        }
+        ending.seconds += seconds;
+        ending.queued_seconds += queued.as_secs_f64();
+        (ending.exit, ending.step) = (exit, index);
+        if !ending.exit.is_success() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// The files that the survivors had open, or that a signal handler of theirs then wrote.
+fn being_written(out: &Path, survivors: &Survivors) -> Vec<PathBuf> {
+    let is_touched = |file: &walkdir::DirEntry| {
+        let modified = file.metadata().ok().and_then(|data| data.modified().ok());
+        survivors.open_files.iter().any(|open| open == file.path())
+            || modified.is_some_and(|time| time >= survivors.ended_at)
+    };
+    let files = walkdir::WalkDir::new(out).into_iter().flatten();
+    let files = files.filter(|file| file.file_type().is_file()).filter(is_touched);
+    files.filter_map(|file| Some(file.path().strip_prefix(out).ok()?.to_owned())).collect()
+}
+
+fn command(job: &Job, step: &Step, log: &File) -> io::Result<Command> {
+    let (program, args) = step.words.split_first().ok_or(io::Error::other("an empty command"))?;
+    let stdout = step
+        .stdout
+        .as_ref()
+        .map_or_else(|| log.try_clone(), |file| File::create(job.cwd.join(file)))?;
+    let mut command = Command::new(program);
+    command.args(args).current_dir(&job.cwd).stdout(stdout).stderr(log.try_clone()?);
+    for name in &job.unset {
+        command.env_remove(name);
+    }
+    // rocprof-sys takes relative paths from PWD, not from the working directory.
+    command.env("PWD", &job.cwd).envs(&job.env);
+    Ok(command)
+}

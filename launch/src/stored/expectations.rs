@@ -1,0 +1,69 @@
+//! What must hold after a job. It is stored with the case, so that it can be judged again.
+
+use serde::{Deserialize, Serialize};
+use tracewitness_profile::launch::SetupError;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Expectations {
+    pub(crate) profiler: Option<String>,
+    /// Whether exit code 77 means that a runtime is absent.
+    pub(crate) may_skip: bool,
+    pub(crate) pass: Vec<String>,
+    pub(crate) fail: Vec<String>,
+    pub(crate) setup_errors: Vec<SetupError>,
+    /// Patterns below the output directory, as are all paths here.
+    pub(crate) files: Vec<String>,
+    /// Each rank's.
+    pub(crate) ledgers: Vec<String>,
+    pub(crate) invocation: Option<Invocation>,
+    /// The least size of a team that a ledger shows.
+    pub(crate) threads: u32,
+    pub(crate) verify: Option<Verify>,
+    pub(crate) checks: Vec<Check>,
+    pub(crate) xfail: Option<Xfail>,
+    /// Why known defects that the case lists are not expected here.
+    pub(crate) not_excused: Option<String>,
+}
+
+/// The command line that the ledgers must show.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Invocation {
+    /// The file name of the workload.
+    pub(crate) program: String,
+    pub(crate) args: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Verify {
+    /// For `checker verify`. `{case}` is the case's directory.
+    pub(crate) args: Vec<String>,
+    pub(crate) strict: bool,
+    /// Whether "unverified" is a failure.
+    pub(crate) must_compare: bool,
+}
+
+/// A checker command that every matching file must pass.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Check {
+    pub(crate) file: String,
+    pub(crate) checker: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Xfail {
+    AnyFailure,
+    Defects(Vec<Defect>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Defect {
+    pub(crate) finding: String,
+    /// Patterns for the finding's name and message.
+    pub(crate) name: Option<String>,
+    pub(crate) says: Option<String>,
+    /// Whether a run without it passes.
+    #[serde(default)]
+    pub(crate) optional: bool,
+}

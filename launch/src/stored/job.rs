@@ -1,0 +1,56 @@
+//! A case's commands, as values.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::Expectations;
+
+/// A job, and what must hold after it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct JobSpec {
+    pub(crate) job: Job,
+    pub(crate) expectations: Expectations,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Job {
+    /// Holds the log and the output directory.
+    pub(crate) dir: PathBuf,
+    pub(crate) cwd: PathBuf,
+    /// Made beforehand, below the output directory.
+    pub(crate) rank_dirs: Vec<String>,
+    /// What is set, on top of the caller's variables.
+    pub(crate) env: BTreeMap<String, String>,
+    pub(crate) unset: Vec<String>,
+    /// Variables whose value in the caller's shell was used in place of the site's.
+    pub(crate) from_shell: Vec<String>,
+    /// Variables whose value in the caller's shell was not used.
+    #[serde(default)]
+    pub(crate) not_from_shell: Vec<String>,
+    /// Variables that `--env` has set.
+    #[serde(default)]
+    pub(crate) overridden: Vec<String>,
+    pub(crate) steps: Vec<Step>,
+    /// Submits the step that runs the workload to a queue.
+    pub(crate) submit: Option<Vec<String>>,
+    /// Seconds for all steps together.
+    pub(crate) timeout: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Step {
+    pub(crate) role: Role,
+    pub(crate) words: Vec<String>,
+    /// Takes its standard output, in place of the log.
+    pub(crate) stdout: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Role {
+    Prepare,
+    Run,
+    Convert,
+}

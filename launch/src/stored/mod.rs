@@ -1,0 +1,24 @@
+//! What a run directory holds. Later releases must open it, and scripts read it, so the JSON keys
+//! are a promise: add to them, never change them.
+
+mod cost;
+mod ending;
+mod expectations;
+mod file;
+mod job;
+pub(crate) mod layout;
+mod migrate;
+mod problem;
+mod record;
+mod run;
+mod script;
+mod verdict;
+
+pub(crate) use self::cost::{Cost, Figure, Measure, MeasurementFailure, Pace};
+pub(crate) use self::ending::{Ending, Exit};
+pub(crate) use self::expectations::{Check, Defect, Expectations, Invocation, Verify, Xfail};
+pub(crate) use self::job::{Job, JobSpec, Role, Step};
+pub(crate) use self::problem::{Problem, ProblemKind};
+pub(crate) use self::record::{FinishedJob, Record};
+pub(crate) use self::run::{Conclusion, Conditions, Entry, Run};
+pub(crate) use self::verdict::{Blame, Finding, Outcome, Verdict};

@@ -1,0 +1,105 @@
+//! A job as shell text: to paste, to keep, and to submit.
+
+use std::path::Path;
+
+use super::layout::{JOB_EXIT, JOB_SCRIPT, JOB_STARTED, LOG, OUT};
+use super::{Job, JobSpec, Record, Role, Step};
+use crate::base::template::Values;
+use crate::base::text::{quote, quote_all};
+
+/// Stands for a directory that the script itself makes. Its angle brackets see to it that every
+/// word with it is in single quotes.
+const FRESH_DIR: &str = "<fresh>";
+
+fn quote_path(path: &Path) -> String {
+    quote(&path.to_string_lossy())
+}
+
+impl Step {
+    fn line(&self) -> String {
+        let redirection = self.stdout.as_ref().map(|file| format!(" > {}", quote(file)));
+        quote_all(&self.words) + &redirection.unwrap_or_default()
+    }
+}
+
+impl Job {
+    /// The same job, with its files in another directory.
+    fn moved_to(&self, dir: &str) -> Self {
+        let (old, mut job) = (self.dir.to_string_lossy(), self.clone());
+        let words = job.steps.iter_mut().flat_map(|step| &mut step.words);
+        for text in words.chain(job.env.values_mut()).chain(job.submit.iter_mut().flatten()) {
+            // A word can be a script, in which the path is quoted.
+            *text = text.replace(&*old, dir).replace(&old.replace('\'', r"'\''"), dir);
+        }
+        Self { dir: dir.into(), cwd: self.cwd.to_string_lossy().replace(&*old, dir).into(), ..job }
+    }
+
+    fn file(&self, name: &str) -> String {
+        quote_path(&self.dir.join(name))
+    }
+
+    fn preamble(&self) -> Vec<String> {
+        let unset = self.unset.iter().map(|name| format!("unset {name}"));
+        let set = self.env.iter().map(|(name, value)| format!("export {name}={}", quote(value)));
+        [format!("cd {}", quote_path(&self.cwd))].into_iter().chain(unset).chain(set).collect()
+    }
+
+    /// A subshell, so that pasting it changes nothing in the user's own.
+    pub(crate) fn script(&self) -> String {
+        let out = self.dir.join(OUT);
+        let dirs = self.rank_dirs.iter().map(|dir| quote_path(&out.join(dir)));
+        let dirs: Vec<String> =
+            if self.rank_dirs.is_empty() { vec![quote_path(&out)] } else { dirs.collect() };
+        let mut lines = vec!["set -e".to_owned(), format!("mkdir -p {}", dirs.join(" "))];
+        lines.extend(self.preamble());
+        for step in &self.steps {
+            match &self.submit {
+                Some(submit) if step.role == Role::Run => lines.extend([
+                    format!(
+                        "printf %s {} > {}",
+                        quote(&self.batch_script(step)),
+                        self.file(JOB_SCRIPT)
+                    ),
+                    format!("rm -f {}", self.file(JOB_EXIT)),
+                    quote_all(submit),
+                    format!("until [ -s {} ]; do sleep 1; done", self.file(JOB_EXIT)),
+                    format!("[ \"$(cat {})\" = 0 ]", self.file(JOB_EXIT)),
+                ]),
+                _ => lines.push(step.line()),
+            }
+        }
+        format!("(\n  {}\n)\n", lines.join("\n  "))
+    }
+
+    pub(crate) fn batch_script(&self, step: &Step) -> String {
+        let mut lines = vec!["#!/bin/sh".to_owned()];
+        lines.extend(self.preamble());
+        lines.extend([
+            format!("echo > {}", self.file(JOB_STARTED)),
+            format!("{} < /dev/null >> {} 2>&1", step.line(), self.file(LOG)),
+            format!("echo $? > {}\n", self.file(JOB_EXIT)),
+        ]);
+        lines.join("\n")
+    }
+}
+
+impl Record {
+    /// Shell text that runs the case again and verifies it, in a new temporary directory: the
+    /// case's own holds the evidence, and the fault may not come again.
+    pub(crate) fn commands(&self) -> String {
+        let JobSpec { job, expectations } = &self.first.spec;
+        let moved =
+            Some(job).filter(|job| !job.steps.is_empty()).map(|job| job.moved_to(FRESH_DIR));
+        let out = match &moved {
+            Some(job) => job.dir.join(OUT),
+            None => job.dir.join(&self.evidence).join(OUT),
+        };
+        let verify = expectations.verify.as_ref().map(|verify| {
+            let args = Values::default().with("case", job.dir.display()).words(&verify.args);
+            format!("(cd {} && checker verify {})\n", quote_path(&out), quote_all(&args))
+        });
+        let script = moved.map(|job| format!("again=$(mktemp -d) &&\n{}", job.script()));
+        let text: String = script.into_iter().chain(verify).collect();
+        text.replace(FRESH_DIR, r#"'"$again"'"#)
+    }
+}
