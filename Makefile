@@ -7,16 +7,21 @@
 # make bench    the benchmarks of docs/benchmarks.md
 # make packages install what all of these need
 #
-# MPICC=mpicc.mpich builds against another MPI; MPIRUN then names its launcher.
+# MPICC=mpicc.mpich builds against another MPI; MPIRUN then names its launcher. With
+# MPI_PKG_CONFIG or CRAY_MPICH_DIR set, no MPICC is needed.
 
 CARGO ?= cargo
-MPICC ?= mpicc
 MPIRUN ?= mpirun
-export MPICC MPIRUN
+export MPIRUN
 
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 BIN := $(TARGET)/release
 WORKLOADS := $(basename $(notdir $(wildcard workloads/src/bin/*.rs)))
+TEST_LOG := $(TARGET)/tests.log
+# Fails if it runs no test, and notes in the log which tests ran.
+RUN_TESTS = ci/tests.sh run "$(TEST_LOG)"
+TEST = $(RUN_TESTS) $(CARGO) test --locked
+TEST_IGNORED = $(TEST) --workspace --tests -- --ignored
 # These also answer to the names of ROCm's reference programs.
 REFERENCES := all2all allgather allreduce bcast reduce scatter-gather send-recv
 
@@ -43,10 +48,10 @@ workloads: same-mpi
 	@for name in $(WORKLOADS); do ln -sfr "$(BIN)/$$name" "workloads/$$name"; done
 	@for name in $(REFERENCES); do ln -sf "$$name" "workloads/mpi-$$name"; ln -sf "$$name" "$(BIN)/mpi-$$name"; done
 
-# Cargo does not notice that mpicc has become another MPI's.
+# Cargo does not notice that the MPI has become another.
 same-mpi:
 	@mkdir -p "$(TARGET)"
-	@$(MPICC) -show > "$(TARGET)/mpi.new"
+	@{ printf %s "$(MPI_PKG_CONFIG)$(CRAY_MPICH_DIR)"; $(or $(MPICC),mpicc) -show 2> /dev/null || true; } > "$(TARGET)/mpi.new"
 	@if [ -f "$(TARGET)/mpi" ] && ! cmp -s "$(TARGET)/mpi" "$(TARGET)/mpi.new"; then \
 		$(CARGO) clean -p mpi-sys && $(CARGO) clean --release -p mpi-sys; fi
 	@mv "$(TARGET)/mpi.new" "$(TARGET)/mpi"
@@ -57,29 +62,32 @@ demo:
 	@ci/demo.sh "$(BIN)" "$(TARGET)/demo"
 
 # Tests that need more than the default MPI are marked as ignored, with the reason. They run here
-# if what they need is present.
+# if what they need is present. ci/tests.list says which of them may stay ignored.
 test:
-	@ci/packages.sh build openmp profilers mpich
+	@ci/packages.sh build openmp profilers mpich test
 	@$(MAKE) --no-print-directory same-mpi
-	$(CARGO) test --locked --workspace
+	@rm -f "$(TEST_LOG)"
+	$(TEST) --workspace
 	MPICC=mpicc.mpich OPENMP_LIBRARY=libgomp.so.1 \
 		$(CARGO) build --locked -p tracewitness-workloads --target-dir "$(TARGET)/mpich"
-	MPICH_WORKLOADS="$(TARGET)/mpich/debug" $(CARGO) test --locked --workspace --tests -- --ignored mpich::
-	LIBGOMP_WORKLOADS="$(TARGET)/mpich/debug" $(CARGO) test --locked --workspace --tests -- --ignored libgomp::
+	MPICH_WORKLOADS="$(TARGET)/mpich/debug" $(TEST_IGNORED) mpich::
+	LIBGOMP_WORKLOADS="$(TARGET)/mpich/debug" $(TEST_IGNORED) libgomp::
 	@$(MAKE) --no-print-directory test-gpu-compilers
 	@$(MAKE) --no-print-directory test-matrix
 	@if ci/packages.sh --check slurm 2> /dev/null && unshare --net true 2> /dev/null; then $(MAKE) --no-print-directory test-slurm; \
 	else echo "SKIPPED: the Slurm tests, which need root and Slurm; 'make test-slurm' installs it"; fi
-	@if perf stat -e cpu-clock true > /dev/null 2>&1; then $(CARGO) test --locked --workspace --tests -- --ignored perf::; \
+	@if perf stat -e cpu-clock true > /dev/null 2>&1; then $(TEST_IGNORED) perf::; \
 	else echo "SKIPPED: the live sampling test, because perf is absent or may not sample here"; fi
-	@if command -v chromium > /dev/null; then $(CARGO) test --locked --workspace --tests -- --ignored chromium::; \
+	@if command -v chromium > /dev/null; then $(TEST_IGNORED) chromium::; \
 	else echo "SKIPPED: the HTML page in a browser, because chromium is not on the PATH"; fi
 	@echo "SKIPPED: CG and LU in classes B and C, which take minutes; 'make test-openmp-large' runs them"
-	@if command -v rocprofv3 > /dev/null; then $(CARGO) test --locked --workspace --tests -- --ignored rocprofv3::; \
+	@if command -v rocprofv3 > /dev/null; then $(TEST_IGNORED) rocprofv3::; \
 	else echo "SKIPPED: the live rocprofv3 tests, because rocprofv3 is not on the PATH"; fi
 	@if [ -n "$(PUBLIC_TRACES)" ]; then PUBLIC_TRACES="$(abspath $(PUBLIC_TRACES))" \
-		$(CARGO) test --locked --workspace --tests -- --ignored public::; \
+		$(TEST_IGNORED) public::; \
 	else echo "SKIPPED: the tests on other people's traces, because PUBLIC_TRACES is not set"; fi
+	@if [ -f /etc/debian_version ] && [ "$(or $(MPICC),mpicc)" = mpicc ]; then ci/tests.sh audit "$(TEST_LOG)" ci/tests.list; \
+	else echo "SKIPPED: the list of tests that must run, which is for Debian and its default MPI"; fi
 
 lint:
 	@ci/packages.sh build lint
@@ -93,7 +101,7 @@ bench:
 	$(CARGO) bench --locked --workspace --bench '*'
 
 packages:
-	@ci/packages.sh build openmp profilers mpich lint bench
+	@ci/packages.sh build openmp profilers mpich test lint bench
 
 clean:
 	$(CARGO) clean

@@ -2,7 +2,7 @@
 # Installs the system packages that are missing for the given purposes, and says which.
 # Where there is no apt, or with --check, it only lists them and fails.
 #
-# Usage: ci/packages.sh [--check] build|openmp|profilers|mpich|slurm|lint|bench...
+# Usage: ci/packages.sh [--check] build|openmp|profilers|mpich|slurm|test|lint|bench...
 set -eu
 
 missing=
@@ -17,7 +17,8 @@ has_mpi() { has "$1" && echo '#include <mpi.h>' | "$1" -E -x c - > /dev/null 2>&
 # bindgen needs clang's own headers too, which the bare library lacks.
 has_clang_headers() { [ -n "${LIBCLANG_PATH:-}" ] || ls /usr/lib*/clang/*/include/stddef.h > /dev/null 2>&1; }
 
-# A clang offloads only with its tools, which Debian packages apart.
+# A clang offloads only with its tools and with OpenMP's header, which Debian packages apart.
+# That libomp is there says nothing: EZTrace brings the library alone.
 has_offloading() {
     [ -n "${OFFLOAD_CXX:-}" ] && return
     for compiler in amdclang++ clang++ $(seq -f 'clang++-%g' 14 30); do
@@ -40,13 +41,13 @@ for purpose in "$@"; do
         --check) check_only=true ;;
         build)
             need build-essential has cc
-            need 'openmpi-bin libopenmpi-dev' has_mpi "${MPICC:-mpicc}"
+            [ -n "${MPI_PKG_CONFIG:-}${CRAY_MPICH_DIR:-}" ] || need 'openmpi-bin libopenmpi-dev' has_mpi "${MPICC:-mpicc}"
             if has_libclang; then need libclang-dev has_clang_headers; else need libclang-dev false; fi
             ;;
         openmp)
             need gfortran has "${FC:-gfortran}"
             need libomp-dev has_library 'libomp\.so'
-            need 'clang clang-tools' has_offloading
+            need 'clang clang-tools libomp-dev' has_offloading
             ;;
         profilers)
             need uftrace has uftrace
@@ -59,6 +60,11 @@ for purpose in "$@"; do
             need slurm-wlm has_daemon slurmctld
             need munge has_daemon munged
             need iproute2 has_daemon ip
+            ;;
+        test)
+            need cmake has cmake
+            need pkg-config has pkg-config
+            need build-essential has c++
             ;;
         lint) need shellcheck has shellcheck ;;
         bench)

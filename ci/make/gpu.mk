@@ -30,8 +30,8 @@ amd-kernels:
 	done
 
 # $(call rtc-test,LIBRARY,TOOLKIT)
-rtc-test = if ls "$(2)"/lib*/lib$(1).so* > /dev/null 2>&1; then \
-	$(CARGO) test --locked --workspace --lib -- --ignored $(1)_compiles; \
+rtc-test = if ls "$(2)"/lib*/lib$(1).so* "$(2)"/core*/lib/lib$(1).so* 2> /dev/null | grep -q .; then \
+	$(TEST) --workspace --lib -- --ignored $(1)_compiles; \
 	else echo "SKIPPED: the kernels through lib$(1), which is not in $(2)"; fi
 
 test-gpu-compilers:

@@ -16,14 +16,13 @@ comma := ,
 MATRIX_OUT ?= $(TARGET)/matrix$(MPI:%=-%)
 # Each MPI has its own target directory, so that changing between them rebuilds nothing.
 MATRIX_TARGET = $(TARGET)$(MPI:%=/%)
-MATRIX_MPICC = $(if $(MPI),mpicc.$(MPI),$(MPICC))
 MATRIX_REQUIRE = mpi,workloads$(subst $(comma)baseline,,$(PROFILER:%=,%))$(REQUIRE:%=,%)
 # Unless MPIRUN was given, launch finds the launcher that fits the workloads.
 FITTING_MPIRUN = $(if $(filter file,$(origin MPIRUN)),MPIRUN=)
 
 matrix: export MARKS := $(MARKS)
 matrix: tools $(if $(MPI),,same-mpi)
-	MPICC=$(MATRIX_MPICC) $(CARGO) build --locked --release -p tracewitness-workloads --target-dir "$(MATRIX_TARGET)"
+	$(MPI:%=MPICC=mpicc.%) $(CARGO) build --locked --release -p tracewitness-workloads --target-dir "$(MATRIX_TARGET)"
 	$(FITTING_MPIRUN) "$(BIN)/launch" run --workloads "$(MATRIX_TARGET)/release" --out "$(MATRIX_OUT)" \
 		--require $(MATRIX_REQUIRE) -m "$$MARKS" $(PROFILER:%=--profiler %) $(RANKS:%=--ranks %) \
 		$(SITE:%=--site %) $(LAUNCH_FLAGS)
@@ -33,7 +32,7 @@ PRE_CHECKIN = "$(TARGET)/debug/launch" run -m pre_checkin --require mpi,workload
 
 test-matrix: same-mpi
 	$(CARGO) test --locked --workspace --no-run
-	$(CARGO) test --locked --workspace --test launch -- --ignored live::
+	$(TEST) --workspace --test launch -- --ignored live::
 	$(FITTING_MPIRUN) $(PRE_CHECKIN) --out "$(TARGET)/pre-checkin"
 	@if [ -x "$(TARGET)/mpich/debug/allreduce" ]; then set -x; \
 		MPIRUN= $(PRE_CHECKIN) -k 'allreduce or bcast or communicators' \
@@ -43,7 +42,7 @@ test-matrix: same-mpi
 test-slurm: same-mpi
 	@ci/packages.sh build profilers slurm
 	$(CARGO) test --locked --workspace --no-run
-	ci/slurm.sh $(CARGO) test --offline --workspace --test launch -- --ignored --test-threads 1 slurm::
+	$(RUN_TESTS) ci/slurm.sh $(CARGO) test --offline --workspace --test launch -- --ignored --test-threads 1 slurm::
 
 bench-launch:
 	$(CARGO) bench --locked -p tracewitness-launch --bench overhead

@@ -4,7 +4,7 @@
 .PHONY: test-openmp-large bench-openmp
 
 test-openmp-large: same-mpi
-	$(CARGO) test --locked --release -p tracewitness-workloads --test openmp -- --ignored large_classes
+	$(TEST) --release -p tracewitness-workloads --test openmp -- --ignored large_classes
 
 bench-openmp: same-mpi
 	$(CARGO) bench --locked -p tracewitness-workloads --bench npb
