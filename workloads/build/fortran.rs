@@ -2,7 +2,9 @@
 
 use std::process::Command;
 
-use crate::tools::{announce, answer, attempt, flags, out_dir, run, setting, source};
+use crate::tools::{
+    announce, answer, attempt, await_installation, flags, out_dir, run, setting, source,
+};
 
 const FLAGS: [&str; 4] = ["-O2", "-g", "-fPIC", "-fopenmp"];
 const OFFLOAD_LIBRARY: &str = "libopenmp-fortran-offload-lib.so";
@@ -13,6 +15,8 @@ pub fn compile() {
     if let Some(compiler) = setting("FC").or_else(installed) {
         host_region(&compiler);
         target_region(&compiler);
+    } else {
+        await_installation();
     }
 }
 
@@ -42,16 +46,16 @@ fn target_region(compiler: &str) {
 }
 
 /// The wrapper is the one beside `MPICC`, so that both belong to one MPI.
-pub fn compile_mpi_calls() {
+pub fn compile_mpi_calls(mpicc: Option<&str>) {
     println!("cargo::rustc-check-cfg=cfg(fortran_mpi)");
-    let beside = || setting("MPICC").unwrap_or("mpicc".into()).replace("mpicc", "mpifort");
-    let wrapper = setting("MPIFC").unwrap_or_else(beside);
+    let beside = || Some(mpicc?.replace("mpicc", "mpifort"));
+    let Some(wrapper) = setting("MPIFC").or_else(beside) else { return };
     let mut compile = Command::new(&wrapper);
     compile
         .args(["-O2", "-g", "-fPIC", "-c", "-o", "mpi_calls.o"])
         .arg(source("fortran/mpi_calls.f90"));
     let Some(line) = answer(&wrapper, "-show").filter(|_| attempt(&mut compile).is_ok()) else {
-        return;
+        return await_installation();
     };
     run(Command::new("ar").args(["crs", "libmpi_calls.a", "mpi_calls.o"]));
     println!("cargo::rustc-link-search=native={}", out_dir().display());

@@ -12,7 +12,7 @@ const CPU: &str = "x86-64";
 
 /// Gives the libomp that the library was linked with.
 pub fn compile() -> Option<PathBuf> {
-    println!("cargo::rustc-check-cfg=cfg(offload)");
+    println!("cargo::rustc-check-cfg=cfg(offload, offload_to_cpu)");
     let (named, arch) = (setting("OFFLOAD_CXX"), setting("OFFLOAD_ARCH"));
     let demanded = named.is_some() || arch.is_some();
     // Its regions need libomp, and a process can hold only one OpenMP runtime.
@@ -27,10 +27,14 @@ pub fn compile() -> Option<PathBuf> {
         for compiler in &compilers {
             let libomp = libomp(compiler);
             match build(compiler, arch, libomp.as_deref()) {
-                Ok(()) => {
+                Ok(command_line) => {
+                    // A test builds the library again, with other flags.
+                    println!("cargo::rustc-env=OFFLOAD_COMMAND={command_line}");
                     announce("OFFLOAD_LIBRARY", LIBRARY);
-                    println!("cargo::rustc-env=OFFLOAD_BUILT_FOR={arch}");
                     println!("cargo::rustc-cfg=offload");
+                    if arch == CPU {
+                        println!("cargo::rustc-cfg=offload_to_cpu");
+                    }
                     return libomp;
                 }
                 Err(error) => errors.push(error),
@@ -38,13 +42,15 @@ pub fn compile() -> Option<PathBuf> {
         }
     }
     assert!(!demanded, "the target region did not build:\n{}", errors.join("\n"));
+    tools::await_installation();
     None
 }
 
 fn installed() -> Vec<PathBuf> {
     let versions = (14..=30).rev().map(|version| format!("clang++-{version}").into());
-    let all = [tools::rocm().join("bin/amdclang++"), "amdclang++".into(), "clang++".into()];
-    all.into_iter().chain(versions).filter(|name| answer(name, "--version").is_some()).collect()
+    let all = ["bin", "lib/llvm/bin"].map(|dir| tools::rocm().join(dir).join("amdclang++"));
+    let all = all.into_iter().chain(["amdclang++", "clang++"].map(PathBuf::from));
+    all.chain(versions).filter(|name| answer(name, "--version").is_some()).collect()
 }
 
 /// The one that `OPENMP_LIBRARY` names, else the one in the compiler's own tree.
@@ -58,7 +64,8 @@ fn libomp(compiler: &Path) -> Option<PathBuf> {
     named.or_else(beside).or_else(|| find_library(compiler, "libomp.so"))
 }
 
-fn build(compiler: &Path, arch: &str, libomp: Option<&Path>) -> Result<(), String> {
+/// Gives the command line, with tabs between its words.
+fn build(compiler: &Path, arch: &str, libomp: Option<&Path>) -> Result<String, String> {
     let mut command = tools::shared_library(compiler, LIBRARY);
     command.args(["-fopenmp", "-fwrapv"]).arg(tools::source("kernels/vmul_target.cpp"));
     match arch {
@@ -70,5 +77,6 @@ fn build(compiler: &Path, arch: &str, libomp: Option<&Path>) -> Result<(), Strin
     if let Some(dir) = libomp.and_then(Path::parent) {
         command.arg("-L").arg(dir).arg(format!("-Wl,-rpath,{}", dir.display()));
     }
-    attempt(command.args(flags("OFFLOAD_FLAGS")))
+    attempt(command.args(flags("OFFLOAD_FLAGS")))?;
+    Ok(tools::words(&command).join("\t"))
 }

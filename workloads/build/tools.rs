@@ -16,7 +16,22 @@ pub fn flags(name: &str) -> Vec<String> {
 }
 
 pub fn rocm() -> PathBuf {
-    setting("ROCM_PATH").unwrap_or("/opt/rocm".into()).into()
+    crate::rocm::root(setting("ROCM_PATH").or_else(|| setting("HIP_PATH")).as_deref())
+}
+
+/// Repeats the build when a file or directory changes. For an absent one cargo would always do so.
+pub fn watch(path: impl AsRef<Path>) {
+    if path.as_ref().exists() {
+        println!("cargo::rerun-if-changed={}", path.as_ref().display());
+    }
+}
+
+/// For a part whose compiler is absent: repeats the build when a program has been installed.
+pub fn await_installation() {
+    watch("/var/lib/dpkg/status");
+    // The PATH may also hold this build's own output, which changes every time.
+    let path = setting("PATH").unwrap_or_default();
+    env::split_paths(&path).filter(|dir| dir.is_absolute() && dir.ends_with("bin")).for_each(watch);
 }
 
 pub fn out_dir() -> PathBuf {
@@ -49,11 +64,15 @@ pub fn shared_library(compiler: &Path, name: &str) -> Command {
     command
 }
 
+/// A command's own `Debug` would put the whole environment into the build's log.
+pub fn words(command: &Command) -> Vec<String> {
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    words.map(|word| word.to_string_lossy().into_owned()).collect()
+}
+
 /// Runs a command in the output directory. The error holds all that it said.
 pub fn attempt(command: &mut Command) -> Result<(), String> {
-    // A command's own `Debug` would put the whole environment into the build's log.
-    let words = [command.get_program()].into_iter().chain(command.get_args());
-    let line = words.map(OsStr::to_string_lossy).collect::<Vec<_>>().join(" ");
+    let line = words(command).join(" ");
     match command.current_dir(out_dir()).output() {
         Ok(output) if output.status.success() => Ok(()),
         Ok(output) => Err(format!(

@@ -42,11 +42,17 @@ template <class T> static void vmul_on(int device, void* a, void* b, void* c, in
 extern "C" int offload_devices() { return omp_get_num_devices(); }
 
 // The runtime starts a device at its first use, with copies of its own. This gets them done before
-// the first one that the ledger witnesses.
-extern "C" void offload_start(int device) {
-    char unused;
-#pragma omp target data device(device) map(alloc : unused)
-    {}
+// the first one that the ledger witnesses. It also tells whether mapped arrays are copied: on an
+// APU the runtime may let the device use the host's memory, at the host's address.
+extern "C" bool offload_start(int device) {
+    char* const on_host = static_cast<char*>(__builtin_malloc(64));
+    if (!on_host) __builtin_abort();
+    char* array = on_host;
+    bool copies = true;
+#pragma omp target data device(device) map(alloc : array[0 : 64]) use_device_ptr(array)
+    copies = array != on_host;
+    __builtin_free(on_host);
+    return copies;
 }
 
 // `type` is the element's letter in a mangled name.

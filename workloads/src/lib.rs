@@ -17,6 +17,7 @@ mod openmp;
 mod placement;
 #[doc(hidden)]
 pub mod programs;
+mod rocm;
 mod session;
 mod shmem;
 mod stress;

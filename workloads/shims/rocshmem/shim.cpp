@@ -42,6 +42,18 @@ void shim_rocshmem_signal_wait_until_on_stream(uint64_t* signal, int, uint64_t v
     rocshmem_signal_wait_until_on_stream(signal, ROCSHMEM_CMP_GE, value, stream);
 }
 
+#ifdef HAS_SIGNAL_UPDATES
+void shim_rocshmem_signal_add_on_stream(uint64_t* signal, uint64_t value, int pe,
+                                        hipStream_t stream) {
+    rocshmem_signal_add_on_stream(signal, value, pe, stream);
+}
+
+void shim_rocshmem_signal_set_on_stream(uint64_t* signal, uint64_t value, int pe,
+                                        hipStream_t stream) {
+    rocshmem_signal_set_on_stream(signal, value, pe, stream);
+}
+#endif
+
 int shim_rocshmem_broadcastmem_on_stream(int, void* dest, const void* source, size_t bytes,
                                          int root, hipStream_t stream) {
     rocshmem_broadcastmem_on_stream(ROCSHMEM_TEAM_WORLD, dest, source, bytes, root, stream);

@@ -5,7 +5,8 @@ use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::path::PathBuf;
 
 use super::Vendor;
-use crate::dynamic::{self, twin_functions};
+use super::twin_functions;
+use crate::dynamic;
 use crate::environment::Environment;
 
 /// A stream, module, function, context or program. Device addresses have this size too.
@@ -91,10 +92,12 @@ impl Rtc {
 
 fn open(vendor: Vendor, names: &[&str]) -> Result<(), String> {
     let env = Environment::current();
-    let root = match vendor {
-        Vendor::Nvidia => env.first(&["CUDA_HOME", "CUDA_PATH"]).unwrap_or("/usr/local/cuda"),
-        Vendor::Amd => env.first(&["ROCM_PATH", "HIP_PATH"]).unwrap_or("/opt/rocm"),
+    let root: PathBuf = match vendor {
+        Vendor::Nvidia => {
+            env.first(&["CUDA_HOME", "CUDA_PATH"]).unwrap_or("/usr/local/cuda").into()
+        }
+        Vendor::Amd => crate::rocm::root(env.first(&["ROCM_PATH", "HIP_PATH"])),
     };
-    let dirs = ["lib64", "lib"].map(|dir| PathBuf::from(root).join(dir));
+    let dirs = ["lib64", "lib"].map(|dir| root.join(dir));
     dynamic::open(&dynamic::candidates(names, &dirs))
 }

@@ -6,6 +6,7 @@ mod device;
 mod memory;
 pub(crate) mod offload;
 mod stream;
+mod vendor;
 pub(crate) mod vmul;
 
 use std::ffi::c_int;
@@ -14,28 +15,13 @@ use self::compiler::Compiler;
 pub(crate) use self::device::Device;
 pub(crate) use self::memory::{Buffer, Pinned, Plain};
 pub(crate) use self::stream::{Kernel, Launch, Module, Stream};
+pub(crate) use self::vendor::{Vendor, twin_functions};
 use crate::environment::Environment;
 
 // The ledger's names of copies. Each profiler's data file maps its own to these.
 const UPLOAD: &str = "host-to-device";
 const DOWNLOAD: &str = "device-to-host";
 const DEVICE_COPY: &str = "device-to-device";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum Vendor {
-    /// AMD's GPUs
-    #[value(name = "hip")]
-    Amd,
-    /// NVIDIA's GPUs
-    #[value(name = "cuda")]
-    Nvidia,
-}
-
-impl Vendor {
-    pub(crate) fn pick<T>(self, nvidia: T, amd: T) -> T {
-        if self == Self::Nvidia { nvidia } else { amd }
-    }
-}
 
 /// A device, and a compiler for its kernels.
 pub(crate) struct Gpu {

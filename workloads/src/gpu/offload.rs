@@ -5,15 +5,20 @@
 use std::collections::BTreeSet;
 use std::ffi::{c_char, c_int, c_void};
 use std::fmt;
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use tracewitness_ledger::{Event, Layer, now};
 
 use super::vmul::{Element, name_ending};
-use super::{DOWNLOAD, UPLOAD};
+use super::{DOWNLOAD, UPLOAD, Vendor};
 use crate::dynamic::{self, function};
 use crate::environment::Environment;
 use crate::session::{ABSENT, Session};
+
+// How the name of GCC's first kernel in a function ends.
+const GCC_FOR_NVIDIA: &str = "$_omp_fn$0";
+const GCC_FOR_AMD: &str = "._omp_fn.0";
 
 /// The runtime draws a stream from a pool for each region, so only a region's own work is ordered.
 static REGIONS: AtomicU64 = AtomicU64::new(0);
@@ -39,12 +44,30 @@ impl Regions {
 
 /// The compiler makes up a kernel's name, and LLVM's differs from build to build.
 fn kernel_names(library: &[u8]) -> BTreeSet<String> {
-    let words = library.split(|&byte| !byte.is_ascii_alphanumeric() && !b"_$".contains(&byte));
-    let is_kernel = |word: &&str| {
-        let line = word.rsplit_once("_l").is_some_and(|(_, line)| line.parse::<u32>().is_ok());
-        word.starts_with("__omp_offloading_") && line || word.ends_with("$_omp_fn$0")
-    };
-    words.filter_map(|word| str::from_utf8(word).ok()).filter(is_kernel).map(String::from).collect()
+    let words = library.split(|&byte| !byte.is_ascii_alphanumeric() && !b"_$.".contains(&byte));
+    let mut names = BTreeSet::new();
+    for word in words.filter_map(|word| str::from_utf8(word).ok()) {
+        // The host's copy of a region has the same name, but no kernel descriptor.
+        let for_amd = word.strip_suffix(".kd").filter(|name| name.ends_with(GCC_FOR_AMD));
+        let is_kernel = |part: &&str| {
+            let line = part.rsplit_once("_l").is_some_and(|(_, line)| line.parse::<u32>().is_ok());
+            part.starts_with("__omp_offloading_") && line || part.ends_with(GCC_FOR_NVIDIA)
+        };
+        names.extend(word.split('.').filter(is_kernel).chain(for_amd).map(String::from));
+    }
+    names
+}
+
+/// The name of a library's only kernel. GCC may have compiled it for both vendors, under two names.
+fn only_kernel(names: &BTreeSet<String>, has_driver: impl Fn(Vendor) -> bool) -> Option<&str> {
+    let vendor =
+        |name: &str| if name.ends_with(GCC_FOR_AMD) { Vendor::Amd } else { Vendor::Nvidia };
+    let mut usable = names.iter().filter(|name| names.len() == 1 || has_driver(vendor(name)));
+    usable.next().filter(|_| usable.next().is_none()).map(String::as_str)
+}
+
+fn has_driver(vendor: Vendor) -> bool {
+    Path::new(vendor.pick("/dev/nvidiactl", "/dev/kfd")).exists()
 }
 
 /// Records what a region did that began at `t0` and has just ended.
@@ -61,13 +84,15 @@ fn record(session: &Session, t0: u64, work: &[(Layer, &str, Option<usize>)]) {
 pub(crate) struct Vmul {
     regions: Regions,
     device: c_int,
+    /// False where the device works in the host's memory, as an APU may.
+    copies: bool,
     call: unsafe extern "C" fn(c_int, c_char, *const c_void, *const c_void, *mut c_void, c_int),
 }
 
 impl Vmul {
     /// Whether the build was for clang's stand-in for a device, which computes on the CPU.
     pub(crate) fn is_for_cpu() -> bool {
-        option_env!("OFFLOAD_BUILT_FOR") == Some("x86-64")
+        cfg!(offload_to_cpu)
     }
 
     pub(crate) fn open() -> Result<Self, String> {
@@ -77,9 +102,10 @@ impl Vmul {
         )?)?;
         let (device, _) = regions.device.ok_or("the OpenMP runtime sees no device")?;
         // SAFETY: the library declares it so, and the device exists.
-        unsafe { function::<unsafe extern "C" fn(c_int)>(c"offload_start")?(device) };
+        let copies =
+            unsafe { function::<unsafe extern "C" fn(c_int) -> bool>(c"offload_start")?(device) };
         // SAFETY: the library declares it so.
-        Ok(Self { regions, device, call: unsafe { function(c"offload_vmul") }? })
+        Ok(Self { regions, device, copies, call: unsafe { function(c"offload_vmul") }? })
     }
 
     /// The first product must not be zero: all zeros are what a region on the host leaves.
@@ -99,7 +125,7 @@ impl Vmul {
         if c.iter().all(|&product| product == T::default()) {
             session.fail(ABSENT, "the OpenMP runtime ran the target region on the host");
         }
-        record(session, t0, &work);
+        record(session, t0, if self.copies { &work } else { &work[2..3] });
     }
 }
 
@@ -150,7 +176,7 @@ impl Transpose {
         unsafe {
             (self.call)(device, from.as_ptr(), to.as_mut_ptr(), rows, columns, &mut on_device)
         };
-        match self.regions.kernels.first() {
+        match only_kernel(&self.regions.kernels, has_driver) {
             _ if on_device != 1 => {}
             Some(kernel) => record(session, t0, &[(Layer::Kernel, kernel, None)]),
             None => session.warn("this compiler's kernel names are unknown; the ledger has none"),
@@ -173,8 +199,18 @@ mod tests {
     fn kernels_are_told_from_their_companions() {
         let library = b"\0.omp_offloading.entry.__omp_offloading_fe00_1a_f_l51\0\
             __omp_offloading_fe00_1a_f_l51_exec_mode\0__omp_offloading_fe00_1a_f_l51.kd\0\
-            .entry g$_omp_fn$0 (.param\n.func g$_omp_fn$0$impl\n.func g$_omp_fn$1\n";
-        let names = ["__omp_offloading_fe00_1a_f_l51", "g$_omp_fn$0"];
+            .entry g$_omp_fn$0 (.param\n.func g$_omp_fn$0$impl\n.func g$_omp_fn$1\n\
+            \0g._omp_fn.0\0g._omp_fn.0.kd\0g._omp_fn.1.kd\0on_the_host._omp_fn.0\0";
+        let names = ["__omp_offloading_fe00_1a_f_l51", "g$_omp_fn$0", "g._omp_fn.0"];
         assert_eq!(kernel_names(library), names.map(String::from).into());
+    }
+
+    #[test]
+    fn of_a_kernel_for_both_vendors_the_one_with_a_driver_ran() {
+        let both = ["g$_omp_fn$0", "g._omp_fn.0"].map(String::from).into();
+        assert_eq!(only_kernel(&both, |vendor| vendor == Vendor::Amd), Some("g._omp_fn.0"));
+        assert_eq!(only_kernel(&both, |vendor| vendor == Vendor::Nvidia), Some("g$_omp_fn$0"));
+        assert_eq!(only_kernel(&both, |_| true), None);
+        assert_eq!(only_kernel(&["k".to_owned()].into(), |_| false), Some("k"));
     }
 }

@@ -15,8 +15,11 @@ const COLUMNS: usize = 256;
 #[derive(Parser)]
 #[command(name = "openmp-fortran-offload", version)]
 struct Args {
-    /// Exit with 77 if the region runs on the host
-    #[arg(long)]
+    /// Accept a region that runs on the host
+    #[arg(long, overrides_with = "require_gpu")]
+    allow_host: bool,
+    /// Exit with 77 if the region runs on the host [default]
+    #[arg(long, overrides_with = "allow_host")]
     require_gpu: bool,
     #[command(flatten)]
     session: session::Options,
@@ -26,19 +29,22 @@ pub fn main() -> ExitCode {
     let args = Args::parse();
     let open = || Transpose::open().map(|runtime| Backend { name: "omp".into(), runtime });
     session::run_on("openmp-fortran-offload", &args.session, open, |session, region| {
-        transpose(session, &region, args.require_gpu);
+        transpose(session, &region, args.allow_host);
     })
 }
 
-fn transpose(session: &Session, region: &Transpose, require_gpu: bool) {
+fn transpose(session: &Session, region: &Transpose, allow_host: bool) {
     // Each element is its own place in the matrix, so none can stand in for another.
     let matrix: Vec<i32> = (0..(ROWS * COLUMNS) as i32).collect();
     let mut transposed = vec![-1; matrix.len()];
     session.phase("run");
     let on_device =
         session.range(c"transpose", || region.run(session, ROWS, &matrix, &mut transposed));
-    if require_gpu && !on_device {
-        session.fail(ABSENT, "the OpenMP runtime ran the target region on the host");
+    if !on_device && !allow_host {
+        session.fail(
+            ABSENT,
+            "the OpenMP runtime ran the target region on the host (--allow-host accepts that)",
+        );
     }
     let expected: Vec<i32> =
         (0..matrix.len()).map(|at| matrix[at / COLUMNS + ROWS * (at % COLUMNS)]).collect();

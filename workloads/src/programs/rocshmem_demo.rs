@@ -1,4 +1,4 @@
-//! The nine on-stream operations of rocSHMEM, and the data that they move.
+//! The on-stream operations of rocSHMEM, and the data that they move.
 
 use std::fmt;
 use std::process::ExitCode;
@@ -26,15 +26,19 @@ const BROADCAST: usize = 3;
 /// The first of one for each PE.
 const ALLTOALL: usize = 4;
 
-/// Runs put, quiet, get, put with signal, signal wait, broadcast, all-to-all, barrier and sync, and
-/// checks the data that each moved.
+/// One signal to wait for, one to add to and one to set.
+const SIGNALS: usize = 3;
+const SIGNAL_BYTES: usize = size_of::<u64>();
+
+/// Runs put, quiet, get, put with signal, signal wait, signal add and set (where the library has
+/// them), broadcast, all-to-all, barrier and sync, and checks the data that each moved.
 #[derive(Parser)]
 #[command(name = "rocshmem-demo", version)]
 struct Args {
     /// The library [default: the first of these that is present]
     #[arg(long, value_enum)]
     backend: Option<Choice>,
-    /// How often to run the nine operations
+    /// How often to run the operations
     #[arg(short = 'n', long, value_name = "N", default_value_t = 3)]
     #[arg(value_parser = super::options::positive())]
     iterations: usize,
@@ -89,7 +93,7 @@ pub fn main() -> ExitCode {
 }
 
 /// Each allocation has two halves, which the iterations take in turn. A PE can thus check one
-/// iteration and prepare the next while another PE is a step ahead, with no call beyond the nine.
+/// iteration and prepare the next while another PE is a step ahead, with no further call.
 struct Demo<'a> {
     session: &'a Session,
     shmem: &'a dyn Operations,
@@ -104,9 +108,9 @@ impl<'a> Demo<'a> {
     fn new(session: &'a Session, shmem: &'a dyn Operations) -> Self {
         let (pe, pes) = (shmem.my_pe(), shmem.n_pes());
         let half = (ALLTOALL + pes) * BYTES;
-        let (source, signals) = (shmem.malloc(2 * half), shmem.malloc(2 * size_of::<u64>()));
+        let (source, signals) = (shmem.malloc(2 * half), shmem.malloc(2 * SIGNALS * SIGNAL_BYTES));
         shmem.write(source.part(0, half), &data(0, pe, 0..ALLTOALL + pes));
-        shmem.write(signals, &[0; 2 * size_of::<u64>()]);
+        shmem.write(signals, &[0; 2 * SIGNALS * SIGNAL_BYTES]);
         // This call's barrier keeps the other PEs away until both are written.
         let destination = shmem.malloc(2 * half);
         Self { session, shmem, pe, pes, source, signals, destination }
@@ -130,7 +134,9 @@ impl<'a> Demo<'a> {
         let count = |block| if block == ALLTOALL { pes } else { 1 };
         let from = |block| self.blocks(self.source, iteration, block, count(block));
         let to = |block| self.blocks(self.destination, iteration, block, count(block));
-        let signal = self.signals.part(iteration % 2 * size_of::<u64>(), size_of::<u64>());
+        let [signal, added, set]: [Symmetric; SIGNALS] = std::array::from_fn(|index| {
+            self.signals.part((iteration % 2 * SIGNALS + index) * SIGNAL_BYTES, SIGNAL_BYTES)
+        });
         let check = |what: &str, memory, expected: &[u8]| {
             let what = format!("iteration {iteration}, {what}");
             self.session.check(&what, &shmem.read(memory), expected);
@@ -152,11 +158,21 @@ impl<'a> Demo<'a> {
         check("put", to(PUT), &sent(previous, PUT));
         check("get", to(GET), &sent(next, GET));
         shmem.write(signal, &0u64.to_ne_bytes());
+        if shmem.has_signal_updates() {
+            shmem.signal_add(added, pe as u64 + 1, next);
+            shmem.signal_set(set, (iteration + pe) as u64 + 1, next);
+        }
         shmem.broadcast(to(BROADCAST), from(BROADCAST), ROOT);
         shmem.alltoall(to(ALLTOALL), from(ALLTOALL), BYTES);
         shmem.barrier_all();
         shmem.sync_all();
 
+        if shmem.has_signal_updates() {
+            // Every second iteration adds to the same signal.
+            let sum = (iteration as u64 / 2 + 1) * (previous as u64 + 1);
+            check("signal add", added, &sum.to_ne_bytes());
+            check("signal set", set, &((iteration + previous) as u64 + 1).to_ne_bytes());
+        }
         if pe != ROOT || shmem.broadcast_fills_root() {
             check("broadcast", to(BROADCAST), &sent(ROOT, BROADCAST));
         }

@@ -44,7 +44,7 @@ impl Symmetric {
     }
 }
 
-/// What `rocshmem-demo` needs of a library. The nine operations take effect in order, but may
+/// What `rocshmem-demo` needs of a library. The operations take effect in order, but may
 /// return early; `read` and `write` wait for them.
 pub(crate) trait Operations {
     /// Whether a broadcast also writes the root's own destination.
@@ -66,6 +66,10 @@ pub(crate) trait Operations {
     fn put_signal(&self, to: Symmetric, from: Symmetric, signal: Symmetric, value: u64, pe: usize);
     /// Waits until the signal is at least `value`.
     fn signal_wait(&self, signal: Symmetric, value: u64);
+    /// Whether the library has `signal_add` and `signal_set`.
+    fn has_signal_updates(&self) -> bool;
+    fn signal_add(&self, signal: Symmetric, value: u64, pe: usize);
+    fn signal_set(&self, signal: Symmetric, value: u64, pe: usize);
     fn broadcast(&self, to: Symmetric, from: Symmetric, root: usize);
     /// `to` and `from` hold one block of `bytes` for each PE.
     fn alltoall(&self, to: Symmetric, from: Symmetric, bytes: usize);

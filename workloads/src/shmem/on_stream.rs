@@ -1,4 +1,4 @@
-//! The on-stream operations of NVSHMEM's host library, and of rocSHMEM through `shims/rocshmem.cpp`.
+//! The on-stream operations of NVSHMEM's host library, and of rocSHMEM through `shims/rocshmem`.
 
 use std::ffi::{CStr, c_int, c_uint, c_void};
 use std::path::PathBuf;
@@ -7,9 +7,9 @@ use std::sync::Mutex;
 use tracewitness_ledger::{Event, Layer};
 
 use super::{Operations, Symmetric, plain, rooted, sized, transfer};
-use crate::dynamic::{self, twin_functions};
+use crate::dynamic::{self, Function};
 use crate::environment::Environment;
-use crate::gpu::{Device, Stream, Vendor};
+use crate::gpu::{Device, Stream, Vendor, twin_functions};
 use crate::session::{FAILED, Session};
 
 // NVSHMEM's numbers. The shim puts rocSHMEM's in their place.
@@ -46,6 +46,25 @@ twin_functions! {
     }
 }
 
+type SignalUpdate = Function<unsafe extern "C" fn(*mut u64, u64, c_int, Queue)>;
+
+/// The shim has these if its rocSHMEM is newer than that of ROCm 10.0.
+struct SignalUpdates {
+    add: SignalUpdate,
+    set: SignalUpdate,
+}
+
+impl SignalUpdates {
+    fn find() -> Option<Self> {
+        // SAFETY: the shim declares both so.
+        let find = |name| Some(Function { name, call: unsafe { dynamic::function(name) }.ok()? });
+        Some(Self {
+            add: find(c"shim_rocshmem_signal_add_on_stream")?,
+            set: find(c"shim_rocshmem_signal_set_on_stream")?,
+        })
+    }
+}
+
 /// Makes one call of the library, and records it.
 macro_rules! call {
     ($shmem:expr, $describe:expr, $field:ident($($argument:expr),*)) => {{
@@ -60,6 +79,7 @@ static GLOBAL_EXIT: Mutex<Option<unsafe extern "C" fn(c_int)>> = Mutex::new(None
 /// A loaded library, and a GPU for this PE.
 pub(crate) struct Library {
     api: Api,
+    signal_updates: Option<SignalUpdates>,
     pub(crate) device: Device,
 }
 
@@ -67,7 +87,7 @@ impl Library {
     /// The error says what is absent.
     pub(crate) fn open(vendor: Vendor) -> Result<Self, String> {
         let device = if vendor == Vendor::Amd { open_rocshmem() } else { open_nvshmem() }?;
-        Ok(Self { api: Api::find(vendor)?, device })
+        Ok(Self { api: Api::find(vendor)?, signal_updates: SignalUpdates::find(), device })
     }
 
     /// Runs `body` between the library's start and its end.
@@ -129,6 +149,20 @@ impl OnStream<'_> {
     ) -> R {
         let name = if symbol.to_bytes().starts_with(SHIM) { &symbol[SHIM.len()..] } else { symbol };
         self.stream.session.witness(Layer::Shmem, name, describe, call)
+    }
+
+    fn update_signal(
+        &self,
+        pick: fn(&SignalUpdates) -> SignalUpdate,
+        signal: Symmetric,
+        value: u64,
+        pe: usize,
+    ) {
+        let function = pick(self.library.signal_updates.as_ref().expect("the caller has asked"));
+        // SAFETY: the signal is one 64-bit word.
+        let call =
+            || unsafe { (function.call)(signal.one(), value, pe as c_int, self.stream.handle) };
+        self.witness(function.name, |event| event.peer = Some(pe as i64), call);
     }
 
     fn succeeded(&self, what: &str, status: c_int) {
@@ -214,6 +248,18 @@ impl Operations for OnStream<'_> {
         let (signal, stream) = (signal.one(), self.stream.handle);
         // SAFETY: the signal is one 64-bit word.
         unsafe { call!(self, plain, signal_wait(signal, CMP_GE, value, stream)) }
+    }
+
+    fn has_signal_updates(&self) -> bool {
+        self.library.signal_updates.is_some()
+    }
+
+    fn signal_add(&self, signal: Symmetric, value: u64, pe: usize) {
+        self.update_signal(|updates| updates.add, signal, value, pe);
+    }
+
+    fn signal_set(&self, signal: Symmetric, value: u64, pe: usize) {
+        self.update_signal(|updates| updates.set, signal, value, pe);
     }
 
     fn broadcast(&self, to: Symmetric, from: Symmetric, root: usize) {

@@ -196,6 +196,20 @@ impl Operations for OpenShmem<'_> {
     fn put_signal(&self, to: Symmetric, from: Symmetric, signal: Symmetric, value: u64, pe: usize) {
         self.put(to, from, pe);
         self.fence();
+        self.signal_set(signal, value, pe);
+    }
+
+    fn has_signal_updates(&self) -> bool {
+        true
+    }
+
+    fn signal_add(&self, signal: Symmetric, value: u64, pe: usize) {
+        let (signal, value) = (signal.one(), value as c_long);
+        // SAFETY: the signal is one long.
+        unsafe { call!(self, transfer(8, pe), shmem_long_atomic_add(signal, value, pe as c_int)) }
+    }
+
+    fn signal_set(&self, signal: Symmetric, value: u64, pe: usize) {
         let (signal, value) = (signal.one(), value as c_long);
         // SAFETY: the signal is one long.
         unsafe { call!(self, transfer(8, pe), shmem_long_atomic_set(signal, value, pe as c_int)) }

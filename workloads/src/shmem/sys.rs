@@ -39,6 +39,7 @@ linked! {
     fn shmem_getmem(to: *mut c_void, from: *const c_void, bytes: usize, pe: c_int);
     fn shmem_int_put(to: *mut c_int, from: *const c_int, count: usize, pe: c_int);
     fn shmem_int_get(to: *mut c_int, from: *const c_int, count: usize, pe: c_int);
+    fn shmem_long_atomic_add(to: *mut c_long, value: c_long, pe: c_int);
     fn shmem_long_atomic_set(to: *mut c_long, value: c_long, pe: c_int);
     fn shmem_int_wait_until(place: *mut c_int, comparison: c_int, value: c_int);
     fn shmem_long_wait_until(place: *mut c_long, comparison: c_int, value: c_long);

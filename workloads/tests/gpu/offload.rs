@@ -64,6 +64,19 @@ fn the_ledger_has_exactly_the_kernels_and_copies_that_the_runtime_logs() {
     assert_eq!(events(&site, "kernel").len(), 9);
 }
 
+/// Unified shared memory makes the runtime treat the x86-64 device as it treats an APU.
+#[test]
+#[cfg_attr(not(offload_to_cpu), ignore = "the build is not for clang's x86-64 device")]
+fn a_device_that_uses_host_memory_has_no_copies_in_the_ledger() {
+    let site = site();
+    std::fs::write(site.path("apu.h"), "#pragma omp requires unified_shared_memory\n").unwrap();
+    let compile = option_env!("OFFLOAD_COMMAND").unwrap_or_default().replace('\t', "' '");
+    site.sh(&format!("cp \"$(command -v openmp-target)\" . && '{compile}' -include apu.h")).ok();
+    let log = site.sh("LIBOMPTARGET_INFO=-1 ./openmp-target --backend omp --threads 1 -n 1").ok();
+    assert!(log.text.contains("Success") && !log.text.contains("Copying data"), "{}", log.text);
+    assert_eq!((events(&site, "kernel").len(), events(&site, "copy").len()), (3, 0));
+}
+
 /// The regions must add none of their own to the team's.
 #[test]
 #[cfg_attr(not(offload), ignore = "the build found no clang that offloads")]
@@ -92,8 +105,8 @@ fn a_wrong_product_is_a_wrong_result_and_the_host_is_no_device() {
 #[test]
 #[cfg_attr(not(fortran), ignore = "the build found no Fortran compiler")]
 fn a_wrong_transpose_is_a_wrong_result() {
-    let fortran =
-        site_with_meddler().sh("LD_PRELOAD=./meddle.so MEDDLE=transpose openmp-fortran-offload");
+    let fortran = site_with_meddler()
+        .sh("LD_PRELOAD=./meddle.so MEDDLE=transpose openmp-fortran-offload --allow-host");
     assert!(fortran.text.contains("validation errors =           1"), "{}", fortran.text);
     ends(fortran, 1, "wrong result: the transpose: element 5 ");
 }
@@ -103,13 +116,18 @@ fn a_wrong_transpose_is_a_wrong_result() {
 fn fortran_says_that_it_ran_on_the_host_and_claims_no_kernel() {
     let site = site();
     let ranges = site.library("ranges");
-    let text = site.sh(&format!("{NO_GPU} LD_PRELOAD={ranges} openmp-fortran-offload")).ok().text;
+    let text = site
+        .sh(&format!("{NO_GPU} LD_PRELOAD={ranges} openmp-fortran-offload --allow-host"))
+        .ok()
+        .text;
     for line in ["device: host", "validation errors =           0", "ran on a device   = no"] {
         assert!(text.contains(line), "{text}");
     }
     assert_eq!((events(&site, "kernel").len(), events(&site, "marker").len()), (0, 1));
     assert_eq!(site.ledger("rank.0").last().unwrap()["end"], "ok");
-    ends(site.sh(&format!("{NO_GPU} openmp-fortran-offload --require-gpu")), 77, "on the host");
+    for options in ["", "--allow-host --require-gpu"] {
+        ends(site.sh(&format!("{NO_GPU} openmp-fortran-offload {options}")), 77, "on the host");
+    }
 }
 
 #[test]

@@ -67,7 +67,7 @@ macro_rules! with_openshmem {
 with_openshmem! {
     fn the_demo_passes_under_uftrace_at_2_and_4_pes() {
         let iteration = "putmem quiet getmem putmem fence long_atomic_set long_wait_until \
-                         broadcast64 alltoall64 barrier_all sync_all ";
+                         long_atomic_add long_atomic_set broadcast64 alltoall64 barrier_all sync_all ";
         let expected =
             format!("init my_pe n_pes malloc malloc malloc {}free free free finalize", iteration.repeat(3));
         for pes in [2, 4] {
@@ -108,6 +108,8 @@ with_openshmem! {
             ("second-put", "iteration 0, put with signal: element 0 "),
             ("get", "iteration 0, get: element 0 "),
             ("signal", "iteration 0, the signal: element 0 "),
+            ("add", "iteration 0, signal add: element 0 "),
+            ("second-set", "iteration 0, signal set: element 0 "),
             ("broadcast", "iteration 0, broadcast: element 0 "),
             ("alltoall", "iteration 0, all-to-all: element 0 "),
             ("late-get", "iteration 2, get: "),

@@ -38,7 +38,12 @@ void shmem_int_get(int *to, const int *from, size_t count, int pe) {
 }
 
 void shmem_long_atomic_set(long *to, long value, int pe) {
-    pshmem_long_atomic_set(to, value + is("signal"), pe);
+    static int calls;
+    pshmem_long_atomic_set(to, value + is(++calls == 2 ? "second-set" : "signal"), pe);
+}
+
+void shmem_long_atomic_add(long *to, long value, int pe) {
+    pshmem_long_atomic_add(to, value + is("add"), pe);
 }
 
 void shmem_broadcast64(void *to, const void *from, size_t count, int root, int first, int stride,
