@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -72,23 +73,100 @@ static inline int tw_private_path(char *path, size_t size, int rank) {
     return 0;
 }
 
+static inline int tw_private_is_at(int file, const char *path) {
+    struct stat opened, named;
+    return fstat(file, &opened) == 0 && stat(path, &named) == 0 && opened.st_dev == named.st_dev &&
+           opened.st_ino == named.st_ino;
+}
+
+#define TW_PRIVATE_IN_USE "another process is writing it: give each rank and each run its own directory"
+
+/* Clears away an earlier ledger of this rank. One whose process may still live is only renamed:
+ * a file system may have no locks, or none between hosts. Gives NULL, or why the file stays. */
+static inline const char *tw_private_make_way(FILE *earlier, const char *path, int rank,
+                                              const char *host) {
+    char text[4096] = "", wanted[300], aside[4200];
+    int file = fileno(earlier), locked = flock(file, LOCK_EX | LOCK_NB) == 0, ended = locked;
+    if ((!locked && errno == EWOULDBLOCK) || !tw_private_is_at(file, path)) return TW_PRIVATE_IN_USE;
+    if (fgets(text, sizeof text, earlier)) {
+        snprintf(wanted, sizeof wanted, "\"rank\":%d,", rank);
+        int torn = feof(earlier) && !strchr(text, '}');
+        if (strncmp(text, "{\"ledger\":", 10) != 0 || !(torn || strstr(text, wanted)))
+            return "the file is no ledger of this rank, and is left as it is";
+        snprintf(wanted, sizeof wanted, "\"host\":\"%s\"", host);
+        ended = locked && strstr(text, wanted);
+    }
+    if (fseek(earlier, -4000, SEEK_END) != 0) rewind(earlier);
+    while (fgets(text, sizeof text, earlier)) ended |= strncmp(text, "{\"end\":", 7) == 0;
+    snprintf(aside, sizeof aside, "%.*s/.unfinished-ledger.%ld.%" PRId64,
+             (int)(strrchr(path, '/') - path), path, (long)getpid(), tw_now());
+    if (rename(path, aside) != 0) return strerror(errno);
+    return ended && tw_private_is_at(file, aside) && unlink(aside) != 0 ? strerror(errno) : NULL;
+}
+
+/* Creates the ledger, and locks it for as long as it is open. Gives NULL, or why not. */
+static inline const char *tw_private_claim(tw_ledger **ledger, const char *path, int rank,
+                                           const char *host) {
+    struct stat found;
+    if (stat(path, &found) == 0) {
+        /* A link to a device or a pipe holds nothing that could be lost. */
+        if (!S_ISREG(found.st_mode)) return (*ledger = fopen(path, "ae")) ? NULL : strerror(errno);
+        FILE *earlier = fopen(path, "r+e");
+        if (!earlier) return strerror(errno);
+        const char *reason = tw_private_make_way(earlier, path, rank, host);
+        fclose(earlier);
+        if (reason) return reason;
+    }
+    FILE *file = fopen(path, "wxe");
+    if (!file) return errno == EEXIST ? TW_PRIVATE_IN_USE : strerror(errno);
+    if ((flock(fileno(file), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) ||
+        !tw_private_is_at(fileno(file), path)) {
+        fclose(file);
+        return TW_PRIVATE_IN_USE;
+    }
+    *ledger = file;
+    return NULL;
+}
+
+/* Writes the header's clock_id and started_ms. */
+static inline void tw_private_clock(tw_ledger *ledger) {
+    char boot[64], line[128];
+    long long seconds = 0, nanoseconds = 0;
+    FILE *file = fopen("/proc/self/timens_offsets", "re");
+    while (file && fgets(line, sizeof line, file))
+        if (sscanf(line, "boottime %lld %lld", &seconds, &nanoseconds) == 2) break;
+    if (file) fclose(file);
+    file = fopen("/proc/sys/kernel/random/boot_id", "re");
+    if (file && fscanf(file, "%63[-0-9a-f]", boot) == 1)
+        fprintf(ledger, ",\"clock_id\":\"%s/%lld:%lld\"", boot, seconds, nanoseconds);
+    if (file) fclose(file);
+    struct timespec now;
+    if (clock_gettime(CLOCK_REALTIME, &now) == 0)
+        tw_private_number(ledger, "started_ms", (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000);
+}
+
 /* Starts the ledger in $TRACEWITNESS_OUT, else in rank.RANK. If that fails it says why on stderr
  * and gives NULL, which the other functions accept. */
 TW_API tw_ledger *tw_open(const char *workload, int rank, int size) {
     char path[4096] = "", host[256] = "";
-    tw_ledger *ledger = tw_private_path(path, sizeof path, rank) ? NULL : fopen(path, "we");
+    if (gethostname(host, sizeof host - 1) != 0) host[0] = '\0';
+    tw_ledger *ledger = NULL;
+    const char *reason = tw_private_path(path, sizeof path, rank)
+                             ? strerror(errno)
+                             : tw_private_claim(&ledger, path, rank, host);
     if (!ledger) {
-        fprintf(stderr, "%s: cannot write the ledger %s: %s\n", workload, path, strerror(errno));
+        fprintf(stderr, "%s: cannot write the ledger %s: %s\n", workload, path, reason);
         return NULL;
     }
     const char *run = getenv("TRACEWITNESS_RUN");
     if (!run) run = getenv("PMIX_NAMESPACE");
-    if (gethostname(host, sizeof host - 1) != 0) host[0] = '\0';
     tw_private_text(ledger, "{\"ledger\":1,\"workload\":", workload);
     tw_private_text(ledger, ",\"run\":", run ? run : "");
     tw_private_text(ledger, ",\"host\":", host);
-    fprintf(ledger, ",\"rank\":%d,\"size\":%d,\"pid\":%ld,\"clock\":\"boottime\"}\n", rank, size,
+    fprintf(ledger, ",\"rank\":%d,\"size\":%d,\"pid\":%ld,\"clock\":\"boottime\"", rank, size,
             (long)getpid());
+    tw_private_clock(ledger);
+    fputs("}\n", ledger);
     fflush(ledger);
     return ledger;
 }

@@ -24,6 +24,23 @@ pub enum WriteError {
         /// The ledger.
         path: PathBuf,
     },
+    /// The file is another rank's ledger.
+    #[error(
+        "{path} is the ledger of rank {rank}: give each rank a directory of its own \
+         (put %rank% in the path), or remove the file"
+    )]
+    OtherRank {
+        /// The ledger.
+        path: PathBuf,
+        /// Its rank.
+        rank: u32,
+    },
+    /// Some other file has the ledger's name.
+    #[error("{path} is no ledger, and is left as it is: move it, or choose another directory")]
+    NotALedger {
+        /// The file.
+        path: PathBuf,
+    },
 }
 
 /// A ledger, or one line of it, could not be read.

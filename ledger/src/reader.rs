@@ -9,7 +9,7 @@ use crate::text::{self, Decoder};
 use crate::{Header, Line, ReadError, VERSION};
 
 /// The longest line that is read. A command line, the longest real content, stops at 2 MiB.
-const MAX_LINE_BYTES: usize = 16 << 20;
+pub(crate) const MAX_LINE_BYTES: usize = 16 << 20;
 const BLOCK_BYTES: usize = 128 << 10;
 
 /// A ledger whose header has been read.

@@ -60,14 +60,14 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Writer {
-    /// Starts `dir/ledger.jsonl`, replacing the ledgers that an earlier run left in `dir`.
+    /// Starts `dir/ledger.jsonl`, replacing the ledgers that this rank left there in an earlier run.
     pub fn create(dir: &Path, header: &Header) -> Result<Self, WriteError> {
-        Self::start(directory::claim_rank(dir)?, header)
+        Self::start(directory::claim_rank(dir, header)?, header)
     }
 
     /// Starts `dir/ledger.<pid>.jsonl`, for a child of the process that wrote `dir/ledger.jsonl`.
     pub fn create_child(dir: &Path, header: &Header) -> Result<Self, WriteError> {
-        Self::start(directory::claim_child(dir, header.pid)?, header)
+        Self::start(directory::claim_child(dir, header)?, header)
     }
 
     fn start((path, file): (PathBuf, File), header: &Header) -> Result<Self, WriteError> {

@@ -196,11 +196,32 @@ fn a_rerun_replaces_the_ledgers_of_its_rank_only() {
     let dir = tempfile::tempdir().unwrap();
     start(dir.path()).record(&barrier()).unwrap();
     drop(Writer::create_child(dir.path(), &Header::new("w", 0, 1)).unwrap());
-    fs::write(dir.path().join("ledger.kept.jsonl"), "").unwrap();
-    assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 3);
+    let kept = [
+        ("ledger.1.jsonl", "my accounts".to_owned()),
+        ("ledger.2.jsonl", HEADER.to_owned()),
+        ("ledger.7.jsonl", HEADER.replace("\"rank\":0", "\"rank\":1")),
+    ];
+    kept.iter().for_each(|(name, text)| fs::write(dir.path().join(name), text).unwrap());
+    assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 5);
     drop(start(dir.path()));
-    assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 2);
+    assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 4);
+    assert!(kept.iter().all(|(name, _)| dir.path().join(name).exists()));
     assert_eq!(fs::read_to_string(dir.path().join("ledger.jsonl")).unwrap().lines().count(), 1);
+}
+
+#[test]
+fn another_ranks_ledger_and_a_file_that_is_no_ledger_are_refused() {
+    let over = |text: &str| {
+        let dir = tempfile::tempdir().unwrap();
+        fs::write(dir.path().join("ledger.jsonl"), text).unwrap();
+        let error = Writer::create(dir.path(), &Header::new("w", 1, 2)).err();
+        let left = fs::read_to_string(dir.path().join("ledger.jsonl")).unwrap();
+        assert_eq!(left == text, error.is_some());
+        error
+    };
+    assert!(matches!(over(HEADER), Some(WriteError::OtherRank { rank: 0, .. })));
+    assert!(matches!(over("{\"ledger\":\"rent\"}\n"), Some(WriteError::NotALedger { .. })));
+    assert!(over("").is_none() && over(&HEADER[..30]).is_none());
 }
 
 #[test]
