@@ -1,5 +1,5 @@
 # make test-openmp-large   verify CG and LU in classes B and C
-# make bench-openmp        their speed; docs/openmp.md says how to name the peers
+# make bench-openmp        their speed; docs/benchmarks.md says how to name the peers
 
 .PHONY: test-openmp-large bench-openmp
 

@@ -1,8 +1,5 @@
 //! The `[detect]` table: how a program can tell that it runs under a profiler.
+//!
+//! The program's side evaluates it, so the schema is defined there.
 
-use serde::Deserialize;
-
-/// What gives a profiler away.
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Detect {}
+pub use tracewitness_session::detect::Detect;

@@ -1,4 +1,4 @@
-//! CG and LU beside their peers, on rayon, and without a ledger. `docs/openmp.md` has the method.
+//! CG and LU beside their peers, on rayon, and without a ledger. `docs/benchmarks.md` has the method.
 
 use std::error::Error;
 use std::io::{self, Read};

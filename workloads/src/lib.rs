@@ -3,18 +3,14 @@
 //! A program reaches a runtime only through a wrapper, which makes the call and records it in one
 //! step, so that the calls and the ledger cannot drift apart.
 
-mod attached;
 mod backend;
 mod data;
 mod dynamic;
-mod environment;
 mod gpu;
 mod lds;
-mod markers;
 mod mpi;
 mod npb;
 mod openmp;
-mod placement;
 #[doc(hidden)]
 pub mod programs;
 mod rocm;

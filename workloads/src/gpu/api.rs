@@ -1,13 +1,18 @@
 //! The vendors' libraries. HIP's module interface is CUDA's driver interface call for call, and
 //! hipRTC is NVRTC, so a back end is a column of names: the code that runs is the same for both.
+//!
+//! The binding crates do not fit. `hip-rs` cannot launch a kernel. `cubecl-hip-sys` and `cudarc` fix
+//! the toolkit's version at build time, and the first looks functions up through the library's
+//! handle, which bypasses preloaded tools.
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::path::PathBuf;
 
+use tracewitness_session::Environment;
+
 use super::Vendor;
 use super::twin_functions;
 use crate::dynamic;
-use crate::environment::Environment;
 
 /// A stream, module, function, context or program. Device addresses have this size too.
 pub(super) type Handle = *mut c_void;

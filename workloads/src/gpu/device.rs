@@ -3,10 +3,11 @@
 use std::ffi::{CStr, c_int};
 use std::ptr::null_mut;
 
+use tracewitness_session::Environment;
+
 use super::Vendor;
 use super::api::{Driver, Handle, Status, status};
 use crate::dynamic::function;
-use crate::environment::Environment;
 
 const CUDA_CAPABILITY_MAJOR: c_int = 75;
 const CUDA_CAPABILITY_MINOR: c_int = 76;

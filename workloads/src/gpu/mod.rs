@@ -11,12 +11,13 @@ pub(crate) mod vmul;
 
 use std::ffi::c_int;
 
+use tracewitness_session::{Environment, local_rank};
+
 use self::compiler::Compiler;
 pub(crate) use self::device::Device;
 pub(crate) use self::memory::{Buffer, Pinned, Plain};
 pub(crate) use self::stream::{Kernel, Launch, Module, Stream};
 pub(crate) use self::vendor::{Vendor, twin_functions};
-use crate::environment::Environment;
 
 // The ledger's names of copies. Each profiler's data file maps its own to these.
 const UPLOAD: &str = "host-to-device";
@@ -49,14 +50,7 @@ impl std::fmt::Display for Gpu {
 
 /// Which of a host's devices is this process's.
 fn own_device(env: &Environment, count: c_int) -> c_int {
-    let variables = [
-        "OMPI_COMM_WORLD_LOCAL_RANK",
-        "MV2_COMM_WORLD_LOCAL_RANK",
-        "MPI_LOCALRANKID",
-        "SLURM_LOCALID",
-    ];
-    let local_rank = env.first(&variables).and_then(|rank| rank.parse::<u16>().ok());
-    c_int::from(local_rank.unwrap_or(0)) % count
+    (local_rank(env).unwrap_or(0) % count.unsigned_abs()) as c_int
 }
 
 #[cfg(test)]
@@ -67,7 +61,5 @@ mod tests {
     fn ranks_take_the_devices_in_turn() {
         assert_eq!(own_device(&Environment::of(&[]), 4), 0);
         assert_eq!(own_device(&Environment::of(&[("SLURM_LOCALID", "6")]), 4), 2);
-        let mpirun_in_a_step = [("SLURM_LOCALID", "0"), ("OMPI_COMM_WORLD_LOCAL_RANK", "1")];
-        assert_eq!(own_device(&Environment::of(&mpirun_in_a_step), 4), 1);
     }
 }

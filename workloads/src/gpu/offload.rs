@@ -9,11 +9,11 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use tracewitness_ledger::{Event, Layer, now};
+use tracewitness_session::Environment;
 
 use super::vmul::{Element, name_ending};
 use super::{DOWNLOAD, UPLOAD, Vendor};
 use crate::dynamic::{self, function};
-use crate::environment::Environment;
 use crate::session::{ABSENT, Session};
 
 // How the name of GCC's first kernel in a function ends.

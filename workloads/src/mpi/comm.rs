@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 
 use mpi::ffi;
 use tracewitness_ledger::Event;
+use tracewitness_session::Placement;
 
 use super::{Mpi, int};
 use crate::session::WRONG_USAGE;
@@ -66,7 +67,7 @@ impl<'m> Comm<'m> {
     fn agreed(&self, what: &str, answer: c_int, launched: u32) -> usize {
         let session = self.mpi.session;
         if self.name.is_none() && answer as u32 != launched {
-            session.fail(WRONG_USAGE, session.placement.disagreement(what, answer as u32));
+            session.fail(WRONG_USAGE, disagreement(&session.placement, what, answer as u32));
         }
         answer as usize
     }
@@ -105,5 +106,22 @@ impl<'m> Comm<'m> {
             name: Some(format!("comm{number}")),
             ranks,
         })
+    }
+}
+
+/// Explains why MPI's answer (`rank` or `size`) is not the launcher's.
+fn disagreement(placement: &Placement, what: &str, answer: u32) -> String {
+    let Placement { rank, size, .. } = placement;
+    match &placement.source {
+        Some(source) => format!(
+            "the launcher started rank {rank} of {size} ({source}), but MPI says that the {what} \
+             is {answer}: the launcher belongs to a different MPI than the one this program was \
+             built with. Use that MPI's mpirun, or rebuild with `make MPICC=...`"
+        ),
+        None => format!(
+            "MPI says that the {what} is {answer}, but the launcher set no variable that this \
+             program knows: set TRACEWITNESS_SIZE, and name the launcher's variable for the rank \
+             in TRACEWITNESS_RANK_VARIABLE"
+        ),
     }
 }

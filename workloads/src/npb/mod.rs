@@ -1,4 +1,8 @@
 //! The NAS Parallel Benchmarks CG and LU, and the driver that times, verifies and reports them.
+//!
+//! A binary instrumenter makes a region of each call of a function and of each outermost loop. So
+//! whatever runs once for each row or point is inlined into its caller's loop, and nothing is
+//! sorted: otherwise a run has millions of regions, and outlasts the timeouts of ROCm's tests.
 
 pub(crate) mod cg;
 pub(crate) mod lu;

@@ -3,9 +3,9 @@
 use std::ffi::{c_int, c_void};
 
 use tracewitness_ledger::{Event, Layer, now};
+use tracewitness_session::Environment;
 
-use super::{REGION, SHARE, warn_if_bound, warn_if_invisible};
-use crate::environment::Environment;
+use super::{IMPLICIT_TASK, REGION, warn_if_bound, warn_if_invisible};
 use crate::session::Session;
 
 unsafe extern "C" {
@@ -24,11 +24,11 @@ extern "C" fn clock() -> u64 {
     now()
 }
 
-unsafe extern "C" fn witness_share(session: *const c_void, began: u64) {
-    let mut share = Event::new(Layer::Openmp, SHARE.to_string_lossy(), began, now());
-    share.encloses = true;
+unsafe extern "C" fn witness_task(session: *const c_void, began: u64) {
+    let mut task = Event::new(Layer::Openmp, IMPLICIT_TASK.to_string_lossy(), began, now());
+    task.encloses = true;
     // SAFETY: the Fortran hands back the session that it was given, which outlives the region.
-    unsafe { &*session.cast::<Session>() }.record(&share);
+    unsafe { &*session.cast::<Session>() }.record(&task);
 }
 
 /// Deals the values in turn to a team of two, whose threads add their numbers. Gives the size of
@@ -44,7 +44,7 @@ pub(crate) fn add_thread_numbers(session: &Session, values: &mut [c_int]) -> c_i
         REGION,
         |_| {},
         || unsafe {
-            region(values.as_mut_ptr(), length, &mut team_size, clock, witness_share, context);
+            region(values.as_mut_ptr(), length, &mut team_size, clock, witness_task, context);
         },
     );
     team_size

@@ -1,6 +1,6 @@
 //! Teams of threads, on an OpenMP runtime or on rayon.
 //!
-//! On OpenMP each region, each thread's share of it and each barrier is witnessed. No profiler can
+//! On OpenMP each region, each thread's implicit task in it and each barrier is witnessed. No profiler can
 //! see rayon's, so they stay out of the ledger.
 
 #[cfg(fortran)]
@@ -18,15 +18,15 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use clap::builder::RangedU64ValueParser;
 use crossbeam_utils::CachePadded;
 use tracewitness_ledger::Layer;
+use tracewitness_session::Environment;
 
 use self::pool::Pool;
 pub(crate) use self::wait::{Bell, wait_for};
-use crate::environment::Environment;
 use crate::session::{FAILED, Session, WRONG_USAGE};
 
 // The ledger's names. Each profiler's data file maps its own to these.
 const REGION: &CStr = c"omp_parallel";
-const SHARE: &CStr = c"omp_implicit_task";
+const IMPLICIT_TASK: &CStr = c"omp_implicit_task";
 const BARRIER: &CStr = c"omp_barrier";
 
 const MOST_THREADS: usize = 4096;
@@ -115,14 +115,14 @@ impl<'s> Team<'s> {
         if let Some(pool) = &self.pool {
             return pool.run(&|index| body(&member(index, self.size)));
         }
-        let longest_share = AtomicU64::new(0);
-        let share = |index, count| {
+        let longest_task = AtomicU64::new(0);
+        let task = |index, count| {
             self.session.witness(
                 Layer::Openmp,
-                SHARE,
+                IMPLICIT_TASK,
                 |event| {
                     event.encloses = true;
-                    longest_share.fetch_max(event.t1 - event.t0, Relaxed);
+                    longest_task.fetch_max(event.t1 - event.t0, Relaxed);
                 },
                 || body(&member(index, count)),
             );
@@ -130,8 +130,8 @@ impl<'s> Team<'s> {
         self.session.witness(
             Layer::Openmp,
             REGION,
-            |event| event.min = longest_share.load(Relaxed),
-            || gomp::parallel(self.size, &share),
+            |event| event.min = longest_task.load(Relaxed),
+            || gomp::parallel(self.size, &task),
         );
     }
 }
@@ -146,8 +146,8 @@ pub(crate) struct Member<'t> {
 }
 
 impl Member<'_> {
-    /// This member's part of `all`. The parts are contiguous, in order, and may be empty.
-    pub(crate) fn share(&self, all: Range<usize>) -> Range<usize> {
+    /// This member's chunk of a static schedule over `all`. The chunks are in order, and may be empty.
+    pub(crate) fn chunk(&self, all: Range<usize>) -> Range<usize> {
         let edge = |index: usize| all.start + all.len() * index / self.count;
         edge(self.index)..edge(self.index + 1)
     }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::session::{self, Session};
-use crate::stress::{children, kernels, messages, names, planted, ranges, volume};
+use crate::stress::{children, instrumented, kernels, messages, names, planted, ranges, volume};
 
 /// `launch` asks for this, to skip the profilers that would see nothing through no fault of theirs.
 const VERSION: &str = if cfg!(no_plt) {
@@ -51,6 +51,10 @@ enum Scenario {
     Kernels(kernels::Options),
     /// Functions that burn 50%, 30% and 20% of the processor time, for samplers
     Planted(planted::Options),
+    /// A loop in AVX registers, for instrumenters: the function `avx_loop`
+    AvxLoop(instrumented::AvxLoop),
+    /// Threads that end with a pthread key set, for instrumenters: the function `key_destructor`
+    KeyDestructor(instrumented::KeyDestructor),
 }
 
 pub fn main() -> ExitCode {
@@ -66,6 +70,8 @@ pub fn main() -> ExitCode {
         Scenario::Mpi(options) => run(&|session| options.run(session)),
         Scenario::FortranMpi(options) => run(&|session| options.run_fortran(session)),
         Scenario::Planted(options) => run(&|session| options.run(session)),
+        Scenario::AvxLoop(options) => run(&|session| options.run(session)),
+        Scenario::KeyDestructor(options) => run(&|session| options.run(session)),
         Scenario::Kernels(options) => {
             session::run_on("stress", &session, || options.choose(), |s, gpu| options.run(s, &gpu))
         }

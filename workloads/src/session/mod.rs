@@ -1,22 +1,21 @@
 //! A workload's life: its ledger, its markers, and how it ends.
 
+mod markers;
 mod ranges;
+mod restart;
 
 use std::ffi::CStr;
 use std::fmt::Display;
 use std::io::Write;
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use clap::builder::FalseyValueParser;
 use tracewitness_ledger::{Event, Header, Layer, Outcome, WriteError, Writer, now};
+use tracewitness_session::{Destination, Environment, Placement, Profiler};
 
-use crate::attached::{Profiler, rocprofv3};
+use self::markers::Markers;
 use crate::backend::Backend;
-use crate::environment::Environment;
-use crate::markers::Markers;
-use crate::placement::Placement;
 
 /// A wrong answer, or a failed call.
 pub(crate) const FAILED: u8 = 1;
@@ -50,8 +49,8 @@ pub(crate) struct Session {
     workload: &'static str,
     pub(crate) placement: Placement,
     ledger: Option<Writer>,
-    /// The ledger's directory and header, from which a child's are made.
-    origin: (PathBuf, Header),
+    /// A forked child opens its own ledger there.
+    destination: Destination,
     /// The exit code of a rank that could not open its ledger. Under MPICH the others would wait
     /// for ever for one that left before `MPI_Init`, so it ends the job once the phase `run` begins.
     doomed: Option<u8>,
@@ -133,28 +132,29 @@ impl Session {
         prepare: impl FnOnce(&mut Header) -> T,
     ) -> Result<(Self, T), (u8, String)> {
         let env = Environment::current();
-        let placement = Placement::from(&env).map_err(|reason| (WRONG_USAGE, reason))?;
-        if rocprofv3::is_idle(&env) && !options.no_reexec && !options.no_markers {
+        let placement = Placement::of(&env).map_err(|error| (WRONG_USAGE, error.to_string()))?;
+        let mut header = placement.header(workload);
+        let idle = Profiler::detect(&env, &header).is_some_and(|p| restart::is_needed(&env, &p));
+        if idle && !options.no_reexec && !options.no_markers {
             if placement.rank == 0 {
                 say(format!(
                     "{workload}: rocprofv3 has no tracing option and would record nothing; starting \
-                     again with ROCPROF_MARKER_API_TRACE=1 (--no-reexec turns this off)"
+                     again with {}=1 (--no-reexec turns this off)",
+                    restart::MARKER_TRACE
                 ));
             }
-            let error = rocprofv3::restart_with_markers();
+            let error = restart::with_markers();
             return Err((FAILED, format!("cannot start again: {error}; pass --marker-trace")));
         }
-        let mut header = Header::new(workload, placement.rank, placement.size);
-        header.run = placement.run.clone();
-        let prepared = prepare(&mut header);
-        let profiler = Profiler::detect(&env, &header);
-        let dir = ledger_dir(options, placement.rank, profiler.as_ref());
-        header.attached = profiler.as_ref().map(|profiler| profiler.for_header(&dir));
         header.no_plt = cfg!(no_plt);
-        let ledger = (!options.no_ledger).then(|| Writer::create(&dir, &header));
+        let prepared = prepare(&mut header);
+        let destination = Destination::new(&env, header, options.out.as_deref());
+        let ledger = (!options.no_ledger).then(|| destination.open());
         let ledger = ledger.transpose().map_err(|error| match error {
-            WriteError::InUse { .. } => (WRONG_USAGE, error.to_string()),
-            _ => (FAILED, format!("{error}; choose another directory with --out")),
+            WriteError::Io { .. } => {
+                (FAILED, format!("{error}; choose another directory with --out"))
+            }
+            _ => (WRONG_USAGE, error.to_string()),
         });
         let (ledger, doomed) = match ledger {
             Ok(ledger) => (ledger, None),
@@ -165,12 +165,12 @@ impl Session {
             }
         };
         let markers =
-            (!options.no_markers).then(|| Markers::find(&env, profiler.as_ref())).flatten();
+            (!options.no_markers).then(|| Markers::find(&env, destination.profiler())).flatten();
         let session = Self {
             workload,
             placement,
             ledger,
-            origin: (dir, header),
+            destination,
             doomed,
             markers,
             wrong: Mutex::default(),
@@ -181,12 +181,10 @@ impl Session {
 
     /// For a process that has just been forked: a session with a ledger of its own.
     pub(crate) fn in_child(&self) -> Self {
-        let (dir, mut header) = self.origin.clone();
-        header.pid = std::process::id().into();
-        let ledger = self.ledger.as_ref().map(|_| Writer::create_child(&dir, &header));
+        let ledger = self.ledger.as_ref().map(|_| self.destination.open_in_child());
         Self {
             ledger: ledger.transpose().unwrap_or_else(|error| self.fail(FAILED, error)),
-            origin: (dir, header),
+            destination: self.destination.clone(),
             placement: self.placement.clone(),
             wrong: Mutex::default(),
             abort: OnceLock::new(),
@@ -203,10 +201,11 @@ impl Session {
         describe: impl FnOnce(&mut Event<'a>),
         call: impl FnOnce() -> R,
     ) -> R {
-        if self.ledger.is_none() && self.markers.is_none() {
+        let markers = self.markers.as_ref().filter(|markers| markers.around_calls);
+        if self.ledger.is_none() && markers.is_none() {
             return call();
         }
-        let range = self.markers.as_ref().map(|markers| {
+        let range = markers.map(|markers| {
             let before = now();
             markers.push(name);
             (markers, before)
@@ -215,7 +214,7 @@ impl Session {
         let result = call();
         let t1 = now();
         let range = range.and_then(|(markers, before)| {
-            markers.pop();
+            markers.pop(name);
             markers.received.then(|| (before, now()))
         });
         if let Some(ledger) = &self.ledger {
@@ -321,12 +320,4 @@ impl Session {
         }
         self.doomed.unwrap_or(if outcome == Outcome::Ok { 0 } else { FAILED })
     }
-}
-
-fn ledger_dir(options: &Options, rank: u32, profiler: Option<&Profiler>) -> PathBuf {
-    let chosen = options.out.as_ref().filter(|dir| !dir.is_empty());
-    chosen
-        .map(|dir| PathBuf::from(dir.replace("%rank%", &rank.to_string())))
-        .or_else(|| profiler?.rank_dir.clone())
-        .unwrap_or_else(|| format!("rank.{rank}").into())
 }

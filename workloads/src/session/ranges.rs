@@ -10,7 +10,8 @@ use super::Session;
 #[derive(Clone, Copy)]
 pub(crate) struct OpenRange<'n> {
     name: &'n CStr,
-    id: u64,
+    /// `None` if no tool takes such ranges.
+    id: Option<u64>,
     /// Tools file a range under the thread that started it.
     tid: u64,
     before: u64,
@@ -25,22 +26,28 @@ impl Session {
         let start = now();
         let result = work();
         let end = now();
-        markers.pop();
+        markers.pop(name);
         self.record_range(name, None, before, end - start);
         result
+    }
+
+    /// Makes a witnessed call inside a range of its name, even where other calls get none.
+    pub(crate) fn call_in_range<R>(&self, name: &CStr, call: impl FnOnce() -> R) -> R {
+        let has_one = self.markers.is_some_and(|markers| markers.around_calls);
+        if has_one { call() } else { self.range(name, call) }
     }
 
     pub(crate) fn start_range<'n>(&self, name: &'n CStr) -> OpenRange<'n> {
         // SAFETY: `gettid` takes no argument and cannot fail. Older C libraries have no wrapper.
         let (tid, before) = (unsafe { libc::syscall(libc::SYS_gettid) } as u64, now());
-        let id = self.markers.map_or(0, |markers| markers.start(name));
+        let id = self.markers.and_then(|markers| markers.start(name));
         OpenRange { name, id, tid, before, start: now() }
     }
 
     pub(crate) fn stop_range(&self, range: OpenRange<'_>) {
-        let Some(markers) = &self.markers else { return };
+        let Some((markers, id)) = self.markers.zip(range.id) else { return };
         let end = now();
-        markers.stop(range.id);
+        markers.stop(id);
         self.record_range(range.name, Some(range.tid), range.before, end - range.start);
     }
 

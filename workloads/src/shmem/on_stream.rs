@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use tracewitness_ledger::{Event, Layer};
+use tracewitness_session::Environment;
 
 use super::{Operations, Symmetric, plain, rooted, sized, transfer};
 use crate::dynamic::{self, Function};
-use crate::environment::Environment;
 use crate::gpu::{Device, Stream, Vendor, twin_functions};
 use crate::session::{FAILED, Session};
 

@@ -1,6 +1,7 @@
 //! The scenarios of the `stress` program.
 
 pub(crate) mod children;
+pub(crate) mod instrumented;
 pub(crate) mod kernels;
 pub(crate) mod messages;
 pub(crate) mod names;
@@ -17,7 +18,8 @@ use crate::session::{FAILED, Session};
 /// The smallest thing that both kinds of tool see: a library call inside a range of its name. MPI
 /// allows this one at any time, on any thread and in any process.
 fn tick(session: &Session, initialized: bool) {
-    session.check("MPI_Initialized", &[crate::mpi::is_initialized(session)], &[initialized]);
+    let answer = session.call_in_range(c"MPI_Initialized", || crate::mpi::is_initialized(session));
+    session.check("MPI_Initialized", &[answer], &[initialized]);
 }
 
 fn spin(nanoseconds: u64) {

@@ -12,7 +12,7 @@ pub(crate) fn last(session: &Session, team: &openmp::Options) {
     let team = Team::new(session, team);
     session.phase("run");
     let sum = team.parallel(|member| {
-        member.sum(session.range(c"share", || member.share(0..TERMS).sum::<usize>()) as f64)
+        member.sum(session.range(c"share", || member.chunk(0..TERMS).sum::<usize>()) as f64)
     });
     session.check("the sum", &[sum], &[(TERMS * (TERMS - 1) / 2) as f64]);
 }
@@ -32,7 +32,7 @@ impl Tasks {
         let runs: Vec<AtomicUsize> = (0..self.tasks).map(|_| AtomicUsize::new(0)).collect();
         session.phase("run");
         team.parallel(|member| {
-            member.tasks(member.share(0..self.tasks), &|task| {
+            member.tasks(member.chunk(0..self.tasks), &|task| {
                 session.range(c"task", || runs[task].fetch_add(1, Relaxed));
             });
             member.barrier();

@@ -10,7 +10,7 @@ use std::collections::HashSet;
 use self::support::{Mpi, Site};
 
 const REGION: &str = "omp_parallel";
-const SHARE: &str = "omp_implicit_task";
+const IMPLICIT_TASK: &str = "omp_implicit_task";
 const BARRIER: &str = "omp_barrier";
 
 /// A build of the workloads, by the OpenMP library that it is linked with.
@@ -59,7 +59,7 @@ on_both_libraries! {
     programs::many_threads_on_one_core_finish_and_are_warned_of,
     programs::the_runtimes_own_settings_apply,
     programs::fortran_prints_the_references_values,
-    profilers::eztraces_openmp_module_has_every_region_and_share,
+    profilers::eztraces_openmp_module_has_every_region_and_task,
     profilers::ompt_needs_libomp_linked_or_preloaded,
     profilers::uftrace_has_every_region_and_barrier,
 }
@@ -70,11 +70,11 @@ impl Site {
         self.ledger(&format!("rank.{rank}")).iter().filter(|line| line["name"] == name).count()
     }
 
-    /// How many threads of a rank had a share in some region.
+    /// How many threads of a rank ran an implicit task of some region.
     fn threads(&self, rank: usize) -> usize {
         let ledger = self.ledger(&format!("rank.{rank}"));
-        let shares = ledger.iter().filter(|line| line["name"] == SHARE);
-        shares.map(|share| share["tid"].as_u64()).collect::<HashSet<_>>().len()
+        let tasks = ledger.iter().filter(|line| line["name"] == IMPLICIT_TASK);
+        tasks.map(|task| task["tid"].as_u64()).collect::<HashSet<_>>().len()
     }
 
     /// Builds `meddle.c`, and gives the setting that preloads it.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::support::{Site, errors};
-use crate::{BARRIER, Library, REGION, SHARE, site};
+use crate::{BARRIER, IMPLICIT_TASK, Library, REGION, site};
 
 const CG: &str = "openmp-cg --class S";
 const LU: &str = "openmp-lu --class S";
@@ -41,20 +41,20 @@ fn faults(report: &Value) -> Vec<String> {
 }
 
 #[test]
-fn eztraces_ompt_module_has_every_region_share_and_barrier() {
+fn eztraces_ompt_module_has_every_region_task_and_barrier() {
     for (program, threads) in RUNS {
         let site = site();
         let report = eztrace(&site, &format!("OMP_NUM_THREADS={threads}"), "ompt", program);
-        assert_exact(&site, &report, &[REGION, SHARE, BARRIER]);
+        assert_exact(&site, &report, &[REGION, IMPLICIT_TASK, BARRIER]);
         assert_eq!(site.threads(0), threads);
     }
 }
 
-pub fn eztraces_openmp_module_has_every_region_and_share(library: Library) {
+pub fn eztraces_openmp_module_has_every_region_and_task(library: Library) {
     for (program, threads) in RUNS {
         let site = library.site();
         let report = eztrace(&site, &format!("OMP_NUM_THREADS={threads}"), "openmp", program);
-        assert_exact(&site, &report, &[REGION, SHARE]);
+        assert_exact(&site, &report, &[REGION, IMPLICIT_TASK]);
         let mut not_checked = report["not_checked"].as_array().unwrap().iter();
         assert_eq!(not_checked.any(|e| e["name"] == BARRIER), program != FORTRAN, "{report:#}");
     }
@@ -64,7 +64,7 @@ pub fn eztraces_openmp_module_has_every_region_and_share(library: Library) {
 fn eztrace_with_both_modules_counts_nothing_twice() {
     let site = site();
     let report = eztrace(&site, "OMP_NUM_THREADS=2", "openmp ompt", LU);
-    assert_exact(&site, &report, &[REGION, SHARE, BARRIER]);
+    assert_exact(&site, &report, &[REGION, IMPLICIT_TASK, BARRIER]);
 }
 
 pub fn ompt_needs_libomp_linked_or_preloaded(library: Library) {
@@ -76,7 +76,7 @@ pub fn ompt_needs_libomp_linked_or_preloaded(library: Library) {
     for program in [LU, FORTRAN] {
         let site = library.site();
         let report = eztrace(&site, "LD_PRELOAD=libomp.so.5", "ompt", program);
-        assert_exact(&site, &report, &[REGION, SHARE, BARRIER]);
+        assert_exact(&site, &report, &[REGION, IMPLICIT_TASK, BARRIER]);
     }
 }
 
@@ -133,39 +133,42 @@ fn one_of_each(kind: &str, names: &[&str]) -> BTreeSet<String> {
 }
 
 /// On the main thread, a time step is four of EZTrace's regions; on a worker, three. The initial
-/// task contains every share of the main thread, and must not stand in for a lost one.
+/// task contains every implicit task of the main thread, and must not stand in for a lost one.
 #[test]
 fn one_event_that_eztrace_loses_is_caught() {
-    let all = one_of_each("missing", &[REGION, SHARE, BARRIER]);
+    let all = one_of_each("missing", &[REGION, IMPLICIT_TASK, BARRIER]);
     assert_eq!(spoil("ompt", "MEDDLE=lose", 40..44), all);
-    let on_worker = one_of_each("missing", &[SHARE, BARRIER]);
+    let on_worker = one_of_each("missing", &[IMPLICIT_TASK, BARRIER]);
     assert_eq!(spoil("ompt", "MEDDLE=lose MEDDLE_WORKER=1", 40..43), on_worker);
     for thread in ["", "MEDDLE_WORKER=1"] {
         let found = spoil("openmp", &format!("MEDDLE=lose {thread}"), 20..21);
-        assert_eq!(found, one_of_each("missing", &[SHARE]));
+        assert_eq!(found, one_of_each("missing", &[IMPLICIT_TASK]));
     }
 }
 
 /// Only the initial task may be beyond the ledger.
 #[test]
 fn one_event_that_eztrace_doubles_is_caught() {
-    let all = one_of_each("surplus", &[REGION, SHARE, BARRIER]);
+    let all = one_of_each("surplus", &[REGION, IMPLICIT_TASK, BARRIER]);
     assert_eq!(spoil("ompt", "MEDDLE=double", 40..44), all);
 }
 
-/// Only a thread's last share may stay open.
+/// Only a thread's last implicit task may stay open.
 #[test]
 fn one_end_that_eztrace_loses_is_caught() {
-    let both = one_of_each("malformed", &[SHARE, BARRIER]);
+    let both = one_of_each("malformed", &[IMPLICIT_TASK, BARRIER]);
     assert_eq!(spoil("ompt", "MEDDLE=lose-end MEDDLE_WORKER=1", 40..43), both);
 }
 
 #[test]
-fn the_initial_task_does_not_stand_in_for_the_only_share() {
+fn the_initial_task_does_not_stand_in_for_the_only_implicit_task() {
     let site = site();
     // After "Working", the initial task, the region and pthread_create.
     let settings = format!("{} MEDDLE=lose MEDDLE_AT=5", site.meddler());
-    assert_eq!(faults(&eztrace(&site, &settings, "ompt", FORTRAN)), [format!("missing {SHARE} 1")]);
+    assert_eq!(
+        faults(&eztrace(&site, &settings, "ompt", FORTRAN)),
+        [format!("missing {IMPLICIT_TASK} 1")]
+    );
 }
 
 const HYBRID: &str = "openmp-hybrid --threads 2";
@@ -186,7 +189,7 @@ fn two_ranks_of_two_threads_under_eztrace() {
     let module = if site.mpi.is_mpich() { "mpich" } else { "openmpi" };
     site.mpirun(2, &format!("exec eztrace -t \"{module} ompt\" {HYBRID}")).ok();
     let report = site.checker("verify", ".");
-    let names = [REGION, SHARE, BARRIER, "MPI_Allreduce", "MPI_Barrier"];
+    let names = [REGION, IMPLICIT_TASK, BARRIER, "MPI_Allreduce", "MPI_Barrier"];
     let events: usize = names.iter().map(|name| site.count(0, name) + site.count(1, name)).sum();
     assert_eq!(report["compared"], events, "{report:#}");
     // EZTrace does not align its ranks' clocks.

@@ -1,7 +1,7 @@
 //! The programs without a profiler.
 
 use crate::support::{Done, Site, errors};
-use crate::{BARRIER, Library, REGION, SHARE, site};
+use crate::{BARRIER, IMPLICIT_TASK, Library, REGION, site};
 
 const SOLVERS: [&str; 2] = ["openmp-cg", "openmp-lu"];
 
@@ -63,7 +63,7 @@ fn the_default_suits_the_reference_cases() {
         let times: Vec<u64> = ledger.iter().filter_map(|line| line["t"].as_u64()).collect();
         assert!(times[times.len() - 1] - times[0] > 350_000_000, "{times:?}");
         assert!(site.count(0, REGION) > 100 && site.count(0, BARRIER) > 100);
-        assert_eq!(site.count(0, SHARE), 2 * site.count(0, REGION));
+        assert_eq!(site.count(0, IMPLICIT_TASK), 2 * site.count(0, REGION));
     }
 }
 

@@ -1,5 +1,8 @@
 //! NAS's random matrix: a weighted sum of the outer products of sparse vectors, plus a diagonal.
 
+use std::mem::take;
+use std::ops::Range;
+
 /// The weights fall geometrically from 1 to this.
 const RECIPROCAL_CONDITION: f64 = 0.1;
 
@@ -11,6 +14,7 @@ impl Random {
     const MULTIPLIER: u64 = 5_u64.pow(13);
     const MODULUS: u64 = 1 << 46;
 
+    #[inline(always)]
     fn fraction(&mut self) -> f64 {
         self.0 = self.0.wrapping_mul(Self::MULTIPLIER) % Self::MODULUS;
         self.0 as f64 / Self::MODULUS as f64
@@ -34,31 +38,72 @@ impl Generator {
         // The benchmark discards the first number.
         random.fraction();
         let ratio = RECIPROCAL_CONDITION.powf(1.0 / order as f64);
-        let weights = std::iter::successors(Some(1.0), |weight| Some(weight * ratio));
-        let vectors = (0..order).map(|index| vector(&mut random, order, entries, index));
-        let vectors: Vec<(f64, Sparse)> = weights.zip(vectors).collect();
-        let mut users = vec![Vec::new(); order];
-        for ((_, vector), index) in vectors.iter().zip(0..) {
-            vector.iter().for_each(|&(position, _)| users[position].push(index));
+        let (mut vectors, mut weight) = (Vec::with_capacity(order), 1.0);
+        let mut users = Vec::new();
+        users.resize_with(order, || Vec::with_capacity(2 * entries));
+        for index in 0..order {
+            let vector = vector(&mut random, order, entries, index);
+            vector.iter().for_each(|&(position, _)| users[position].push(index as u32));
+            vectors.push((weight, vector));
+            weight *= ratio;
         }
         Self { vectors, users, diagonal: RECIPROCAL_CONDITION - shift }
     }
 
-    /// A row of the assembled matrix, in order of the columns.
-    pub(super) fn row(&self, row: usize) -> Sparse {
-        let mut terms = vec![(row, self.diagonal)];
-        for &user in &self.users[row] {
-            let (weight, vector) = &self.vectors[user as usize];
-            let own = vector.iter().find(|entry| entry.0 == row).expect("a user has this entry").1;
-            terms.extend(vector.iter().map(|&(column, value)| (column, value * (weight * own))));
+    /// Some rows of the assembled matrix, each in order of its columns.
+    pub(super) fn rows(&self, rows: Range<usize>) -> Vec<Sparse> {
+        let mut sums = Accumulator::new(self.users.len());
+        let mut assembled = Vec::with_capacity(rows.len());
+        for row in rows {
+            sums.add(row, self.diagonal);
+            for &user in &self.users[row] {
+                let (weight, vector) = &self.vectors[user as usize];
+                let own = vector.iter().find(|entry| entry.0 == row).expect("a user has it").1;
+                vector.iter().for_each(|&(column, value)| sums.add(column, value * (weight * own)));
+            }
+            assembled.push(sums.take());
         }
-        terms.sort_by_key(|term| term.0);
-        let columns = terms.chunk_by(|a, b| a.0 == b.0);
-        columns.map(|terms| (terms[0].0, terms.iter().map(|term| term.1).sum())).collect()
+        assembled
+    }
+}
+
+/// A sparse accumulator: it adds up a row's terms in any order, and needs no sort.
+struct Accumulator {
+    sums: Vec<f64>,
+    /// One bit for each column that has a term.
+    occupied: Vec<u64>,
+    terms: usize,
+}
+
+impl Accumulator {
+    fn new(order: usize) -> Self {
+        Self { sums: vec![0.0; order], occupied: vec![0; order.div_ceil(64)], terms: 0 }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, column: usize, value: f64) {
+        self.sums[column] += value;
+        self.occupied[column / 64] |= 1 << (column % 64);
+        self.terms += 1;
+    }
+
+    /// Gives the row, and starts the next.
+    #[inline(always)]
+    fn take(&mut self) -> Sparse {
+        let mut row = Sparse::with_capacity(take(&mut self.terms));
+        for (index, bits) in self.occupied.iter_mut().enumerate() {
+            while *bits != 0 {
+                let column = 64 * index + bits.trailing_zeros() as usize;
+                row.push((column, take(&mut self.sums[column])));
+                *bits &= *bits - 1;
+            }
+        }
+        row
     }
 }
 
 /// Random values at `entries` different random positions, then one half at `index`.
+#[inline(always)]
 fn vector(random: &mut Random, order: usize, entries: usize, index: usize) -> Sparse {
     let mut vector = Sparse::with_capacity(entries + 1);
     while vector.len() < entries {
@@ -68,7 +113,9 @@ fn vector(random: &mut Random, order: usize, entries: usize, index: usize) -> Sp
             vector.push((position, value));
         }
     }
-    vector.retain(|entry| entry.0 != index);
+    if let Some(at) = vector.iter().position(|entry| entry.0 == index) {
+        vector.swap_remove(at);
+    }
     vector.push((index, 0.5));
     vector
 }

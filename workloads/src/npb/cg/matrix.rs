@@ -5,7 +5,6 @@
 //! there too. Where a strip crosses a block, rows of like length are bundled and advance side by
 //! side, one to a vector lane (the sliced ELLPACK layout).
 
-use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
@@ -75,34 +74,41 @@ pub(super) struct Rows {
 
 impl Rows {
     /// A row must be in order of its columns. On average it should have at most `length` of them.
-    pub(super) fn new(rows: Range<usize>, length: usize, row: impl Fn(usize) -> Sparse) -> Self {
+    pub(super) fn new(
+        rows: Range<usize>,
+        length: usize,
+        assemble: impl Fn(Range<usize>) -> Vec<Sparse>,
+    ) -> Self {
         let entries = memory::on_huge_pages(rows.len() * length / LANES);
         let mut matrix = Self { strips: Vec::new(), entries };
         for first in rows.clone().step_by(STRIP) {
-            matrix.push_strip(&Vec::from_iter((first..rows.end.min(first + STRIP)).map(&row)));
+            matrix.push_strip(&assemble(first..rows.end.min(first + STRIP)));
         }
         matrix.entries.shrink_to_fit();
         matrix
     }
 
     fn push_strip(&mut self, rows: &[Sparse]) {
-        let mut pieces = Vec::new();
+        // By block, and in each block by length.
+        let mut buckets: Vec<Vec<Vec<Piece<'_>>>> = Vec::new();
         for (row, index) in rows.iter().zip(0..) {
-            pieces.extend(
-                row.chunk_by(|a, b| a.0 / BLOCK == b.0 / BLOCK).map(|piece| (index, piece)),
-            );
+            for piece in row.chunk_by(|a, b| a.0 / BLOCK == b.0 / BLOCK) {
+                bucket(bucket(&mut buckets, piece[0].0 / BLOCK), piece.len()).push((index, piece));
+            }
         }
-        let block = |(_, piece): &Piece<'_>| piece[0].0 / BLOCK;
-        pieces.sort_by_key(|piece| (block(piece), Reverse(piece.1.len())));
-        let start = self.entries.len();
-        let bundles =
-            pieces.chunk_by(|a, b| block(a) == block(b)).flat_map(|all| all.chunks(LANES));
-        let mut bundles: Vec<Bundle> = bundles.map(|pieces| self.bundle(pieces)).collect();
+        let (start, mut bundles) = (self.entries.len(), Vec::new());
+        for mut by_length in buckets {
+            by_length.reverse();
+            for pieces in by_length.concat().chunks(LANES) {
+                bundles.push(self.bundle(pieces));
+            }
+        }
         bundles.shrink_to_fit();
         self.strips.push(Strip { bundles, start });
     }
 
     /// Bundles the pieces that some rows have in one block. The longest comes first.
+    #[inline(always)]
     fn bundle(&mut self, pieces: &[Piece<'_>]) -> Bundle {
         let (longest, start) = (pieces[0].1, self.entries.len());
         self.entries.resize(start + longest.len(), Entries::default());
@@ -133,6 +139,15 @@ impl Rows {
         };
         if backwards { strips.rev().for_each(each) } else { strips.for_each(each) }
     }
+}
+
+/// The bucket at `index`, after adding empty ones as far as that.
+#[inline(always)]
+fn bucket<T>(buckets: &mut Vec<Vec<T>>, index: usize) -> &mut Vec<T> {
+    while buckets.len() <= index {
+        buckets.push(Vec::new());
+    }
+    &mut buckets[index]
 }
 
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2"))]

@@ -68,7 +68,7 @@ pub(crate) struct Cg {
 
 impl Cg {
     fn own_panels(&self, member: &Member<'_>) -> Vec<MutexGuard<'_, Panel>> {
-        let own = &self.panels[member.share(0..self.panels.len())];
+        let own = &self.panels[member.chunk(0..self.panels.len())];
         own.iter().map(|panel| panel.try_lock().expect("a panel has one owner")).collect()
     }
 
@@ -140,11 +140,13 @@ impl Benchmark for Cg {
             Self { problem, panels, operand: Operand::new(order), zeta: 0.0, residual_norm: 0.0 };
         // Each thread builds its own panels, so that their memory is near it.
         team.parallel(|member| {
-            for (index, mut panel) in member.share(0..cg.panels.len()).zip(cg.own_panels(member)) {
+            for (index, mut panel) in member.chunk(0..cg.panels.len()).zip(cg.own_panels(member)) {
                 let rows = order * index / team.size()..order * (index + 1) / team.size();
                 let zeros = || vec![0.0; rows.len()];
                 *panel = Panel {
-                    matrix: Rows::new(rows.clone(), (entries + 1).pow(2), |row| generator.row(row)),
+                    matrix: Rows::new(rows.clone(), (entries + 1).pow(2), |rows| {
+                        generator.rows(rows)
+                    }),
                     estimate: zeros(),
                     solution: zeros(),
                     residual: zeros(),

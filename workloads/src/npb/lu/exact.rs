@@ -29,23 +29,29 @@ fn coordinate(side: usize, index: usize) -> f64 {
     index as f64 / (side - 1) as f64
 }
 
+#[inline(always)]
 pub(super) fn solution(side: usize, at: [usize; 3]) -> State {
-    POWERS.iter().zip(at).fold(CONSTANT, |sum, (powers, index)| {
+    let mut sum = CONSTANT;
+    for (powers, index) in POWERS.iter().zip(at) {
         let x = coordinate(side, index);
-        sum + powers.iter().rev().fold(State::ZERO, |higher, &c| (higher + State(c)) * x)
-    })
+        sum = sum + powers.iter().rev().fold(State::ZERO, |higher, &c| (higher + State(c)) * x);
+    }
+    sum
 }
 
 /// Exact on the boundary; inside, a blend of the interpolations between opposite faces.
+#[inline(always)]
 pub(super) fn initial_guess(side: usize, at: [usize; 3]) -> State {
     if at.contains(&0) || at.contains(&(side - 1)) {
         return solution(side, at);
     }
-    let [x, y, z] = [0, 1, 2].map(|axis| {
+    let mut between = [State::ZERO; 3];
+    for (axis, state) in between.iter_mut().enumerate() {
         let (mut low, mut high) = (at, at);
         (low[axis], high[axis]) = (0, side - 1);
         let along = coordinate(side, at[axis]);
-        solution(side, low) * (1.0 - along) + solution(side, high) * along
-    });
+        *state = solution(side, low) * (1.0 - along) + solution(side, high) * along;
+    }
+    let [x, y, z] = between;
     x + y + z - x * y - y * z - z * x + x * y * z
 }

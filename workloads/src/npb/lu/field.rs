@@ -7,7 +7,7 @@ use std::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::grid::Grid;
 use super::physics::State;
-use super::vector::Vector;
+use super::vector::{LANES, Vector};
 use crate::openmp::Member;
 
 const RACE: &str = "a barrier keeps a line's writer and its readers apart";
@@ -35,11 +35,17 @@ impl Field {
         value: impl Fn([usize; 3]) -> State,
     ) {
         for plane in 0..self.planes {
-            for row in member.share(0..grid.rows.len()) {
+            for row in member.chunk(0..grid.rows.len()) {
                 let mut line = self.write(row, plane);
                 line.clear();
-                let vector = |at| Vector::new(|lane| value(grid.point([at, row, plane], lane)));
-                line.extend((0..grid.columns.len()).map(vector));
+                line.reserve_exact(grid.columns.len());
+                for column in 0..grid.columns.len() {
+                    let mut vector = Vector::ZERO;
+                    for lane in 0..LANES {
+                        vector.set(lane, value(grid.point([column, row, plane], lane)));
+                    }
+                    line.push(vector);
+                }
             }
         }
     }

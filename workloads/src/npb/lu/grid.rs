@@ -90,7 +90,7 @@ impl Grid {
 
     /// The rows and planes of the inner lines in a member's slab.
     pub(super) fn slab(&self, member: &Member<'_>) -> impl Iterator<Item = (usize, usize)> {
-        let rows = member.share(self.inner_rows());
+        let rows = member.chunk(self.inner_rows());
         self.inner_planes().flat_map(move |plane| rows.clone().map(move |row| (row, plane)))
     }
 }

@@ -138,7 +138,7 @@ impl Benchmark for Lu {
 
     fn iterate(&mut self, team: &Team<'_>) {
         team.parallel(|member| {
-            sweep::relax(self, member.share(self.grid.inner_rows()));
+            sweep::relax(self, member.chunk(self.grid.inner_rows()));
             member.barrier();
             self.update_residual(member);
         });

@@ -20,11 +20,6 @@ pub(super) struct Vector([Lanes; 5]);
 impl Vector {
     pub(super) const ZERO: Self = Self([[0.0; LANES]; 5]);
 
-    pub(super) fn new(state: impl Fn(usize) -> State) -> Self {
-        let states: [State; LANES] = from_fn(state);
-        Self(from_fn(|m| states.map(|state| state.0[m])))
-    }
-
     #[inline(always)]
     pub(super) fn get(&self, lane: usize) -> State {
         let [a, b, c, d, e] = &self.0;

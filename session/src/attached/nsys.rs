@@ -2,7 +2,7 @@
 
 use tracewitness_ledger::Layer;
 
-use crate::environment::Environment;
+use crate::Environment;
 
 /// `None` if it cannot be told for sure.
 pub(super) fn layers(env: &Environment) -> Option<Vec<Layer>> {
