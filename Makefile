@@ -83,6 +83,8 @@ test:
 	@echo "SKIPPED: CG and LU in classes B and C, which take minutes; 'make test-openmp-large' runs them"
 	@if command -v rocprofv3 > /dev/null; then $(TEST_IGNORED) rocprofv3::; \
 	else echo "SKIPPED: the live rocprofv3 tests, because rocprofv3 is not on the PATH"; fi
+	@if command -v rocprof-sys-run > /dev/null; then $(TEST_IGNORED) rocprof_sys::; \
+	else echo "SKIPPED: the live rocprof-sys tests, because rocprof-sys-run is not on the PATH"; fi
 	@if [ -n "$(PUBLIC_TRACES)" ]; then PUBLIC_TRACES="$(abspath $(PUBLIC_TRACES))" \
 		$(TEST_IGNORED) public::; \
 	else echo "SKIPPED: the tests on other people's traces, because PUBLIC_TRACES is not set"; fi

@@ -4,6 +4,7 @@ mod failures;
 mod own_program;
 mod profilers;
 mod programs;
+mod rocprof_sys;
 mod rocprofv3;
 mod stress;
 #[path = "../support/mod.rs"]

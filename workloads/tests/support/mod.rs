@@ -119,7 +119,8 @@ impl Site {
     }
 
     pub fn ledger(&self, dir: &str) -> Vec<Value> {
-        let text = std::fs::read_to_string(self.path(dir).join("ledger.jsonl")).unwrap();
+        let text =
+            std::fs::read_to_string(self.path(dir).join(tracewitness_ledger::FILE_NAME)).unwrap();
         text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 

@@ -38,7 +38,8 @@ impl Pipeline {
 
     fn receive(&self, row: usize) -> Line {
         let (queue, bell) = &self.0[row];
-        bell.wait_for(|| queue.pop())
+        // The look is inlined and `pop` is not, so a long wait makes no regions when instrumented.
+        bell.wait_for(|| if queue.is_empty() { None } else { queue.pop() })
     }
 }
 
