@@ -3,7 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::read::Format;
+use tracewitness_profile::LoadError;
+use tracewitness_trace::Format;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
@@ -14,6 +15,8 @@ pub(crate) enum Error {
     /// A file that the user wrote or chose.
     #[error("{path}: {reason}")]
     File { path: PathBuf, reason: String },
+    #[error(transparent)]
+    Profiler(#[from] LoadError),
     #[error("{0}")]
     Usage(String),
 }
@@ -21,6 +24,16 @@ pub(crate) enum Error {
 impl Error {
     pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::Io { path: path.to_owned(), source }
+    }
+
+    /// A file in a format that must be converted before it can be read.
+    pub(crate) fn unconverted(path: &Path, format: Format) -> Self {
+        let command = format.conversion().map_or("", |(_, command)| command);
+        Self::Unreadable {
+            path: path.to_owned(),
+            format,
+            reason: format!("convert it first with `{command}`"),
+        }
     }
 
     pub(crate) fn file(path: &Path, reason: impl ToString) -> Self {

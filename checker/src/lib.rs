@@ -1,23 +1,23 @@
 //! Holds a profiler's traces against the ledgers of what really happened.
 //!
-//! The command line is the interface, and [`run`] offers it to Rust programs. `docs/architecture.md`
+//! The command line is the interface, and [`run`] offers it to `launch`. `docs/architecture.md`
 //! shows how the parts fit together.
 
-mod check;
+mod align;
+mod checks;
 mod cli;
-mod collections;
+mod conclude;
+mod digest;
+mod discover;
 mod error;
-mod model;
-mod profiler;
+mod examine;
+mod names;
+mod paths;
+mod profilers;
 mod progress;
 mod read;
-mod report;
-mod search;
-mod summary;
+mod subject;
 mod truth;
 mod validate;
-mod verify;
 
 pub use cli::run;
-pub use profiler::PROFILER_FILES;
-pub use report::html;

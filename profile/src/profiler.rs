@@ -101,6 +101,9 @@ pub struct Output {
     /// Categories of counts to which a sampler, if there is one, adds its frames.
     #[serde(default)]
     pub shared_with_samples: Patterns,
+    /// Names that only its own files have, so that such a file with other content is damaged.
+    #[serde(default)]
+    pub files: Patterns,
     /// Names of files that end in `-N`, where N is the rank, or the pid without MPI.
     #[serde(default)]
     pub numbered: Patterns,

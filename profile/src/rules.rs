@@ -97,11 +97,9 @@ pub(crate) struct Alias {
 pub struct StandIn {
     /// The layer of the ledger's events.
     pub layer: Layer,
-    /// Their names.
     #[serde(default)]
-    pub ledger: Patterns,
-    /// Only those up to this size.
-    pub most_bytes: Option<i64>,
+    ledger: Patterns,
+    most_bytes: Option<i64>,
     from: Option<Layer>,
     /// The names of the trace's events.
     #[serde(default)]
@@ -113,6 +111,12 @@ pub struct StandIn {
 }
 
 impl StandIn {
+    /// Whether the rule is for a ledger's event of this name and size.
+    pub fn covers(&self, (layer, name): (Layer, &str), bytes: Option<i64>) -> bool {
+        let is_small = self.most_bytes.is_none_or(|most| bytes.is_some_and(|bytes| bytes <= most));
+        self.layer == layer && self.ledger.allow(name) && is_small
+    }
+
     /// The layer of the trace's events.
     pub fn source_layer(&self) -> Layer {
         self.from.unwrap_or(self.layer)

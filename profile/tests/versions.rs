@@ -12,7 +12,7 @@ profiler = 1
 name = "tracer"
 tried = ["1.2"]
 read = ["1.0 to 1.9"]
-clock = { "before 1.2" = "offset", "1.2 to 1.9" = "boottime", "from 2" = "drifting" }
+clock = { "before 1.2" = "offset", "from 1.2" = "boottime" }
 
 [formats.chrome]
 layers = ["mpi", { "from 1.5" = "shmem" }]
@@ -73,7 +73,7 @@ fn an_unknown_version_gets_every_table_and_the_newest_values() {
 fn a_mistake_is_refused_whichever_version_it_is_for() {
     for (old, new, named) in [
         ("\"offset\"", "\"ofset\"", "line 6"),
-        ("1.2 to 1.9\" = \"boot", "1.2 to 1.4\" = \"boot", "clock"),
+        ("from 1.2\" = \"boot", "1.2 to 1.4\" = \"boot", "clock"),
         ("versions = \"1.2 to 1.9\"\nlayers", "versions = \"1.2+\"\nlayers", "1.2+"),
         ("[\"lost\"]", "[\"lots\"]", "lots"),
         ("profiler = 1", "profiler = 2", "newer"),

@@ -19,7 +19,8 @@ const RUN_IT_ALONE: &str =
     "read the job's output, and run it without the profiler to see which of them fails";
 const RUN_IT_AGAIN: &str = "the profiler is not at fault: run the workload again";
 const READ_THE_LOG: &str = "check the profiler's options and its output path, and read its log";
-const OWN_OUTPUT: &str = "give each rank its own output: put the rank in the output path";
+const OWN_OUTPUT: &str =
+    "give each rank its own output: put the rank in the output path, as rocprofv3's %rank% does";
 const REPORT_IT: &str =
     "report it to the profiler's developers; `launch bundle` packs the evidence";
 const LOSES_NOTHING: &str = "nothing is lost; other tools may still reject the file";
@@ -119,6 +120,12 @@ pub enum Cause {
     #[assoc(kind = Kind::NoTrace, advice = OWN_OUTPUT)]
     #[assoc(says = rank(format!("has no trace: several ranks wrote one file, and rank {_survivor}'s survived")))]
     Overwritten { survivor: u32 },
+
+    #[assoc(kind = Kind::NoTrace, says = rank("has no trace among the numbered files of the other ranks"))]
+    #[assoc(
+        advice = "it may have written under another rank's number, and been overwritten; give each rank its own directory"
+    )]
+    NoOutputByItsNumber,
 
     #[assoc(kind = Kind::NoTrace)]
     #[assoc(says = rank(format!("has no {_format} output, though the profiler was asked for it")))]
@@ -231,10 +238,6 @@ pub enum Cause {
     #[assoc(says = whole(format!("{} with only one end in the trace: {}",
         counted(count, "message"), some_of(_first, *_channels, "; "))))]
     UnpairedMessages { first: Vec<Imbalance>, channels: u64 },
-
-    #[assoc(kind = Kind::Missing, advice = "a rank's trace has lost calls; a run with a ledger shows which")]
-    #[assoc(says = whole(format!("the ranks made {} and {}", counted(*_sends, "send"), counted(*_receives, "receive"))))]
-    UnevenMessages { sends: u64, receives: u64 },
 
     #[assoc(kind = Kind::Missing, advice = "a rank's trace has lost calls; a run with a ledger shows which")]
     #[assoc(says = rank(format!("has {_actual} {} on the world, and rank {_other_rank} has {_expected}", name(_call))))]

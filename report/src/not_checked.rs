@@ -28,9 +28,6 @@ pub enum Reason {
     #[assoc(text = format!("the trace has nothing of the {_layer} layer, and nothing says whether the profiler was asked for it; name the layers that it was asked for in --expect, or pass --expect none"))]
     LayerInDoubt { layer: Layer },
 
-    #[assoc(text = format!("the ledger's events may be those that the trace has in no layer, such as {_example:?}; give the profiler a data file with a [[classify]] rule for them"))]
-    Unclassified { example: String },
-
     #[assoc(text = format!("{_profiler} sees only calls through the PLT, and this workload was built without one; build it with `make`"))]
     NoPlt { profiler: String },
 
@@ -137,6 +134,9 @@ pub enum Reason {
     #[assoc(text = "events beyond the ledger's were taken for the runtime's own".into(), is_exclusion = true)]
     RuntimesOwn,
 
+    #[assoc(text = format!("the runtime may do it as a {_layer}, and the trace has none"), is_exclusion = true)]
+    RecordedInLayer { layer: Layer },
+
     // Properties.
     #[assoc(text = "it has counts only".into())]
     CountsOnly,
@@ -170,6 +170,9 @@ pub enum Reason {
 
     #[assoc(text = "events are lost or misplaced, so their order says nothing new".into())]
     OrderUnknown,
+
+    #[assoc(text = "only the order of names on each stream is compared".into())]
+    OnlyStreamOrder,
 
     /// A stored entry whose cause this release does not know.
     #[assoc(text = _text.clone())]

@@ -73,7 +73,7 @@ pub enum DamageKind {
     #[assoc(harm = Harm::Unknown, text = format!("{_library} says: {_error}"))]
     Rejected { library: String, error: String },
 
-    #[assoc(harm = Harm::Unknown, text = format!("{_library} crashed or hung on it"))]
+    #[assoc(harm = Harm::Unknown, text = format!("{_library} crashes on it, or does not end"))]
     ReaderFailed { library: String },
 
     #[assoc(harm = Harm::Unknown, text = "a location has fewer records than it declares".into())]

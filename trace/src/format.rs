@@ -139,3 +139,15 @@ pub struct Capabilities {
     /// Processes that write one file at once leave a well-formed mix of their events.
     pub interleaves: bool,
 }
+
+impl Capabilities {
+    /// Counts of one process, and nothing else.
+    pub const NONE: Self = Self {
+        events: false,
+        arguments: false,
+        many_ranks: false,
+        global_clock: false,
+        file_per_layer: false,
+        interleaves: false,
+    };
+}

@@ -1,11 +1,9 @@
 //! The one way out for text, so that no name from a trace can drive a terminal.
 
-use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use serde::Serialize;
-
-use crate::report::words::{is_unsafe, printable};
+use tracewitness_report::safe;
 
 pub(super) struct Console<'a> {
     stream: &'a mut dyn Write,
@@ -24,7 +22,7 @@ impl<'a> Console<'a> {
     }
 
     pub(super) fn lines(&mut self, lines: &[impl AsRef<str>]) {
-        self.write(&lines.iter().map(|line| printable(line.as_ref()) + "\n").collect::<String>());
+        self.write(&lines.iter().map(|line| safe::line(line.as_ref()) + "\n").collect::<String>());
     }
 
     /// Text whose line breaks are meant.
@@ -33,17 +31,7 @@ impl<'a> Console<'a> {
     }
 
     pub(super) fn json(&mut self, value: &impl Serialize) {
-        let json = serde_json::to_string(value).expect("reports have only string keys");
-        // JSON demands escapes only below U+0020, and allows them for the rest.
-        let mut safe = String::with_capacity(json.len() + 1);
-        for c in json.chars() {
-            let _ = if is_unsafe(c) {
-                write!(safe, "\\u{:04x}", u32::from(c))
-            } else {
-                safe.write_char(c)
-            };
-        }
-        self.write(&(safe + "\n"));
+        self.write(&safe::json_line(value));
     }
 
     /// A reader that has seen enough, as `head` does, changes no verdict.

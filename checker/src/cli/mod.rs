@@ -10,16 +10,17 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::{CommandFactory, Parser, Subcommand};
+use tracewitness_profile::Version;
+use tracewitness_trace::Format;
 
 use self::console::Console;
 use crate::error::Error;
-use crate::profiler::Profilers;
-use crate::read::Format;
+use crate::profilers::Profilers;
 use crate::validate::{self, Validation};
 
 const PASSED: u8 = 0;
 const FAILED: u8 = 1;
-const WRONG_USAGE: u8 = 2;
+const NO_VERDICT: u8 = 2;
 
 /// Tells whether a profiler told the truth, by holding its traces against a workload's ledgers.
 #[derive(Parser)]
@@ -33,7 +34,8 @@ Examples:
   checker verify --no-ledger out/   any application's traces
   checker summary out_results.db
 
-Exit codes: 0 passed, 1 a finding, 2 no verdict is possible."
+Exit codes: 0 no error, 1 an error (or with --strict a warning), 2 no verdict is possible.
+The commands rocpd, perfetto and timemory exit as ROCm's validators do."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -58,24 +60,32 @@ enum Command {
 
 /// Options of the commands that read traces.
 #[derive(clap::Args)]
-struct Reading {
+struct TraceOptions {
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
-    /// Leave out traces of these formats
     #[arg(long, value_name = "FORMAT", value_delimiter = ',', value_parser = Format::all_called)]
+    #[arg(help = format!("Leave out traces of these formats: {}", Format::names()))]
     ignore: Vec<Vec<Format>>,
-    /// The profiler that wrote the traces: a name or a data file [default: told from the content]
+    /// The profiler that wrote the traces: a data file, or one of rocprofv3, rocprof-sys, nsys,
+    /// eztrace, uftrace, perf, score-p and generic [default: told from the content]
     #[arg(long, value_name = "NAME|FILE")]
     profiler: Option<String>,
+    /// That profiler's version [default: from the ledger's header or the trace]
+    #[arg(long, value_name = "VERSION")]
+    profiler_version: Option<Version>,
     /// Profiler data files, or directories of them, that add to and replace the built-in ones
     #[arg(long, value_name = "PATH", value_delimiter = ':', env = "TRACEWITNESS_PROFILERS")]
     profiler_data: Vec<PathBuf>,
 }
 
-impl Reading {
+impl TraceOptions {
     fn profilers(&self) -> Result<Profilers, Error> {
-        Profilers::load(&self.profiler_data, self.profiler.as_deref())
+        Profilers::load(
+            &self.profiler_data,
+            self.profiler.as_deref(),
+            self.profiler_version.clone(),
+        )
     }
 }
 
@@ -101,7 +111,7 @@ pub fn run(
         Ok(()) => code,
         Err(error) => {
             err.paragraph(&format!("error: cannot write the report: {error}"));
-            WRONG_USAGE
+            NO_VERDICT
         }
     }
 }
@@ -110,8 +120,8 @@ impl Command {
     /// An error comes with its exit code.
     fn run(self, words: &[OsString], out: &mut Console<'_>) -> Result<u8, (u8, Error)> {
         match self {
-            Self::Verify(args) => args.run(words, out).map_err(|error| (WRONG_USAGE, error)),
-            Self::Summary(args) => args.run(out).map_err(|error| (WRONG_USAGE, error)),
+            Self::Verify(args) => args.run(words, out).map_err(|error| (NO_VERDICT, error)),
+            Self::Summary(args) => args.run(out).map_err(|error| (NO_VERDICT, error)),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "checker", &mut script);

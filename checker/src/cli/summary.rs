@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::{Console, FAILED, PASSED, Reading};
+use tracewitness_report::Finding;
+
+use super::{Console, FAILED, PASSED, TraceOptions};
+use crate::conclude::summarise;
+use crate::discover::{Request, discover};
 use crate::error::Error;
-use crate::report::Finding;
-use crate::search::Search;
-use crate::summary::summarise;
+use crate::examine::examine;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -14,19 +16,22 @@ pub(super) struct Args {
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
     #[command(flatten)]
-    reading: Reading,
+    traces: TraceOptions,
 }
 
 impl Args {
     pub(super) fn run(self, out: &mut Console<'_>) -> Result<u8, Error> {
-        let ignore = self.reading.ignore.concat();
-        let mut search = Search::new(&ignore);
-        self.paths.iter().try_for_each(|path| search.given(path))?;
-        if search.sources.is_empty() && search.agent_lists.is_empty() {
+        let (profilers, ignore) = (self.traces.profilers()?, self.traces.ignore.concat());
+        let inventory =
+            discover(Request { paths: self.paths, ignore, no_ledger: true, ..Request::default() })?;
+        if inventory.sources.is_empty()
+            && inventory.agent_lists.is_empty()
+            && inventory.evidence.not_checked.is_empty()
+        {
             return Err(Error::Usage("no trace was found in the given paths".into()));
         }
-        let summary = summarise(&search, &self.reading.profilers()?)?;
-        if self.reading.json {
+        let summary = summarise(vec![examine(inventory, &profilers, |_| true)?], &profilers);
+        if self.traces.json {
             out.json(&summary)
         } else {
             out.lines(&summary.lines())

@@ -4,15 +4,18 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use tracewitness_ledger::Layer;
+use tracewitness_report::words::counted;
+use tracewitness_report::{Cause, Evidence, Finding, Report, Verdict, html, safe, text};
+use tracewitness_trace::Format;
+use tracewitness_trace::collections::{HashSet, IndexMap};
 
-use super::{Console, FAILED, PASSED, Reading};
+use super::{Console, FAILED, PASSED, TraceOptions};
+use crate::conclude::conclude;
+use crate::discover::{Inventory, Request, discover};
 use crate::error::Error;
-use crate::read::Format;
-use crate::report::words::counted;
-use crate::report::{Report, Verdict, html, text};
+use crate::examine::examine;
 use crate::validate::rocshmem;
 use crate::validate::rules::{Rules, Settings};
-use crate::verify::{Options, verify};
 
 const MOST_COMMANDS: usize = 10;
 
@@ -22,10 +25,10 @@ pub(super) struct Args {
     #[arg(value_name = "PATH", required_unless_present_any = ["json_input", "rocpd_input", "rules"])]
     paths: Vec<PathBuf>,
     #[command(flatten)]
-    reading: Reading,
-    /// The layers that the profiler was meant to trace: mpi, openmp, shmem, marker, kernel, copy
-    #[arg(long, value_name = "LAYER", value_delimiter = ',')]
-    expect: Option<Vec<Layer>>,
+    traces: TraceOptions,
+    /// The layers that the profiler was meant to trace: mpi, openmp, shmem, marker, kernel, copy; or none
+    #[arg(long, value_name = "LAYER", value_delimiter = ',', value_parser = layer_or_none)]
+    expect: Option<Vec<LayerOrNone>>,
     /// Fail on warnings too
     #[arg(long)]
     strict: bool,
@@ -54,6 +57,12 @@ pub(super) struct Args {
     settings: Settings,
 }
 
+type LayerOrNone = Option<Layer>;
+
+fn layer_or_none(word: &str) -> Result<LayerOrNone, String> {
+    Some(word).filter(|&word| word != "none").map(str::parse).transpose()
+}
+
 impl Args {
     pub(super) fn run(mut self, words: &[OsString], out: &mut Console<'_>) -> Result<u8, Error> {
         // In `--rules a.json b.json rank.0` the list has swallowed the path.
@@ -72,47 +81,85 @@ impl Args {
             );
         }
         let files = inputs.iter().map(|input| input.path.clone()).filter(|path| path.exists());
-        let options = Options {
+        let profilers = self.traces.profilers()?;
+        let rules = (!self.rules.is_empty())
+            .then(|| Rules::load(&self.rules, self.settings))
+            .transpose()?;
+        // With expectations of the caller's own, the lack of a ledger is no mistake.
+        let needs_ledger =
+            !self.no_ledger && self.expect.is_none() && rules.is_none() && inputs.is_empty();
+        let inventory = discover(Request {
             paths: self.paths.iter().cloned().chain(files).collect(),
-            profilers: self.reading.profilers()?,
-            expect: self.expect,
-            ignore: self.reading.ignore.concat(),
+            expect: self.expect.map(|layers| layers.into_iter().flatten().collect()),
+            ignore: self.traces.ignore.concat(),
             no_ledger: self.no_ledger,
             timelines: self.timelines || self.html.is_some(),
-            rules: (!self.rules.is_empty())
-                .then(|| Rules::load(&self.rules, self.settings))
-                .transpose()?,
-            ledger_optional: !inputs.is_empty(),
-        };
-        let mut evidence = verify(&options)?;
+        })?;
+        if needs_ledger && !inventory.has_ledgers {
+            let advice = "run a Tracewitness workload under the profiler, or pass --no-ledger to check the traces alone";
+            return Err(Error::Usage(format!("no ledger was found in the given paths: {advice}")));
+        }
+        let sound = inventory
+            .sources
+            .iter()
+            .filter(|located| located.given && !located.source.by_name_only);
+        profilers.check_choice(sound.map(|located| located.format()))?;
+        let commands = commands(&inventory, words);
+        let mut evidence = conclude(vec![examine(inventory, &profilers, |_| true)?], &profilers)?;
+        rules.iter().try_for_each(|rules| apply(rules, &mut evidence))?;
         for input in &inputs {
             evidence.findings.extend(input.check()?);
         }
         let report = Report::new(evidence, self.strict);
-        if self.reading.json {
+        if self.traces.json {
             out.json(&report)
         } else {
             out.lines(&text::lines(&report, self.verbose))
         }
         if let Some(path) = &self.html {
-            let body = html::of_report(&report, &commands(&report, words));
-            html::write(path, &body).map_err(Error::io(path))?;
+            html::write(path, &html::report(&report, &commands)).map_err(Error::io(path))?;
         }
-        Ok(if report.verdict == Verdict::Fail { FAILED } else { PASSED })
+        match report.evidence.no_verdict {
+            Some(doubt) => Err(Error::Usage(
+                doubt.file.map(|file| file + ": ").unwrap_or_default() + &doubt.reason.to_string(),
+            )),
+            None => Ok(if report.verdict == Verdict::Fail { FAILED } else { PASSED }),
+        }
     }
 }
 
+/// Every database that was judged must pass, not just one of them.
+fn apply(rules: &Rules, evidence: &mut Evidence) -> Result<(), Error> {
+    let mut databases: IndexMap<&str, Option<u32>> = IndexMap::default();
+    for output in evidence.checked.iter().filter(|output| output.format == Format::Rocpd) {
+        databases.entry(&output.file).and_modify(|rank| *rank = None).or_insert(output.rank);
+    }
+    evidence.findings.extend(databases.is_empty().then(|| Finding::new(Cause::NoDatabase, 0)));
+    for (file, rank) in databases {
+        let failures =
+            rules.apply(file.as_ref())?.into_iter().filter_map(|outcome| outcome.failure());
+        evidence.findings.extend(
+            failures.map(|failure| {
+                Finding::new(Cause::RuleFailed { failure }, 1).at(rank, file.as_ref())
+            }),
+        );
+    }
+    Ok(())
+}
+
 /// The workloads' command lines, as far as the ledgers know them, and then ours.
-fn commands(report: &Report, words: &[OsString]) -> Vec<String> {
-    let mut lines = Vec::new();
-    for workload in report.evidence.workloads.iter().take(MOST_COMMANDS) {
-        let checked = report.evidence.checked.first().map(|output| &output.profiler);
-        let profiler = workload.attached.as_ref().or(checked).map_or("the profiler", |name| name);
-        lines.push(format!("# On {}, under {profiler}:", counted(workload.ranks, "rank")));
-        let unknown = workload.argv.is_empty().then_some(&workload.name);
-        lines.push(shell_words::join(workload.argv.iter().chain(unknown)));
+fn commands(inventory: &Inventory, words: &[OsString]) -> Vec<String> {
+    let (mut lines, mut runs) = (Vec::new(), HashSet::default());
+    let firsts =
+        inventory.judged().filter(|(_, ledger)| !ledger.is_child && runs.insert(ledger.run));
+    for (_, ledger) in firsts.take(MOST_COMMANDS) {
+        let (header, profiler) = (&ledger.header, ledger.attached().unwrap_or("the profiler"));
+        lines.push(format!("# On {}, under {profiler}:", counted(header.size, "rank")));
+        lines.push(safe::command(
+            header.argv.iter().chain(header.argv.is_empty().then_some(&header.workload)),
+        ));
     }
     let words = words.iter().skip(1).map(|word| word.to_string_lossy());
-    lines.push(format!("checker {}", shell_words::join(words)));
+    lines.push(format!("checker {}", safe::command(words)));
     lines
 }

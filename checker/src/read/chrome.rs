@@ -3,12 +3,15 @@
 use super::input::Input;
 use super::json::{self, Json, Result};
 use super::number::{argument_value, microseconds};
-use super::stack::{Stack, stray_end};
-use crate::collections::{HashMap, Texts};
-use crate::model::{Argument, Harm, Thread, Time, Trace, time};
+use super::stack::Stack;
+use tracewitness_trace::collections::{HashMap, TextId, Texts};
+use tracewitness_trace::{Argument, Capabilities, DamageKind, Position, Time, Trace, Track, time};
+
+pub(super) const CAPABILITIES: Capabilities =
+    Capabilities { events: true, arguments: true, ..Capabilities::NONE };
 
 /// Enough thread names to recognise a writer by.
-const MOST_SIGNS: usize = 8;
+const MOST_THREAD_NAMES: usize = 8;
 
 pub(super) fn read(input: Input, trace: &mut Trace) {
     json::document(input, trace, |json, trace| {
@@ -21,7 +24,7 @@ pub(super) fn read(input: Input, trace: &mut Trace) {
                 b"traceEvents" => Reader::default().events(json, trace, false)?,
                 b"metadata" | b"otherData" => {
                     if let Some(Some(version)) = lenient_text(json, "version")? {
-                        trace.signs.push(format!("creator:{version}"));
+                        trace.creator = Some(version);
                     }
                 }
                 _ => json.skip()?,
@@ -45,12 +48,12 @@ fn lenient_text(json: &mut Json, name: &str) -> Result<Option<Option<String>>> {
 #[derive(Default)]
 struct Record {
     phase: Option<u8>,
-    name: Option<u32>,
-    category: Option<u32>,
+    name: Option<TextId>,
+    category: Option<TextId>,
     time: Option<Time>,
     duration: Option<Time>,
     pid: Option<u64>,
-    thread: Option<Thread>,
+    thread: Option<Track>,
     /// `args.name`, with which metadata names a thread.
     given_name: Option<String>,
 }
@@ -60,7 +63,7 @@ struct Reader {
     /// The current record's.
     arguments: Vec<Argument>,
     processes: HashMap<Option<u64>, usize>,
-    stacks: HashMap<(usize, Thread), Stack>,
+    stacks: HashMap<(usize, Track), Stack>,
 }
 
 impl Reader {
@@ -71,8 +74,9 @@ impl Reader {
             let offset = json.window.offset();
             let record = self.record(json, &mut trace.texts)?;
             if self.add(record, trace, offset).is_none() {
-                let what = "an event lacks its phase, its name or a valid time";
-                trace.damaged(Harm::OneEvent, what, format!("byte {offset}"));
+                let kind =
+                    DamageKind::incomplete("an event", "its phase, its name or a valid time");
+                trace.damaged(kind, Position::Byte(offset));
             }
         }
         Ok(())
@@ -93,8 +97,8 @@ impl Reader {
                 b"tid" => {
                     let text = scalar(json)?;
                     record.thread = Some(match argument_value(text) {
-                        Some(tid) => Thread::Id(tid as u64),
-                        None => Thread::Anonymous(texts.add(text).into()),
+                        Some(tid) => Track::Thread(tid as u64),
+                        None => Track::Numbered(usize::from(texts.add(text)) as u64),
                     });
                 }
                 b"args" => self.read_arguments(json, texts, &mut record)?,
@@ -128,8 +132,8 @@ impl Reader {
     /// `None` if the record lacks what its phase needs.
     fn add(&mut self, record: Record, trace: &mut Trace, offset: u64) -> Option<()> {
         let phase = record.phase?;
-        if phase == b'M' && trace.signs.len() < MOST_SIGNS {
-            trace.signs.extend(record.given_name.map(|name| format!("thread:{name}")));
+        if phase == b'M' && trace.thread_names.len() < MOST_THREAD_NAMES {
+            trace.thread_names.extend(record.given_name);
         }
         if !b"BEXiI".contains(&phase) {
             return Some(());
@@ -139,12 +143,12 @@ impl Reader {
             *self.processes.entry(record.pid).or_insert_with(|| trace.process_index(record.pid));
         // uftrace gives the main thread's events no tid.
         let thread =
-            record.thread.or(record.pid.map(Thread::Id)).unwrap_or(Thread::Anonymous(u64::MAX));
+            record.thread.or(record.pid.map(Track::Thread)).unwrap_or(Track::Numbered(u64::MAX));
         let stack = self.stacks.entry((index, thread)).or_default();
         let event = if phase == b'E' {
             let name = record.name.filter(|&name| !trace.texts[name].is_empty());
             let Some(event) = stack.end(&mut trace.processes[index], name, start) else {
-                stray_end(trace, format!("byte {offset}"));
+                trace.damaged(DamageKind::StrayEnd, Position::Byte(offset));
                 return Some(());
             };
             event

@@ -2,13 +2,19 @@
 
 use super::csv_rows::{Dialect, Field, Split};
 use super::input::{Input, MAX_ITEM_BYTES, Window, too_long};
-use super::number::{BadCell, cell};
-use crate::model::{Argument, Harm, Thread, Trace, time};
+use super::number::cell;
+use tracewitness_trace::collections::TextId;
+use tracewitness_trace::{
+    Argument, Capabilities, DamageKind, Position, Process, Trace, Track, time,
+};
 
-pub(super) const NO_HEADER: &str =
-    "no header row names the columns of a trace, such as Function and Start_Timestamp";
-const ROUNDED: &str = "the timestamps were rounded, as a spreadsheet does when it saves long \
-                       numbers; use the file as the profiler wrote it";
+pub(super) const CAPABILITIES: Capabilities = Capabilities {
+    events: true,
+    arguments: true,
+    file_per_layer: true,
+    interleaves: true,
+    ..Capabilities::NONE
+};
 
 /// People put titles above the header.
 const HEADER_SEARCH_ROWS: usize = 20;
@@ -27,6 +33,7 @@ struct Columns {
     thread: Option<usize>,
     /// Kernels and copies go by stream or queue, not by thread.
     stream: Option<usize>,
+    device: Option<usize>,
     bytes: Option<usize>,
 }
 
@@ -51,6 +58,7 @@ impl Columns {
             pid: column(&["processid"]),
             thread: column(&["threadid"]),
             stream: column(&["kernelname", "direction"]).and(column(&["streamid", "queueid"])),
+            device: column(&["agentid"]),
             bytes: column(&["bytes", "size", "allocationsize"]),
         })
     }
@@ -76,6 +84,12 @@ impl Columns {
     }
 }
 
+pub(super) fn no_header() -> DamageKind {
+    DamageKind::absent(
+        "a header row that names the columns of a trace, such as Function and Start_Timestamp",
+    )
+}
+
 pub(super) fn has_header(text: &[u8]) -> bool {
     Columns::find(text).is_some()
 }
@@ -83,18 +97,18 @@ pub(super) fn has_header(text: &[u8]) -> bool {
 pub(super) fn read(input: Input, trace: &mut Trace) {
     let mut window = Window::new(input);
     let Some((columns, offset, line)) = Columns::find(window.want(1)) else {
-        return trace.damaged(Harm::Unknown, NO_HEADER, "line 1");
+        return trace.damaged(no_header(), Position::Line(1));
     };
     window.take(offset);
     let mut reader = Reader { columns, line, trace, rows: 0, round_rows: 0, last: None };
     let ending = reader.rows(&mut window);
     let Reader { line, rows, round_rows, .. } = reader;
-    if let Some(what) = ending.err().or_else(|| window.failure().map(str::to_owned)) {
-        trace.damaged(Harm::Unknown, what, format!("line {line}"));
+    if let Some(kind) = ending.err().or_else(|| window.failure()) {
+        trace.damaged(kind, Position::Line(line));
     }
     // Ten rows end in zeros by chance once in 10²⁰ files.
     if rows >= 10 && round_rows == rows {
-        trace.damaged(Harm::Unknown, ROUNDED, "every line");
+        trace.damaged(DamageKind::RoundedNumbers, Position::Whole);
         for process in &mut trace.processes {
             process.events.retain(|event| {
                 i128::from(event.start) < SPREADSHEET_EXACT || event.start % 10 != 0
@@ -111,11 +125,11 @@ struct Reader<'a> {
     /// Rows whose times look as a spreadsheet leaves them.
     round_rows: u64,
     /// The previous row's category, which seldom changes.
-    last: Option<u32>,
+    last: Option<TextId>,
 }
 
 impl Reader<'_> {
-    fn rows(&mut self, window: &mut Window) -> Result<(), String> {
+    fn rows(&mut self, window: &mut Window) -> Result<(), DamageKind> {
         let (dialect, mut fields, mut end) = (self.columns.dialect, Vec::new(), false);
         while !window.want(1).is_empty() {
             let text = window.rest();
@@ -159,13 +173,11 @@ impl Reader<'_> {
         if own.len() < self.columns.count || !extra.iter().all(is_blank) {
             return fields.iter().all(is_blank);
         }
-        let what = match self.event(row, own) {
-            Ok(()) => return true,
-            Err(_) if own.iter().all(is_blank) => return true,
-            Err(BadCell::Rounded) => ROUNDED,
-            Err(BadCell::NotANumber) => "a row has text where a time or an id belongs",
-        };
-        self.trace.damaged(Harm::OneEvent, what, format!("line {}", self.line));
+        if let Err(kind) = self.event(row, own)
+            && !own.iter().all(is_blank)
+        {
+            self.trace.damaged(*kind, Position::Line(self.line));
+        }
         true
     }
 
@@ -173,24 +185,24 @@ impl Reader<'_> {
     fn broken_line(&mut self, line: &[u8]) {
         let Columns { dialect, name, count, .. } = self.columns;
         let fields = dialect.salvage(line, name, count).filter(|_| !line.contains(&0));
-        let (harm, what) = if fields.is_some_and(|fields| self.event(line, &fields).is_ok()) {
-            (Harm::OneEvent, "a quote or separator inside a name is not escaped")
-        } else {
-            (Harm::Unknown, "a row does not have the header's columns")
-        };
-        self.trace.damaged(harm, what, format!("line {}", self.line));
+        let salvaged = fields.is_some_and(|fields| self.event(line, &fields).is_ok());
+        let kind = if salvaged { DamageKind::UnescapedName } else { DamageKind::WrongColumns };
+        self.trace.damaged(kind, Position::Line(self.line));
     }
 
     #[inline]
-    fn event(&mut self, row: &[u8], fields: &[Field]) -> Result<(), BadCell> {
+    fn event(&mut self, row: &[u8], fields: &[Field]) -> Result<(), Box<DamageKind>> {
         let columns = &self.columns;
         let number = |column: usize| cell(&fields[column].text(row));
         let id = |column: Option<usize>| column.map(|c| number(c).map(|id| id as u64)).transpose();
         let (start, end) = (number(columns.start)?, number(columns.end)?);
         let (pid, tid) = (id(columns.pid)?, id(columns.thread)?);
-        let thread = match id(columns.stream).unwrap_or(None) {
-            Some(stream) => Thread::Anonymous(stream),
-            None => tid.map_or(Thread::Anonymous(0), Thread::Id),
+        let track = match id(columns.stream).unwrap_or(None) {
+            Some(id) => Track::Stream {
+                device: columns.device.and_then(|c| agent(&fields[c].text(row))),
+                id,
+            },
+            None => tid.map_or(Track::Numbered(0), Track::Thread),
         };
         let trace = &mut *self.trace;
         let category = fields[columns.category].text(row);
@@ -204,11 +216,11 @@ impl Reader<'_> {
         let size =
             size.map(|size| Argument { name: trace.texts.add("bytes"), value: Some(size as i64) });
         let process = trace.process(pid);
-        let event = process.push(label, thread, time(start), time(end));
+        let event = process.push(label, track, time(start), time(end));
         process.attach(event, size.as_slice());
-        if let (Thread::Anonymous(_), Some(tid)) = (thread, tid) {
+        if let (Track::Stream { .. }, Some(tid)) = (track, tid) {
             // The launching thread is all that ties a file of kernels to its process.
-            process.threads.add(Thread::Id(tid));
+            process.tracks.add(Track::Thread(tid));
         }
         self.rows += 1;
         self.round_rows +=
@@ -217,22 +229,24 @@ impl Reader<'_> {
     }
 }
 
+/// The number in a cell such as `Agent 2`.
+fn agent(cell: &[u8]) -> Option<u64> {
+    atoi_simd::parse_pos::<u64, false>(cell.rsplit(|&byte| byte == b' ').next()?).ok()
+}
+
 /// Files of kernels and copies have no pid: their rows belong to the process of the other files.
 pub(super) fn adopt_device_rows(trace: &mut Trace) {
     let anonymous = trace.processes.iter().position(|process| process.pid.is_none());
     let Some(index) = anonymous.filter(|_| trace.processes.len() > 1) else { return };
     let device = trace.processes.remove(index);
-    let launched = |process: &crate::model::Process| {
-        let is_own = |t: &Thread| matches!(t, Thread::Id(_)) && process.threads.find(t).is_some();
-        (device.threads.iter().any(is_own), process.events.len())
+    let launched = |process: &Process| {
+        let is_own = |track: &Track| track.tid().is_some() && process.tracks.find(track).is_some();
+        (device.tracks.values().any(is_own), process.events.len())
     };
     let Some(owner) = trace.processes.iter_mut().max_by_key(|process| launched(process)) else {
         return;
     };
-    for event in &device.events {
-        let added = owner.push(event.label, device.threads[event.thread], event.start, event.end);
-        owner.attach(added, device.arguments_of(event));
-    }
+    owner.append(device, |label| label, |text| text);
 }
 
 /// What the files of one process have in common: their name without the domain.

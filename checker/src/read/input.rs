@@ -4,9 +4,10 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use indicatif::ProgressBar;
+use tracewitness_ledger::text::decoder;
+use tracewitness_trace::DamageKind;
 
 use crate::error::Error;
 
@@ -23,8 +24,12 @@ pub(super) fn inflation_limit(compressed: u64) -> u64 {
     FREE_INFLATED_BYTES.max(compressed.saturating_mul(MAX_RATIO))
 }
 
-pub(super) fn too_long(what: &str) -> String {
-    format!("{what} is longer than the limit of {} MiB", MAX_ITEM_BYTES >> 20)
+pub(super) fn too_long(item: &str) -> DamageKind {
+    DamageKind::BeyondLimit { item: item.into(), limit: format!("{} MiB", MAX_ITEM_BYTES >> 20) }
+}
+
+pub(super) fn read_failed(error: &io::Error) -> DamageKind {
+    DamageKind::ReadFailed { error: error.to_string() }
 }
 
 pub(super) fn is_gzip(file: &mut File) -> io::Result<bool> {
@@ -50,11 +55,7 @@ pub(crate) fn bytes(path: &Path, progress: &ProgressBar) -> Result<Input, Error>
 
 /// A file's text without a byte order mark; UTF-16 becomes UTF-8.
 pub(crate) fn text(path: &Path, progress: &ProgressBar) -> Result<Input, Error> {
-    Ok(decoded(bytes(path, progress)?))
-}
-
-pub(super) fn decoded<'a>(input: impl Read + Send + 'a) -> Box<dyn Read + Send + 'a> {
-    Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input))
+    Ok(Box::new(decoder(bytes(path, progress)?)))
 }
 
 struct Limited<R> {
@@ -86,7 +87,7 @@ pub(super) struct Window {
     /// The stream's offset of `buffer[0]`.
     base: u64,
     /// Set once the stream has ended, with the reason if it ended badly.
-    ended: Option<Option<String>>,
+    ended: Option<Option<DamageKind>>,
 }
 
 impl Window {
@@ -134,19 +135,19 @@ impl Window {
                 Ok(0) => self.ended = Some(None),
                 Ok(count) => self.end += count,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => self.ended = Some(Some(format!("reading failed: {error}"))),
+                Err(error) => self.ended = Some(Some(read_failed(&error))),
             }
         }
         self.end > before
     }
 
     /// Why the stream ended early.
-    pub(super) fn failure(&self) -> Option<&str> {
-        self.ended.as_ref()?.as_deref()
+    pub(super) fn failure(&self) -> Option<DamageKind> {
+        self.ended.clone().flatten()
     }
 
     /// The reason for running out of bytes in the middle of something.
-    pub(super) fn cut_short(&self) -> String {
-        self.failure().unwrap_or("the file ends too early: it was cut short").to_owned()
+    pub(super) fn cut_short(&self) -> DamageKind {
+        self.failure().unwrap_or(DamageKind::CutShort)
     }
 }

@@ -4,7 +4,7 @@
 //! still give what it has, and reading from a stream must keep up with the disk.
 
 use super::input::{Input, MAX_ITEM_BYTES, Window, too_long};
-use crate::model::{Harm, Trace};
+use tracewitness_trace::{DamageKind, Position, Trace};
 
 /// Deeper nesting is refused. timemory's call trees, the deepest real use, take two levels a frame.
 const MAX_DEPTH: usize = 2000;
@@ -12,7 +12,7 @@ const MAX_DEPTH: usize = 2000;
 const MAX_NUMBER_BYTES: usize = 400;
 
 pub(super) struct Fault {
-    what: String,
+    kind: DamageKind,
     offset: u64,
 }
 
@@ -37,24 +37,24 @@ pub(super) fn document(
         Json { window: Window::new(input), depth: 0, fresh: true, unescaped: Vec::new() };
     let read = root(&mut json, trace).and_then(|()| {
         if !json.at_end() {
-            return Err(json.fault("there is more text after the end of the JSON"));
+            return Err(json.expected("no more text after its end"));
         }
         json.window.failure().map_or(Ok(()), |failure| Err(json.fault(failure)))
     });
     if let Err(fault) = read {
-        trace.damaged(Harm::Unknown, fault.what, format!("byte {}", fault.offset));
+        trace.damaged(fault.kind, Position::Byte(fault.offset));
     }
 }
 
 impl Json {
     #[cold]
-    pub(super) fn fault(&self, what: impl Into<String>) -> Box<Fault> {
-        Box::new(Fault { what: what.into(), offset: self.window.offset() })
+    pub(super) fn fault(&self, kind: DamageKind) -> Box<Fault> {
+        Box::new(Fault { kind, offset: self.window.offset() })
     }
 
     #[cold]
     fn expected(&self, what: &str) -> Box<Fault> {
-        self.fault(format!("invalid JSON: expected {what}"))
+        self.fault(DamageKind::InvalidJson { expected: what.into() })
     }
 
     pub(super) fn at_end(&mut self) -> bool {
@@ -99,7 +99,8 @@ impl Json {
         self.expect(bracket, what)?;
         (self.depth, self.fresh) = (self.depth + 1, true);
         if self.depth > MAX_DEPTH {
-            return Err(self.fault(format!("the JSON nests deeper than the limit of {MAX_DEPTH}")));
+            let (item, limit) = ("the JSON's nesting".into(), format!("{MAX_DEPTH} levels"));
+            return Err(self.fault(DamageKind::BeyondLimit { item, limit }));
         }
         Ok(())
     }

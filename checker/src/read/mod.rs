@@ -1,4 +1,4 @@
-//! Readers: each turns one file format into the [model](crate::model), and none knows a check.
+//! Readers: each turns one file format into the [model](tracewitness_trace), and none knows a check.
 //!
 //! Traces come from buggy tools. A reader keeps what it can and notes the rest as damage; it fails
 //! only when the fault is not the file's.
@@ -7,7 +7,6 @@ mod agents;
 mod chrome;
 mod csv;
 mod csv_rows;
-mod format;
 pub(crate) mod input;
 mod json;
 mod nsys;
@@ -26,15 +25,31 @@ pub(crate) mod timemory;
 use std::path::{Path, PathBuf};
 
 use indicatif::ProgressBar;
+use serde::{Deserialize, Serialize};
+use tracewitness_trace::{Capabilities, Format, Position, Process, Trace};
 
 pub(crate) use self::csv::shared_prefix as csv_prefix;
-pub(crate) use self::format::Format;
 pub(crate) use self::number::argument_value;
 use crate::error::Error;
-use crate::model::{Harm, Process, Trace};
+
+/// What a format can carry, as its reader declares.
+pub(crate) fn capabilities(format: Format) -> Capabilities {
+    match format {
+        Format::Rocprofv3Json => rocprofv3_json::CAPABILITIES,
+        Format::Chrome => chrome::CAPABILITIES,
+        Format::Csv => csv::CAPABILITIES,
+        Format::TimemoryJson | Format::TimemoryText => timemory::CAPABILITIES,
+        Format::Perfetto => perfetto::CAPABILITIES,
+        Format::Rocpd => rocpd::CAPABILITIES,
+        Format::Nsys => nsys::CAPABILITIES,
+        Format::Otf2 => otf2::CAPABILITIES,
+        Format::PerfJson => perf::CAPABILITIES,
+        Format::PerfData | Format::NsysRep | Format::UftraceData => Capabilities::NONE,
+    }
+}
 
 /// One trace file, or the CSV files that one process wrote.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Source {
     pub(crate) format: Format,
     pub(crate) files: Vec<PathBuf>,
@@ -54,13 +69,14 @@ impl Source {
     /// The result has at least one process.
     pub(crate) fn read(&self, progress: &ProgressBar) -> Result<Trace, Error> {
         let mut trace = Trace::default();
+        trace.capabilities = capabilities(self.format);
         for path in &self.files {
             let known = trace.damage.len();
             self.read_file(path, &mut trace, progress)?;
             if self.files.len() > 1 {
                 let name = path.file_name().unwrap_or_default().to_string_lossy();
                 for damage in &mut trace.damage[known..] {
-                    damage.at = format!("{name} {}", damage.at).trim_end().to_owned();
+                    damage.at = damage.at.clone().within(name.clone());
                 }
             }
         }
@@ -79,8 +95,8 @@ impl Source {
         trace: &mut Trace,
         progress: &ProgressBar,
     ) -> Result<(), Error> {
-        if let Some(reason) = sniff::is_not(path, self.format)? {
-            trace.damaged(Harm::Unknown, reason, "byte 0");
+        if let Some(kind) = sniff::is_not(path, self.format)? {
+            trace.damaged(kind, Position::Whole);
             return Ok(());
         }
         let text = || input::text(path, progress);
@@ -88,16 +104,15 @@ impl Source {
             Format::Rocprofv3Json => rocprofv3_json::read(text()?, trace),
             Format::Chrome => chrome::read(text()?, trace),
             Format::Csv => csv::read(text()?, trace),
-            Format::TimemoryJson => timemory::read_json(text()?, path, trace),
-            Format::TimemoryText => timemory::read_text(text()?, path, trace),
+            Format::TimemoryJson => timemory::read_json(text()?, trace),
+            Format::TimemoryText => timemory::read_text(text()?, trace),
             Format::Perfetto => perfetto::read(input::bytes(path, progress)?, trace),
             Format::Rocpd => sqlite::read(path, trace, progress, rocpd::read)?,
             Format::Nsys => sqlite::read(path, trace, progress, nsys::read)?,
             Format::Otf2 => otf2::read(path, trace)?,
             Format::PerfJson => perf::read(text()?, trace),
             Format::PerfData | Format::NsysRep | Format::UftraceData => {
-                let (path, format) = (path.to_owned(), self.format);
-                return Err(Error::Unreadable { path, format, reason: format.conversion().into() });
+                return Err(Error::unconverted(path, self.format));
             }
         }
         Ok(())

@@ -1,8 +1,14 @@
 //! The SQLite export of Nsight Systems. A table exists only if it has rows.
 
 use super::sqlite::{Cells, Database, attempt};
-use crate::collections::{HashMap, HashSet};
-use crate::model::{Argument, Harm, Message, Thread, Time, Trace, time};
+use tracewitness_trace::collections::{HashMap, HashSet, TextId};
+use tracewitness_trace::{
+    Argument, Capabilities, DamageKind, EventId, LabelId, Message, Position, Time, Trace, Track,
+    time,
+};
+
+pub(super) const CAPABILITIES: Capabilities =
+    Capabilities { events: true, arguments: true, many_ranks: true, ..Capabilities::NONE };
 
 const NVTX: &str = "NVTX_EVENTS";
 const P2P: &str = "MPI_P2P_EVENTS";
@@ -47,7 +53,7 @@ pub(super) fn read(database: &Database, trace: &mut Trace) {
     let mut reader = Reader::default();
     let tables = database.tables().unwrap_or_default();
     if !tables.iter().any(|table| table == "StringIds") {
-        trace.damaged(Harm::Unknown, "the database has no StringIds table", "its schema");
+        trace.damaged(DamageKind::absent("the table StringIds"), Position::Whole);
     }
     attempt(trace, "the table StringIds", |trace| {
         database.each_row("StringIds", &["id", "value"], |row| {
@@ -89,18 +95,18 @@ fn identities(database: &Database, trace: &mut Trace) -> rusqlite::Result<()> {
 
 #[derive(Default)]
 struct Reader {
-    strings: HashMap<i64, u32>,
+    strings: HashMap<i64, TextId>,
     /// Calls on several requests or in both directions have a row for each.
-    compound_calls: HashSet<(u64, Time, u32)>,
+    compound_calls: HashSet<(u64, Time, TextId)>,
     /// The threads and times at which OpenMP's explicit tasks start. What a task interrupts has a
     /// row for each piece.
     interruptions: HashSet<(u64, Time)>,
     /// Events that will go on in a later row, by thread, label and task.
-    interrupted: HashMap<(u64, u32, Option<i64>), usize>,
+    interrupted: HashMap<(u64, LabelId, Option<i64>), EventId>,
 }
 
 impl Reader {
-    fn string(&self, id: Option<i64>) -> Option<u32> {
+    fn string(&self, id: Option<i64>) -> Option<TextId> {
         self.strings.get(&id?).copied()
     }
 
@@ -120,7 +126,7 @@ impl Reader {
         let name = "textId|nameId|demangledName|shortName|copyKind";
         let mut columns = vec!["start", "end", "globalTid|globalPid", name, "streamId"];
         columns.extend(ARGUMENTS.map(|argument| argument.0));
-        columns.push("taskId");
+        columns.extend(["taskId", "deviceId"]);
         let in_pieces = table.starts_with("OPENMP") && !self.interruptions.is_empty();
         let order = if in_pieces { " ORDER BY start" } else { "" };
         let names = ARGUMENTS.map(|argument| trace.texts.add(argument.1));
@@ -133,8 +139,8 @@ impl Reader {
             arguments.clear();
             arguments.extend(present.map(|(&name, value)| Argument { name, value }));
             if self.event(row, table, category, &arguments, trace).is_none() {
-                let what = "a row lacks its name, its thread or its start";
-                trace.damaged(Harm::OneEvent, what, format!("row {rows} of {table}"));
+                let kind = DamageKind::incomplete("a row", "its name, its thread or its start");
+                trace.damaged(kind, Position::Row(rows).within(table));
             }
         })
     }
@@ -143,7 +149,7 @@ impl Reader {
         &mut self,
         row: Cells<'_>,
         table: &str,
-        category: u32,
+        category: TextId,
         arguments: &[Argument],
         trace: &mut Trace,
     ) -> Option<()> {
@@ -173,11 +179,12 @@ impl Reader {
             }
         }
         if !repeated {
-            let thread = row.id(4).map_or(Thread::Id(tid), Thread::Anonymous);
+            let track =
+                row.id(4).map_or(Track::Thread(tid), |id| Track::Stream { device: row.id(12), id });
             let (end, task) =
                 (row.integer(1).map_or(start, time), (global, label, row.integer(11)));
             let resumed = self.interrupted.remove(&task);
-            let event = resumed.unwrap_or_else(|| process.push(label, thread, start, end));
+            let event = resumed.unwrap_or_else(|| process.push(label, track, start, end));
             process.events[event].end = end;
             if task.2.is_some() && self.interruptions.contains(&(global, end)) {
                 self.interrupted.insert(task, event);
@@ -211,8 +218,8 @@ impl Reader {
             }
             let (Some(start), Some((pid, tid))) = (row.integer(0).map(time), row.id(2).map(split))
             else {
-                let what = "a row lacks its thread or its start";
-                return trace.damaged(Harm::OneEvent, what, format!("row {rows} of {NVTX}"));
+                let kind = DamageKind::incomplete("a row", "its thread or its start");
+                return trace.damaged(kind, Position::Row(rows).within(NVTX));
             };
             let category = domains.get(&domain(row)).copied().unwrap_or(default);
             let name = name(row, trace).unwrap_or(empty);
@@ -221,7 +228,7 @@ impl Reader {
             let label = trace.label_of(category, name);
             let process = trace.process(Some(pid));
             let event =
-                process.push(label, Thread::Id(tid), start, row.integer(1).map_or(start, time));
+                process.push(label, Track::Thread(tid), start, row.integer(1).map_or(start, time));
             process.events[event].open = is_range && row.integer(1).is_none();
             if unaccounted {
                 process.messages = None;

@@ -1,6 +1,6 @@
 //! Numbers as trace files spell them.
 
-use crate::model::{Time, time};
+use tracewitness_trace::{DamageKind, Time, time};
 
 /// A whole number: decimal, or hexadecimal after `0x`. Pointers wrap into the signed range.
 pub(crate) fn argument_value(text: &[u8]) -> Option<i64> {
@@ -27,50 +27,26 @@ pub(super) fn microseconds(text: &[u8]) -> Option<Time> {
     })
 }
 
-/// Why a cell is no whole number.
-#[derive(Debug, PartialEq)]
-pub(super) enum BadCell {
-    /// It is in scientific notation and has lost digits.
-    Rounded,
-    NotANumber,
-}
-
-/// A whole number, also as a spreadsheet saves one: padded, grouped, or with a zero fraction.
+/// A CSV cell as a whole number. Any other spelling is damage, never a guess.
 #[inline]
-pub(super) fn cell(text: &[u8]) -> Result<i128, BadCell> {
+pub(super) fn cell(text: &[u8]) -> Result<i128, Box<DamageKind>> {
     match atoi_simd::parse_pos::<u64, false>(text) {
         Ok(value) => Ok(value.into()),
-        Err(_) => respelt_cell(String::from_utf8_lossy(text).trim()),
+        Err(_) => unusual_cell(String::from_utf8_lossy(text).trim()),
     }
 }
 
 #[cold]
-fn respelt_cell(text: &str) -> Result<i128, BadCell> {
-    let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
-    if let Ok(value) = text.parse::<i64>() {
-        return Ok(value.into());
-    }
-    if let Some((mantissa, exponent)) = text.split_once(['e', 'E']) {
-        let (whole, fraction) = mantissa.split_once(['.', ',']).unwrap_or((mantissa, ""));
-        let digits = format!("{whole}{fraction}");
-        return match exponent.parse::<usize>() {
-            Ok(n) if is_digits(&digits) && n == fraction.len() => {
-                digits.parse::<u64>().map(i128::from).map_err(|_| BadCell::NotANumber)
-            }
-            Ok(_) if is_digits(&digits) => Err(BadCell::Rounded),
-            _ => Err(BadCell::NotANumber),
-        };
-    }
-    let whole = match text.rsplit_once(['.', ',']) {
-        Some((whole, "0" | "00")) => whole,
-        _ => text,
-    };
-    let groups: Vec<&str> = whole.split([',', '.', '\'', '’', ' ', '\u{a0}', '\u{202f}']).collect();
-    let grouped =
-        groups.len() == 1 || groups[0].len() <= 3 && groups[1..].iter().all(|g| g.len() == 3);
-    let value = groups.concat().parse::<u64>().ok();
-    let value = value.filter(|_| grouped && groups.iter().all(|group| is_digits(group)));
-    value.map(i128::from).ok_or(BadCell::NotANumber)
+fn unusual_cell(text: &str) -> Result<i128, Box<DamageKind>> {
+    // What a spreadsheet puts into a number: separators of thousands, a fraction, an exponent.
+    let is_numeric = |c: char| c.is_ascii_digit() || c.is_whitespace() || ",.'’eE+".contains(c);
+    text.parse::<i64>().map(i128::from).or(text.parse::<u64>().map(i128::from)).map_err(|_| {
+        if text.starts_with(|c: char| c.is_ascii_digit()) && text.chars().all(is_numeric) {
+            Box::new(DamageKind::ReformattedNumber)
+        } else {
+            Box::new(DamageKind::incomplete("a row", "a number where a time or an id belongs"))
+        }
+    })
 }
 
 #[cfg(test)]
@@ -86,13 +62,11 @@ mod tests {
     }
 
     #[test]
-    fn cells_as_spreadsheets_save_them() {
-        for same in
-            ["3446787475", " 3446787475 ", "3,446,787,475", "3.446.787.475,00", "3.446787475E+9"]
-        {
-            assert_eq!(cell(same.as_bytes()), Ok(3_446_787_475), "{same}");
+    fn a_reformatted_cell_is_named_and_not_guessed() {
+        assert_eq!(cell(b" 3446787475 "), Ok(3_446_787_475));
+        for text in ["3,446,787,475", "3.446.787.475,00", "3.446787475E+9", "3,44679E+12"] {
+            assert_eq!(cell(text.as_bytes()), Err(DamageKind::ReformattedNumber.into()), "{text}");
         }
-        assert_eq!(cell(b"3,44679E+12"), Err(BadCell::Rounded));
-        assert_eq!(cell(b"34467.5"), Err(BadCell::NotANumber));
+        assert!(matches!(*cell(b"n/a").unwrap_err(), DamageKind::IncompleteRecord { .. }));
     }
 }

@@ -2,22 +2,27 @@
 
 use super::input::Input;
 use super::json::{self, Json, Result};
-use crate::collections::IndexMap;
-use crate::model::{Harm, Trace};
+use tracewitness_trace::collections::{IndexMap, TextId};
+use tracewitness_trace::{Capabilities, DamageKind, Position, Trace};
+
+pub(super) const CAPABILITIES: Capabilities =
+    Capabilities { many_ranks: true, ..Capabilities::NONE };
 
 const CATEGORY: &str = "sample";
 const NO_SYMBOL: &str = "[unknown]";
 
 /// Counts, for each process and function, the samples that have the function on their stack.
 pub(super) fn read(input: Input, trace: &mut Trace) {
-    let mut counts: IndexMap<(u64, u32), u64> = IndexMap::default();
+    let mut counts: IndexMap<(u64, TextId), u64> = IndexMap::default();
     let mut stack = Vec::new();
     json::document(input, trace, |json, trace| {
         let mut sample = |json: &mut Json| {
             let at = json.window.offset();
             match read_sample(json, trace, &mut stack)? {
                 Some(pid) => stack.iter().for_each(|&f| *counts.entry((pid, f)).or_default() += 1),
-                None => trace.damaged(Harm::OneEvent, "a sample has no pid", format!("byte {at}")),
+                None => {
+                    trace.damaged(DamageKind::incomplete("a sample", "its pid"), Position::Byte(at))
+                }
             }
             Ok(())
         };
@@ -31,7 +36,7 @@ pub(super) fn read(input: Input, trace: &mut Trace) {
 }
 
 /// Gives the pid, and leaves each of the stack's functions in `stack` once.
-fn read_sample(json: &mut Json, trace: &mut Trace, stack: &mut Vec<u32>) -> Result<Option<u64>> {
+fn read_sample(json: &mut Json, trace: &mut Trace, stack: &mut Vec<TextId>) -> Result<Option<u64>> {
     let mut pid = None;
     stack.clear();
     json.object()?;

@@ -10,8 +10,13 @@ use serde::Deserialize;
 use super::number::argument_value;
 use super::rocprofv3_json::takes_message;
 use super::sqlite::{Cells, Database, attempt};
-use crate::collections::HashMap;
-use crate::model::{Argument, Harm, Process, Thread, Trace, time};
+use tracewitness_trace::collections::{HashMap, TextId};
+use tracewitness_trace::{
+    Argument, Capabilities, DamageKind, EventId, Position, Process, Trace, Track, time,
+};
+
+pub(super) const CAPABILITIES: Capabilities =
+    Capabilities { events: true, arguments: true, many_ranks: true, ..Capabilities::NONE };
 
 /// Fewer rows than this do not pay for a thread and a connection.
 const ROWS_PER_THREAD: i64 = 20_000;
@@ -55,7 +60,7 @@ const VIEWS: [View; 4] = [
 
 pub(super) fn read(database: &Database, trace: &mut Trace) {
     if database.columns("regions").is_ok_and(|columns| columns.is_empty()) {
-        trace.damaged(Harm::Unknown, "the database has no `regions` view", "its schema");
+        trace.damaged(DamageKind::absent("the view `regions`"), Position::Whole);
     }
     let (mut processes, mut arguments) = (Processes::default(), Arguments::default());
     attempt(trace, "the view processes", |trace| processes.read(database, trace));
@@ -86,7 +91,7 @@ impl Processes {
             let same =
                 trace.processes.iter().position(|process| node.is_none() && process.pid == pid);
             same.unwrap_or_else(|| {
-                trace.processes.push(Process { pid, ..Process::default() });
+                trace.processes.push(Process::new(pid));
                 trace.processes.len() - 1
             })
         });
@@ -103,18 +108,18 @@ impl Processes {
         })
     }
 
-    fn absorb(&mut self, (theirs, offshoot): (Self, Trace), trace: &mut Trace) {
+    fn absorb(&mut self, (theirs, fork): (Self, Trace), trace: &mut Trace) {
         let mut keys: Vec<_> = theirs.indices.into_iter().collect();
         // Of two keys for one process, the one that names its node is kept.
         keys.sort_by_key(|&(key, index)| (index, key.0.is_none()));
         keys.dedup_by_key(|key| key.1);
-        let homes: Vec<usize> = keys.into_iter().map(|(key, _)| self.index(key, trace)).collect();
-        trace.absorb(offshoot, &homes);
+        let targets: Vec<usize> = keys.into_iter().map(|(key, _)| self.index(key, trace)).collect();
+        trace.join(fork, &targets);
     }
 }
 
 /// By the region's guid and id: a merged database repeats ids.
-type Arguments = HashMap<(u32, Option<i64>), Vec<Argument>>;
+type Arguments = HashMap<(TextId, Option<i64>), Vec<Argument>>;
 
 fn read_arguments(
     database: &Database,
@@ -143,12 +148,11 @@ impl View {
         // Periodic samples, such as a GPU's temperature, rightly have no thread to join with.
         let comparable = self.name != "samples" && !database.columns(self.table)?.is_empty();
         let stored = if comparable { database.count(self.table) } else { Ok(0) };
-        let clauses = self.shares(database, *stored.as_ref().unwrap_or(&0));
+        let clauses = self.clauses(database, *stored.as_ref().unwrap_or(&0));
         let rows = std::thread::scope(|scope| {
             let mut others = Vec::new();
             for clause in &clauses[1..] {
-                let (database, mut own) =
-                    (database.again()?, (Processes::default(), trace.offshoot()));
+                let (database, mut own) = (database.again()?, (Processes::default(), trace.fork()));
                 others.push(scope.spawn(move || {
                     (self.rows(&database, clause, arguments, (&mut own.0, &mut own.1)), own)
                 }));
@@ -162,25 +166,25 @@ impl View {
             total
         })?;
         for _ in rows..stored? {
-            let what = "a row refers to a thread, name or event that is not there";
-            trace.damaged(Harm::OneEvent, what, format!("the table {}", self.table));
+            let at = Position::part(format!("the table {}", self.table));
+            trace.damaged(DamageKind::dangling("a thread, name or event"), at);
         }
         Ok(())
     }
 
     /// Clauses that divide the rows among threads. The joins of a view take most of a read's time.
-    fn shares(&self, database: &Database, stored: i64) -> Vec<String> {
+    fn clauses(&self, database: &Database, stored: i64) -> Vec<String> {
         let threads = (stored / ROWS_PER_THREAD).min(rayon::current_num_threads() as i64);
         let has_id = || database.columns(self.name).is_ok_and(|all| all.iter().any(|c| c == "id"));
         if threads < 2 || !has_id() {
             return vec![String::new()];
         }
-        // Ids count up from 1. If they do not, the shares are just uneven.
-        let edge = |share: i64| share * (stored / threads);
-        let clause = |share: i64| match share {
+        // Ids count up from 1. If they do not, the parts are just uneven.
+        let edge = |part: i64| part * (stored / threads);
+        let clause = |part: i64| match part {
             0 => format!(" WHERE id < {}", edge(1)),
-            _ if share == threads - 1 => format!(" WHERE id >= {}", edge(share)),
-            _ => format!(" WHERE id >= {} AND id < {}", edge(share), edge(share + 1)),
+            _ if part == threads - 1 => format!(" WHERE id >= {}", edge(part)),
+            _ => format!(" WHERE id >= {} AND id < {}", edge(part), edge(part + 1)),
         };
         (0..threads).map(clause).collect()
     }
@@ -202,9 +206,9 @@ impl View {
         database.each_row_of(self.name, clause, &columns, |row| {
             rows += 1;
             let Some((process, event)) = self.event(row, processes, trace) else {
-                let what = "a row lacks its name or its times, or has invalid extdata";
-                let at = format!("row {rows} of {}{clause}", self.name);
-                return trace.damaged(Harm::OneEvent, what, at);
+                let kind = DamageKind::incomplete("a row", "its name, its times or valid extdata");
+                let at = Position::Row(rows as u64).within(format!("{}{clause}", self.name));
+                return trace.damaged(kind, at);
             };
             if with_arguments {
                 let region = (trace.texts.add(row.bytes(8).unwrap_or_default()), row.integer(9));
@@ -219,7 +223,7 @@ impl View {
         row: Cells<'_>,
         processes: &mut Processes,
         trace: &mut Trace,
-    ) -> Option<(usize, usize)> {
+    ) -> Option<(usize, EventId)> {
         let (start, end) = (time(row.integer(0)?), time(row.integer(1)?));
         let (category, name) = (row.bytes(4).unwrap_or_default(), || row.bytes(5));
         let label = if category.starts_with(b"MARKER_CORE") {
@@ -235,12 +239,12 @@ impl View {
         } else {
             trace.label(category, name()?)
         };
-        let thread = match row.id(2) {
-            Some(tid) if !self.on_device => Thread::Id(tid),
-            stream => Thread::Anonymous(stream.unwrap_or(0)),
+        let track = match row.id(2) {
+            id if self.on_device => Track::Stream { device: None, id: id.unwrap_or(0) },
+            tid => tid.map_or(Track::Numbered(0), Track::Thread),
         };
         let index = processes.index((row.integer(6), row.id(7)), trace);
-        let event = trace.processes[index].push(label, thread, start, end);
+        let event = trace.processes[index].push(label, track, start, end);
         if let Some(size) = self.on_device.then(|| row.integer(3)).flatten() {
             let bytes = Argument { name: trace.texts.add("bytes"), value: Some(size) };
             trace.processes[index].attach(event, &[bytes]);

@@ -7,8 +7,13 @@ use super::input::Input;
 use super::json::{self, Json, Result};
 use super::number::argument_value;
 use super::shape::Shape;
-use crate::collections::{HashMap, IdMap, Interner};
-use crate::model::{Argument, Harm, Process, Thread, Trace, time};
+use tracewitness_trace::collections::{HashMap, IdMap, IdVec, Interner, TextId};
+use tracewitness_trace::{
+    Argument, Capabilities, DamageKind, LabelId, Position, Process, Trace, Track, time,
+};
+
+pub(super) const CAPABILITIES: Capabilities =
+    Capabilities { events: true, arguments: true, ..Capabilities::NONE };
 
 /// A record that fits a [`Shape`] is shorter than this, even when it is pretty-printed.
 const SHAPE_BYTES: usize = 4096;
@@ -50,13 +55,13 @@ enum Naming {
 struct Reader {
     /// Until `finish`, an event's label is an index into `types`.
     process: Process,
-    types: Interner<(Naming, u64, u64)>,
+    types: Interner<LabelId, (Naming, u64, u64)>,
     /// For each event, the id of its message or kernel.
     name_ids: Vec<u64>,
     /// Each kind's name and the names of its operations.
-    kinds: Vec<(u32, Vec<u32>)>,
-    messages: Vec<(u64, u32)>,
-    kernels: HashMap<u64, u32>,
+    kinds: Vec<(TextId, Vec<TextId>)>,
+    messages: Vec<(u64, TextId)>,
+    kernels: HashMap<u64, TextId>,
 }
 
 #[derive(Default)]
@@ -215,8 +220,8 @@ impl Reader {
                 record.arguments.push(Argument { name: bytes, value: count.try_into().ok() });
             }
             if self.add(&record, naming).is_none() && strict {
-                let what = "a record lacks its kind, its id or its times";
-                trace.damaged(Harm::OneEvent, what, format!("byte {offset}"));
+                let kind = DamageKind::incomplete("a record", "its kind, its id or its times");
+                trace.damaged(kind, Position::Byte(offset));
             }
             Ok(())
         })
@@ -232,12 +237,12 @@ impl Reader {
             Naming::Kernel => number(KERNEL)?,
         };
         let on_device = naming == Naming::Kernel || record.slots[BYTES].is_some();
-        let thread = match number(STREAM).or(number(QUEUE)).filter(|_| on_device) {
-            Some(stream) => Thread::Anonymous(stream),
-            None => number(THREAD).map_or(Thread::Anonymous(0), Thread::Id),
+        let track = match number(STREAM).or(number(QUEUE)).filter(|_| on_device) {
+            Some(id) => Track::Stream { device: None, id },
+            None => number(THREAD).map_or(Track::Numbered(0), Track::Thread),
         };
         let label = self.types.add((naming, number(KIND)?, number(OPERATION).unwrap_or(0)));
-        let event = self.process.push(label, thread, start, end);
+        let event = self.process.push(label, track, start, end);
         self.process.attach(event, &record.arguments);
         self.name_ids.push(name_id);
         Some(())
@@ -246,10 +251,11 @@ impl Reader {
     /// Gives the events their labels. In a file that broke off, the tables may just not have come.
     fn finish(mut self, trace: &mut Trace, whole: bool) {
         let messages = IdMap::new(std::mem::take(&mut self.messages));
-        let types: Vec<_> = self.types.iter().map(|&t| self.describe(t, trace)).collect();
+        let types: IdVec<LabelId, _> =
+            self.types.values().map(|&t| self.describe(t, trace)).collect();
         let mut ids = self.name_ids.iter();
         self.process.events.retain_mut(|event| {
-            let (naming, category, operation) = types[event.label as usize];
+            let (naming, category, operation) = types[event.label];
             let id = ids.next().copied().unwrap_or_default();
             let name = match naming {
                 Naming::Operation => operation,
@@ -259,9 +265,8 @@ impl Reader {
             match category.zip(name) {
                 Some((category, name)) => event.label = trace.label_of(category, name),
                 None if whole => trace.damaged(
-                    Harm::OneEvent,
-                    "a record refers to a kind, operation, message or kernel that is not listed",
-                    format!("the record that starts at {} ns", event.start),
+                    DamageKind::dangling("a kind, operation, message or kernel"),
+                    Position::Time(event.start),
                 ),
                 None => {}
             }
@@ -275,7 +280,7 @@ impl Reader {
         &self,
         (naming, kind, operation): (Naming, u64, u64),
         trace: &Trace,
-    ) -> (Naming, Option<u32>, Option<u32>) {
+    ) -> (Naming, Option<TextId>, Option<TextId>) {
         let Some((category, operations)) = self.kinds.get(kind as usize) else {
             return (naming, None, None);
         };

@@ -7,7 +7,10 @@ use indicatif::ProgressBar;
 use memchr::memmem;
 use wildmatch::WildMatch;
 
-use super::{Format, agents, csv, input, perfetto, sqlite};
+use tracewitness_ledger::text::decoder;
+use tracewitness_trace::{DamageKind, Format};
+
+use super::{agents, csv, input, perfetto, sqlite};
 use crate::error::Error;
 
 const HEAD_BYTES: u64 = 16 << 10;
@@ -37,6 +40,9 @@ pub(crate) enum Content {
     Agents,
     /// One of the checker's own, whatever its name.
     Report,
+    /// A profiler's file that is known and not read, and what to call it.
+    #[expect(dead_code)]
+    Unread(&'static str),
     Other,
 }
 
@@ -74,7 +80,7 @@ fn classify(path: &Path, head: &[u8]) -> Content {
         Some(Format::Perfetto)
     } else {
         let mut text = Vec::new();
-        let _ = input::decoded(head).read_to_end(&mut text);
+        let _ = decoder(head).read_to_end(&mut text);
         return classify_text(text.trim_ascii_start());
     };
     format.map_or(Content::Other, Content::Trace)
@@ -132,14 +138,12 @@ pub(crate) fn format_by_name(path: &Path) -> Option<Format> {
 }
 
 pub(crate) fn named_like_a_ledger(path: &Path) -> bool {
-    let name = plain_name(path);
-    let middle = name.strip_prefix("ledger").and_then(|rest| rest.strip_suffix(".jsonl"));
-    middle.is_some_and(|pid| pid.bytes().all(|byte| byte == b'.' || byte.is_ascii_digit()))
+    tracewitness_ledger::is_file_name(plain_name(path))
 }
 
 /// Why the file cannot be in this format, if its first bytes show that.
-pub(crate) fn is_not(path: &Path, format: Format) -> Result<Option<String>, Error> {
-    if format.converted().is_some() {
+pub(crate) fn is_not(path: &Path, format: Format) -> Result<Option<DamageKind>, Error> {
+    if format.conversion().is_some() {
         return Ok(None);
     }
     let head = head(path)?;
@@ -149,10 +153,10 @@ pub(crate) fn is_not(path: &Path, format: Format) -> Result<Option<String>, Erro
     }
     Ok(Some(match classify(path, &head) {
         Content::Trace(found) if found == format => return Ok(None),
-        Content::Trace(found) => format!("this is a {found} file, not {format}"),
-        _ if head.is_empty() => "the file is empty".to_owned(),
-        _ if head.iter().all(|&byte| byte == 0) => "the file starts with zeros only".to_owned(),
-        _ if format == Format::Csv => csv::NO_HEADER.to_owned(),
-        _ => format!("the content is not {format}, nor any other known format"),
+        Content::Trace(found) => DamageKind::WrongFormat { expected: format, found: Some(found) },
+        _ if head.is_empty() => DamageKind::EmptyFile,
+        _ if head.iter().all(|&byte| byte == 0) => DamageKind::Zeros,
+        _ if format == Format::Csv => csv::no_header(),
+        _ => DamageKind::WrongFormat { expected: format, found: None },
     }))
 }

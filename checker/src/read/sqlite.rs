@@ -13,10 +13,9 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Row};
 use tempfile::TempDir;
 
-use super::Format;
 use super::input::{self, MAX_ITEM_BYTES};
 use crate::error::Error;
-use crate::model::{Harm, Trace};
+use tracewitness_trace::{DamageKind, Format, Position, Trace};
 
 /// A read takes far fewer of SQLite's steps per byte of file, unless a view never ends.
 const STEPS_PER_BYTE: u64 = 100;
@@ -59,7 +58,7 @@ impl Budget {
 }
 
 /// `Err` is the file's fault.
-pub(crate) type Opened = Result<Database, String>;
+pub(crate) type Opened = Result<Database, DamageKind>;
 
 fn beside(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
@@ -86,7 +85,7 @@ impl Database {
                 Err(error) if error.raw_os_error().is_some() => {
                     return Err(Error::io(&file)(error));
                 }
-                Err(error) => return Ok(Err(format!("reading failed: {error}"))),
+                Err(error) => return Ok(Err(input::read_failed(&error))),
                 Ok(_) => {}
             }
             if !gzip {
@@ -97,7 +96,7 @@ impl Database {
         let bytes = file.metadata().map_err(Error::io(&file))?.len();
         let (budget, immutable) = (Budget::to_read(bytes), copy.is_none() || gzip);
         let connection =
-            connect(&file, immutable, Arc::clone(&budget)).map_err(|error| error.to_string());
+            connect(&file, immutable, Arc::clone(&budget)).map_err(|error| rejected(&error));
         let hot_journal = is_hot(&beside(path, "-journal"));
         Ok(connection.map(|connection| Self {
             connection,
@@ -258,14 +257,13 @@ pub(super) fn read(
     match Database::open(path)? {
         Ok(database) => {
             if database.hot_journal {
-                let what = "the writer died in mid-transaction and left a hot journal";
-                trace.damaged(Harm::Unknown, what, "");
+                trace.damaged(DamageKind::HotJournal, Position::Whole);
             }
             if attempt(trace, "its schema", |_| database.tables()).is_some() {
                 reader(&database, trace);
             }
         }
-        Err(reason) => trace.damaged(Harm::Unknown, reason, "byte 0"),
+        Err(kind) => trace.damaged(kind, Position::Whole),
     }
     progress.inc(path.metadata().map_or(0, |file| file.len()));
     Ok(())
@@ -277,14 +275,14 @@ pub(super) fn attempt<T>(
     part: &str,
     read: impl FnOnce(&mut Trace) -> rusqlite::Result<T>,
 ) -> Option<T> {
-    let error = match read(trace) {
-        Ok(value) => return Some(value),
-        Err(error) => error,
-    };
-    let what = match error.sqlite_error_code() {
-        Some(ErrorCode::OperationInterrupted) => "a view does not end".to_owned(),
-        _ => format!("SQLite says: {error}"),
-    };
-    trace.damaged(Harm::Unknown, what, part);
-    None
+    read(trace).map_err(|error| trace.damaged(rejected(&error), Position::part(part))).ok()
+}
+
+fn rejected(error: &rusqlite::Error) -> DamageKind {
+    match error.sqlite_error_code() {
+        Some(ErrorCode::OperationInterrupted) => {
+            DamageKind::ReaderFailed { library: "SQLite".into() }
+        }
+        _ => DamageKind::Rejected { library: "SQLite".into(), error: error.to_string() },
+    }
 }

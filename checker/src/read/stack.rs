@@ -1,16 +1,16 @@
 //! Pairing begins with ends, for formats that record them apart.
 
-use crate::collections::HashMap;
-use crate::model::{Harm, Process, Thread, Time, Trace};
+use tracewitness_trace::collections::{HashMap, TextId};
+use tracewitness_trace::{EventId, LabelId, Process, Time, Track};
 
 /// The events that are open on one thread.
 #[derive(Default)]
 pub(super) struct Stack {
     /// Name and event index, innermost last. An entry that ended out of turn becomes `None`.
-    open: Vec<Option<(u32, usize)>>,
+    open: Vec<Option<(TextId, EventId)>>,
     /// Where in `open` each name is, for all entries below `indexed`. It is filled only when an end
     /// comes out of turn, so that the usual case needs no hashing.
-    places: HashMap<u32, Vec<usize>>,
+    places: HashMap<TextId, Vec<usize>>,
     indexed: usize,
 }
 
@@ -19,10 +19,10 @@ impl Stack {
     pub(super) fn begin(
         &mut self,
         process: &mut Process,
-        (label, name): (u32, u32),
-        thread: Thread,
+        (label, name): (LabelId, TextId),
+        thread: Track,
         time: Time,
-    ) -> usize {
+    ) -> EventId {
         let event = process.push(label, thread, time, time);
         process.events[event].open = true;
         self.open.push(Some((name, event)));
@@ -30,7 +30,7 @@ impl Stack {
     }
 
     #[inline]
-    pub(super) fn innermost(&self) -> Option<usize> {
+    pub(super) fn innermost(&self) -> Option<EventId> {
         self.open.last().copied().flatten().map(|(_, event)| event)
     }
 
@@ -39,9 +39,9 @@ impl Stack {
     pub(super) fn end(
         &mut self,
         process: &mut Process,
-        name: Option<u32>,
+        name: Option<TextId>,
         time: Time,
-    ) -> Option<usize> {
+    ) -> Option<EventId> {
         let (top, mut event) = self.open.last().copied().flatten()?;
         if name.is_none_or(|name| name == top) && self.open.len() > self.indexed {
             self.open.pop();
@@ -53,7 +53,7 @@ impl Stack {
     }
 
     #[cold]
-    fn take_by_name(&mut self, name: u32) -> Option<usize> {
+    fn take_by_name(&mut self, name: TextId) -> Option<EventId> {
         for place in self.indexed..self.open.len() {
             if let Some((name, _)) = self.open[place] {
                 self.places.entry(name).or_default().push(place);
@@ -67,9 +67,4 @@ impl Stack {
         self.indexed = self.open.len();
         taken.map(|(_, event)| event)
     }
-}
-
-#[cold]
-pub(super) fn stray_end(trace: &mut Trace, at: String) {
-    trace.damaged(Harm::StrayEnd, "an end has no begin", at);
 }

@@ -1,12 +1,13 @@
 //! timemory's profiles, as rocprof-sys writes them: calls by label, with no times.
 
 use std::io::{BufRead, BufReader, Read};
-use std::path::Path;
 
-use super::input::{Input, MAX_ITEM_BYTES, too_long};
+use super::input::{Input, MAX_ITEM_BYTES, read_failed, too_long};
 use super::json::{self, Json, Result};
-use super::sniff::plain_name;
-use crate::model::{Harm, Process, Trace};
+use tracewitness_trace::{Capabilities, DamageKind, Position, Process, Trace};
+
+pub(super) const CAPABILITIES: Capabilities =
+    Capabilities { many_ranks: true, ..Capabilities::NONE };
 
 /// One line of a profile.
 #[derive(Default)]
@@ -127,46 +128,39 @@ fn read_row(json: &mut Json, pids: &mut Vec<u64>) -> Result<Row> {
     Ok(row)
 }
 
-pub(super) fn read_json(input: Input, path: &Path, trace: &mut Trace) {
+pub(super) fn read_json(input: Input, trace: &mut Trace) {
     for metric in metrics(input, trace) {
         let ranks = if metric.lists.is_empty() { &metric.trees } else { &metric.lists };
         if ranks.len() == 1 && metric.mpi_size > 1 {
-            trace.unjudgeable = Some("the profile sums all ranks");
+            trace.sums_ranks = true;
         }
         for (index, rows) in ranks.iter().enumerate() {
             // Every rank's own file says "rank 0", so only a position among several counts.
             let rank = (ranks.len() > 1).then_some(index as u32);
             for (number, row) in rows.iter().enumerate() {
-                if add(row, &metric.name, rank, trace).is_none() {
-                    trace.damaged(
-                        Harm::Unknown,
-                        "a row has no count",
-                        format!("row {}", number + 1),
-                    );
-                }
+                add(row, &metric.name, rank, Position::Row(number as u64 + 1), trace);
             }
         }
         if let ([process], Some(&pid)) = (&mut trace.processes[..], metric.pids.first()) {
             process.pid = Some(pid);
         }
     }
-    take_rank_from_name(path, trace);
 }
 
-pub(super) fn read_text(input: Input, path: &Path, trace: &mut Trace) {
+pub(super) fn read_text(input: Input, trace: &mut Trace) {
     let (mut input, mut bytes) = (BufReader::new(input), Vec::new());
     let (mut titles, mut framed) = (Vec::<String>::new(), false);
     for number in 1.. {
         bytes.clear();
         let fault = match (&mut input).take(MAX_ITEM_BYTES as u64).read_until(b'\n', &mut bytes) {
             Ok(0) if framed && !titles.is_empty() => break,
-            Ok(0) => Some("the table has no closing line: it was cut short".into()),
+            Ok(0) => Some(DamageKind::CutShort),
             Ok(MAX_ITEM_BYTES) => Some(too_long("a line")),
-            Err(error) => Some(format!("reading failed: {error}")),
+            Err(error) => Some(read_failed(&error)),
             Ok(_) => None,
         };
-        if let Some(what) = fault {
-            trace.damaged(Harm::Unknown, what, format!("line {number}"));
+        if let Some(kind) = fault {
+            trace.damaged(kind, Position::Line(number));
             break;
         }
         let line = String::from_utf8_lossy(bytes.trim_ascii());
@@ -177,42 +171,36 @@ pub(super) fn read_text(input: Input, path: &Path, trace: &mut Trace) {
         let inside = line.strip_prefix('|').and_then(|line| line.strip_suffix('|')).unwrap_or("");
         if inside.trim_start().starts_with("LABEL") {
             titles = inside.split('|').map(|title| title.trim().to_owned()).collect();
-        } else if !framed && !titles.is_empty() && text_row(inside, &titles, trace).is_none() {
-            trace.damaged(
-                Harm::Unknown,
-                "a row does not have the table's columns",
-                format!("line {number}"),
-            );
+        } else if !framed
+            && !titles.is_empty()
+            && text_row(inside, &titles, number, trace).is_none()
+        {
+            trace.damaged(DamageKind::WrongColumns, Position::Line(number));
         }
     }
-    take_rank_from_name(path, trace);
 }
 
 /// Labels contain bars, so the columns are counted from the right.
-fn text_row(inside: &str, titles: &[String], trace: &mut Trace) -> Option<()> {
+fn text_row(inside: &str, titles: &[String], line: u64, trace: &mut Trace) -> Option<()> {
     let mut cells: Vec<&str> = inside.rsplitn(titles.len(), '|').map(str::trim).collect();
     cells.reverse();
     let cell = |title: &str| cells.get(titles.iter().position(|known| known == title)?).copied();
     let prefix =
         cell("LABEL").filter(|label| label.contains(">>>") && cells.len() == titles.len())?;
     let row = Row { prefix: prefix.to_owned(), depth: None, calls: cell("COUNT")?.parse().ok() };
-    add(&row, cell("METRIC").unwrap_or_default(), row.rank(), trace)
-}
-
-fn add(row: &Row, metric: &str, rank: Option<u32>, trace: &mut Trace) -> Option<()> {
-    let count = (trace.label(metric, row.label()), row.calls?.min(1 << 48));
-    match trace.processes.iter_mut().rfind(|process| process.rank == rank) {
-        Some(process) => process.counts.push(count),
-        None => trace.processes.push(Process { rank, counts: vec![count], ..Process::default() }),
-    }
+    add(&row, cell("METRIC").unwrap_or_default(), row.rank(), Position::Line(line), trace);
     Some(())
 }
 
-/// `wall_clock-N.json` is rank N's, or, without MPI, that of the process with pid N.
-fn take_rank_from_name(path: &Path, trace: &mut Trace) {
-    let name = plain_name(path);
-    let number = || name.rsplit_once('.')?.0.rsplit_once('-')?.1.parse().ok();
-    if let [process] = &mut trace.processes[..] {
-        process.rank_or_pid = number();
-    }
+/// A region that was never left has a dash for its count.
+fn add(row: &Row, metric: &str, rank: Option<u32>, at: Position, trace: &mut Trace) {
+    let Some(calls) = row.calls else { return trace.damaged(DamageKind::RowWithoutCount, at) };
+    let count = (trace.label(metric, row.label()), calls.min(1 << 48));
+    let index =
+        trace.processes.iter().rposition(|process| process.rank == rank).unwrap_or_else(|| {
+            trace.processes.push(Process::default());
+            trace.processes.len() - 1
+        });
+    trace.processes[index].rank = rank;
+    trace.processes[index].counts.push(count);
 }

@@ -8,8 +8,9 @@ pub(crate) mod timemory;
 
 use std::path::Path;
 
-use crate::check::damage;
-use crate::model::Trace;
+use tracewitness_trace::Trace;
+
+use crate::checks::damage;
 
 /// What a validator has to say.
 #[derive(Default)]
@@ -23,7 +24,7 @@ impl Validation {
     fn note_damage(&mut self, trace: &Trace) {
         let errors =
             damage::findings(trace, 0, false).into_iter().filter(|finding| finding.is_error());
-        self.failures.extend(errors.map(|finding| format!("malformed: {}", finding.message)));
+        self.failures.extend(errors.map(|finding| format!("malformed: {}", finding.message())));
     }
 
     /// All lines, ending as the reference's do.

@@ -7,11 +7,11 @@ use wildmatch::WildMatchPattern;
 
 use super::Validation;
 use super::rows::{self, Row};
-use crate::collections::IndexMap;
-use crate::model::Trace;
 use crate::read::perfetto::{self, Track, Tracks};
-use crate::read::{Format, input, sniff};
-use crate::report::words::name;
+use crate::read::{input, sniff};
+use tracewitness_report::words::name;
+use tracewitness_trace::collections::IndexMap;
+use tracewitness_trace::{Format, Trace};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -100,7 +100,7 @@ fn tally<'t>(trace: &'t Trace, tracks: &Tracks, categories: &[String]) -> Vec<Ro
     slices.sort_by_key(|&(start, depth, _)| (start, depth));
     let mut names: IndexMap<&str, IndexMap<u32, u64>> = IndexMap::default();
     for (_, depth, label) in slices {
-        let (category, name) = trace.words(label);
+        let (category, name) = (trace.category(label), trace.name(label));
         if categories.is_empty() || categories.iter().any(|wanted| wanted == category) {
             *names.entry(name).or_default().entry(depth).or_default() += 1;
         }

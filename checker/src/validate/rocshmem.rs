@@ -10,9 +10,9 @@ use serde_json::Value;
 use tracewitness_ledger::Layer;
 
 use crate::error::Error;
-use crate::model::{Argument, Thread, Trace};
-use crate::read::{Format, Source, argument_value, input};
-use crate::report::{Finding, Kind};
+use crate::read::{Source, argument_value, input};
+use tracewitness_report::{Cause, Finding};
+use tracewitness_trace::{Argument, Format, Trace, Track};
 
 const KINDS: [&str; 2] = ["ROCSHMEM_API", "ROCSHMEM_API_EXT"];
 const OPERATIONS: [&str; 9] = [
@@ -26,8 +26,9 @@ const OPERATIONS: [&str; 9] = [
     "barrier_all_on_stream",
     "sync_all_on_stream",
 ];
-/// A later revision lists two more operations.
-const OPERATION_COUNTS: [usize; 2] = [9, 11];
+/// rocSHMEM has these two after ROCm 10.0. A trace that lists them must have records of them.
+const NEWER_OPERATIONS: [&str; 2] = ["signal_add_on_stream", "signal_set_on_stream"];
+const OPERATION_COUNTS: [usize; 2] = [OPERATIONS.len(), OPERATIONS.len() + NEWER_OPERATIONS.len()];
 const PUT: &str = OPERATIONS[0];
 const PUT_ARGUMENTS: [&str; 5] = ["dest", "source", "nelems", "pe", "stream"];
 const PUT_BYTES: i64 = 64;
@@ -55,7 +56,7 @@ pub(crate) fn every_rank(path: &Path, format: Format) -> Result<Vec<Input>, Erro
     path.metadata().map_err(Error::io(path))?;
     let rank_of =
         |dir: &Path| dir.file_name()?.to_str()?.strip_prefix("rank.")?.parse::<u32>().ok();
-    let dir = crate::search::real_dir(path);
+    let dir = crate::paths::real_dir(path);
     let Some((run, name)) = dir.parent().zip(path.file_name()).filter(|_| rank_of(&dir).is_some())
     else {
         return Ok(vec![Input { path: path.to_owned(), rank: None, format }]);
@@ -64,7 +65,7 @@ pub(crate) fn every_rank(path: &Path, format: Format) -> Result<Vec<Input>, Erro
     let input = |dir: PathBuf| {
         Some(Input {
             rank: Some(rank_of(&dir)?),
-            path: crate::search::for_display(&dir.join(name)),
+            path: crate::paths::for_display(&dir.join(name)),
             format,
         })
     };
@@ -76,26 +77,23 @@ pub(crate) fn every_rank(path: &Path, format: Format) -> Result<Vec<Input>, Erro
 impl Input {
     /// A file that is damaged is left to the general checks, which report it as malformed.
     pub(crate) fn check(&self) -> Result<Vec<Finding>, Error> {
-        let finding = |kind, message: String| {
-            let who = self.rank.map_or(String::new(), |rank| format!("rank {rank}: "));
-            Finding::error(kind, 1, who + &message)
-                .at(self.rank, &self.path)
-                .about(Some(Layer::Shmem), None)
+        let finding = |cause| {
+            Finding::new(cause, 1).at(self.rank, &self.path).about(Some(Layer::Shmem), None)
         };
         if !self.path.exists() {
-            return Ok(vec![finding(Kind::NoTrace, "the file was not written".into())]);
+            return Ok(vec![finding(Cause::FormatAbsent { format: self.format })]);
         }
         let source =
             Source { format: self.format, files: vec![self.path.clone()], by_name_only: false };
         let trace = source.read(&ProgressBar::hidden())?;
         let mut faults = BTreeSet::new();
-        if crate::check::damage::excusable(&trace) == 0 {
+        if crate::subject::Loss::of(&trace).is_nothing() {
             calls(&trace, &mut faults);
             if self.format == Format::Rocprofv3Json {
                 json_layout(&self.path, &mut faults)?;
             }
         }
-        Ok(faults.into_iter().map(|fault| finding(Kind::Rule, fault)).collect())
+        Ok(faults.into_iter().map(|failure| finding(Cause::RuleFailed { failure })).collect())
     }
 }
 
@@ -106,21 +104,21 @@ fn calls(trace: &Trace, faults: &mut BTreeSet<String>) {
         .iter()
         .flat_map(|process| process.events.iter().map(move |event| (process, event)));
     let calls: Vec<_> =
-        all.filter(|(_, event)| KINDS.contains(&trace.words(event.label).0)).collect();
+        all.filter(|(_, event)| KINDS.contains(&trace.category(event.label))).collect();
     if calls.is_empty() {
         faults.insert("the trace holds no rocSHMEM record".into());
         return;
     }
-    let named = |name: &'static str| {
-        calls.iter().filter(move |(_, event)| trace.words(event.label).1 == name)
-    };
+    let named =
+        |name: &'static str| calls.iter().filter(move |(_, event)| trace.name(event.label) == name);
+    let listed = NEWER_OPERATIONS.into_iter().filter(|name| trace.texts.find(name).is_some());
     let absent: Vec<&str> =
-        OPERATIONS.into_iter().filter(|name| named(name).next().is_none()).collect();
+        OPERATIONS.into_iter().chain(listed).filter(|name| named(name).next().is_none()).collect();
     if !absent.is_empty() {
         faults.insert(format!("there is no record of {}", absent.join(", ")));
     }
     for (process, event) in &calls {
-        if !matches!(process.threads[event.thread], Thread::Id(1..=0x7fff_ffff)) {
+        if !matches!(process.tracks[event.track], Track::Thread(1..=0x7fff_ffff)) {
             faults.insert("a rocSHMEM record has no positive thread id".into());
         }
         if event.start <= 0 || event.start >= event.end {

@@ -1,6 +1,6 @@
 //! Rows of label, count and depth, against what the command line expects.
 
-use crate::report::words::name;
+use tracewitness_report::words::name;
 
 pub(super) struct Row<'a> {
     pub(super) label: &'a str,

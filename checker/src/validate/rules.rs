@@ -121,6 +121,7 @@ impl Rules {
 
     pub(crate) fn apply(&self, path: &Path) -> Result<Vec<Outcome>, Error> {
         let opened = Database::open(path)?
+            .map_err(|damage| damage.to_string())
             .and_then(|database| Ok((database.tables().map_err(|e| e.to_string())?, database)));
         let (names, database) = match opened {
             Ok(opened) => opened,

@@ -6,8 +6,8 @@ use indicatif::ProgressBar;
 
 use super::Validation;
 use super::rows::{self, Row};
-use crate::model::Trace;
 use crate::read::{input, timemory};
+use tracewitness_trace::Trace;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

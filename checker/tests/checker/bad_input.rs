@@ -59,8 +59,8 @@ fn files_that_were_mixed_up_say_what_they_are() {
         [(JSON, ROCPD, "rocpd"), (ROCPD, CSV, "csv"), (CSV, PFTRACE, "perfetto")]
     {
         let finding = Capture::open("rocprofv3-ring")
-            .damaged("malformed", 93, |c| c.write(victim, c.read(source)));
-        says(&finding, &format!("this is a {format} file"));
+            .damaged("wrong-format", 93, |c| c.write(victim, c.read(source)));
+        assert_eq!(finding["values"]["found"], format);
     }
 }
 
@@ -83,7 +83,7 @@ fn a_damaged_archive_of_all_ranks_is_one_finding() {
     let capture = Capture::open("eztrace-ring");
     capture.remove(EVENTS);
     let report = capture.verify(".");
-    assert!(report.kinds() == ["malformed"] && report.0["compared"] == 61, "{:#}", report.0);
+    assert!(report.causes() == ["rejected"] && report.0["compared"] == 61, "{:#}", report.0);
 }
 
 #[test]
@@ -103,26 +103,30 @@ fn limits_are_stated_and_kept() {
     let refused = |file: &str, bytes: &[u8], limit: &str| {
         capture.write(file, bytes);
         let report = capture.verify(&format!("--no-ledger {file}"));
-        assert_eq!(report.kinds(), ["malformed"]);
-        says(report.errors()[0], limit);
+        assert_eq!(report.errors().len(), 1);
+        let values = &report.errors()[0]["values"];
+        assert!(
+            values["limit"].as_str().or(values["error"].as_str()).unwrap().contains(limit),
+            "{values}"
+        );
     };
     let long = "x".repeat(40 << 20);
     refused(
         "a.json",
         format!("{{\"traceEvents\":[{{\"x\":{}", "[".repeat(100_000)).as_bytes(),
-        "limit of 2000",
+        "2000 levels",
     );
     refused(
         "b.json",
         format!("{{\"traceEvents\":[{{\"name\":\"{long}\"}}]}}").as_bytes(),
-        "limit of 16 MiB",
+        "16 MiB",
     );
     refused(
         "c.csv",
         format!("Domain,Function,Start_Timestamp,End_Timestamp\n{long}\n").as_bytes(),
-        "limit of 16 MiB",
+        "16 MiB",
     );
-    refused("d.proto", b"\x0a\x02\x50\x01\x0a\xff\xff\xff\xff\x0f", "limit of 16 MiB");
+    refused("d.proto", b"\x0a\x02\x50\x01\x0a\xff\xff\xff\xff\x0f", "16 MiB");
     let mut spaces = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
     std::io::Write::write_all(&mut spaces, &[b' '; 1 << 20]).unwrap();
     refused(
@@ -136,10 +140,7 @@ fn limits_are_stated_and_kept() {
 fn a_view_that_never_ends_is_stopped() {
     let endless = "DROP VIEW regions; CREATE VIEW regions AS WITH RECURSIVE n(start) AS \
                    (SELECT 1 UNION ALL SELECT start + 1 FROM n) SELECT start FROM n WHERE start < 0";
-    says(
-        &Capture::open("rocprofv3-ring").damaged("malformed", 91, |c| c.sql(ROCPD, endless)),
-        "does not end",
-    );
+    Capture::open("rocprofv3-ring").damaged("reader-failed", 91, |c| c.sql(ROCPD, endless));
 }
 
 #[test]

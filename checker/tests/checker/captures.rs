@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
-use crate::support::{Capture, Report, says};
+use crate::support::{Capture, Report, has};
 
-/// The errors' kinds and ranks.
+/// The errors' causes and ranks.
 fn errors(report: &Report) -> Vec<(&str, Option<u64>)> {
-    report.errors().iter().map(|f| (f["kind"].as_str().unwrap(), f["rank"].as_u64())).collect()
+    report.errors().iter().map(|f| (f["cause"].as_str().unwrap(), f["rank"].as_u64())).collect()
 }
 
 #[test]
@@ -39,16 +39,19 @@ fn warnings_fail_only_when_strict() {
 #[test]
 fn eztrace_has_exact_counts_on_skewed_clocks() {
     let report = Capture::open("eztrace-ring").verify(".");
-    assert_eq!(errors(&report), [("clock-skew", None)]);
-    says(report.errors()[0], "44.0 ms");
-    assert!(report.errors()[0]["known_defect"].as_str().unwrap().starts_with("eztrace 2.0"));
+    assert_eq!(errors(&report), [("ranks-offset", None)]);
+    assert_eq!(report.errors()[0]["values"]["gap_ns"].as_i64().unwrap() / 100_000, 439);
+    assert_eq!(report.errors()[0]["defect"], "eztrace/clock-skew");
     assert_eq!(report.0["compared"], 122);
 }
 
 #[test]
 fn eztrace_lacks_matched_probes() {
     let report = Capture::open("eztrace-probe").verify(".");
-    assert_eq!(errors(&report), [("clock-skew", None), ("missing", Some(1)), ("missing", Some(1))]);
+    assert_eq!(
+        errors(&report),
+        [("ranks-offset", None), ("never-recorded", Some(1)), ("never-recorded", Some(1))]
+    );
     let lost: Vec<_> =
         report.errors()[1..].iter().map(|f| json!([f["name"], f["count"]])).collect();
     assert_eq!(lost, [json!(["MPI_Mprobe", 5]), json!(["MPI_Mrecv", 5])]);
@@ -57,15 +60,19 @@ fn eztrace_lacks_matched_probes() {
 #[test]
 fn concurrent_threads_lost_ranges_on_one_rank() {
     let report = Capture::open("rocprofv3-thread-burst").verify(".");
-    assert_eq!(errors(&report), [("missing", Some(0))]);
-    assert_eq!(report.errors()[0]["count"], 1445);
+    assert_eq!(errors(&report), [("lost", Some(0))]);
+    has(
+        report.errors()[0],
+        json!({"count": 1445, "threads": 4, "defect": "rocprofv3/concurrent-ranges"}),
+    );
 }
 
 #[test]
 fn a_small_buffer_cut_the_perfetto_traces_only() {
     let capture = Capture::open("rocprofv3-small-buffer");
     let report = capture.verify(".");
-    assert_eq!(errors(&report), [("missing", Some(0)), ("missing", Some(1))]);
+    assert_eq!(errors(&report), [("buffer-full", Some(0)), ("buffer-full", Some(1))]);
+    assert_eq!(report.errors()[0]["defect"], "rocprofv3/perfetto-buffer");
     assert_eq!(
         report.errors().iter().map(|f| &f["count"]).collect::<Vec<_>>(),
         [2013 - 876, 2015 - 876]
@@ -78,22 +85,27 @@ fn ranks_that_shared_a_file_name_are_told_so() {
     let capture = Capture::open("rocprofv3-shared-name");
     for path in [".", "rank.0"] {
         let report = capture.verify(path);
-        assert_eq!(errors(&report), [("no-trace", Some(0))]);
-        says(
-            report.errors()[0],
-            "both ranks wrote one file, and rank 1's survived; put %rank% in the output path",
-        );
+        assert_eq!(errors(&report), [("overwritten", Some(0))]);
+        assert_eq!(report.errors()[0]["values"]["survivor"], 1);
     }
     capture.verify("rank.1").passed(95);
 }
 
 #[test]
 fn odd_characters_broke_one_writer_each() {
-    for (name, format) in [("rocprofv3-quote", "csv"), ("rocprofv3-semicolon", "rocpd")] {
+    for (name, format, cause, defect) in [
+        ("rocprofv3-quote", "csv", "unescaped-name", "rocprofv3/csv-quote"),
+        ("rocprofv3-semicolon", "rocpd", "hot-journal", "rocprofv3/rocpd-abort"),
+    ] {
         let capture = Capture::open(name);
         let report = capture.verify(".");
-        assert_eq!(errors(&report), [("malformed", Some(0)), ("malformed", Some(1))]);
-        assert!(report.errors().iter().all(|finding| finding["format"] == format));
+        assert_eq!(errors(&report), [(cause, Some(0)), (cause, Some(1))]);
+        assert!(
+            report
+                .errors()
+                .iter()
+                .all(|finding| finding["format"] == format && finding["defect"] == defect)
+        );
         capture.verify(&format!(". --ignore {format}")).passed(10);
     }
 }
@@ -117,14 +129,14 @@ fn a_killed_run_is_incomplete_and_has_no_surplus() {
     let report = Capture::open("rocprofv3-killed").verify(".");
     assert_eq!(
         errors(&report),
-        [("incomplete", Some(0)), ("incomplete", Some(1)), ("no-trace", Some(1))]
+        [("unfinished", Some(0)), ("unfinished", Some(1)), ("no-output-unfinished", Some(1))]
     );
 }
 
 #[test]
 fn a_profiler_that_wrote_nothing_does_not_pass() {
     let report = Capture::open("rocprofv3-bare").verify(".");
-    assert_eq!(errors(&report), [("no-trace", Some(0)), ("no-trace", Some(1))]);
+    assert_eq!(errors(&report), [("no-output", Some(0)), ("no-output", Some(1))]);
 }
 
 #[test]

@@ -105,11 +105,9 @@ fn rocshmem_calls_and_their_arguments() {
     });
     capture.verify("rank.0").passed(463 + 2 * 9);
     let smaller = "UPDATE rocpd_arg@ SET value = '32' WHERE name = 'nelems' AND event_id = 1006";
-    says(
-        &capture.damaged_with("rank.0", "wrong-argument", 1, |c| c.sql(ROCPD, smaller)),
-        "bytes 32 instead of 64",
-    );
-    capture.damaged_with("rank.0", "wrong-argument", 1, |c| {
+    let finding = capture.damaged_with("rank.0", "wrong-value", 1, |c| c.sql(ROCPD, smaller));
+    first_example(&finding, json!({"field": "bytes", "actual": 32, "expected": 64}));
+    capture.damaged_with("rank.0", "wrong-value", 1, |c| {
         c.json(JSON, |root| root["rocprofiler-sdk-tool"][0]["buffer_records"]["rocshmem_api"][5]["args"][3]["value"] = "0".into());
     });
 }
@@ -173,10 +171,10 @@ fn kernels_and_copies_have_one_name_in_json_rocpd_and_csv() {
             .out
             .contains(r#""name":"__hipRegisterFatBinary","count":1,"arguments":["data"]"#)
     );
-    capture.damaged_with(ARGS, "wrong-argument", 1, |c| {
+    capture.damaged_with(ARGS, "wrong-value", 1, |c| {
         c.sql(ROCPD, "UPDATE rocpd_memory_copy@ SET size = 1")
     });
-    capture.damaged_with(ARGS, "missing", 1, |c| {
+    capture.damaged_with(ARGS, "lost", 1, |c| {
         c.lines("rank.0/out_kernel_trace.csv", |lines| drop(lines.pop()))
     });
 }
@@ -192,14 +190,22 @@ fn views_of_a_later_schema_are_probed_for_their_columns() {
 
 #[test]
 fn faults_among_real_kernels_on_two_streams() {
-    let damaged = |kind: &str, count: u64, sql: String| {
-        Capture::open("nsys-streams").damaged(kind, count, |c| c.sql(NSYS, &sql))
+    let damaged = |cause: &str, count: u64, sql: String| {
+        Capture::open("nsys-streams").damaged(cause, count, |c| c.sql(NSYS, &sql))
     };
-    damaged("missing", 1, format!("DELETE FROM {KERNELS} WHERE rowid = 9"));
-    damaged("surplus", 1, format!("INSERT INTO {KERNELS} SELECT * FROM {KERNELS} WHERE rowid = 9"));
-    damaged("time", 1, format!("UPDATE {KERNELS} SET end = end + 90000000 WHERE rowid = 40"));
+    damaged("lost", 1, format!("DELETE FROM {KERNELS} WHERE rowid = 9"));
     damaged(
-        "wrong-argument",
+        "extra-events",
+        1,
+        format!("INSERT INTO {KERNELS} SELECT * FROM {KERNELS} WHERE rowid = 9"),
+    );
+    damaged(
+        "impossible-time",
+        1,
+        format!("UPDATE {KERNELS} SET end = end + 90000000 WHERE rowid = 40"),
+    );
+    damaged(
+        "wrong-value",
         1,
         "UPDATE CUPTI_ACTIVITY_KIND_MEMCPY SET bytes = 1 WHERE rowid = 1".into(),
     );
@@ -207,11 +213,11 @@ fn faults_among_real_kernels_on_two_streams() {
         "CREATE TEMP TABLE pair AS SELECT rowid AS id, demangledName AS name FROM {KERNELS} WHERE streamId = 14 ORDER BY start LIMIT 2 OFFSET 8;
          UPDATE {KERNELS} SET demangledName = (SELECT name FROM pair WHERE id != {KERNELS}.rowid) WHERE rowid IN (SELECT id FROM pair)"
     );
-    damaged("nesting", 2, swap);
+    damaged("out-of-order", 2, swap);
 }
 
 #[test]
-fn a_large_database_is_read_in_shares_with_nothing_lost_or_doubled() {
+fn a_large_database_is_read_in_parts_with_nothing_lost_or_doubled() {
     let capture = Capture::open("rocprofv3-ring");
     capture.sql(ROCPD, &format!(
         "WITH RECURSIVE n(i) AS (SELECT 1000 UNION ALL SELECT i + 1 FROM n WHERE i < 50999)
@@ -226,5 +232,5 @@ fn a_large_database_is_read_in_shares_with_nothing_lost_or_doubled() {
     let spoil = |capture: &Capture| {
         capture.sql(ROCPD, "UPDATE rocpd_region@ SET start = 'x' WHERE id IN (1000, 50000)");
     };
-    capture.damaged_with(ROCPD, "malformed", 2, spoil);
+    capture.damaged_with(ROCPD, "incomplete-record", 2, spoil);
 }

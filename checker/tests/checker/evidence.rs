@@ -108,13 +108,14 @@ fn sampled(counts: [u64; 3]) -> Report {
 fn samples_must_be_many_and_divided_as_the_time_was() {
     let calls = Capture::open("rocprofsys-ring").verify("rank.0").0["compared"].as_u64().unwrap();
     sampled([610, 345, 245]).passed(calls + 3);
-    for (counts, text) in [
-        ([600, 240, 360], "burn_fifth has 30% of them and took 20%"),
-        ([50, 30, 20], "a verdict needs 600"),
+    let shares = json!({"first": [{}, {}, {"name": "burn_fifth", "expected": 20, "actual": 30}]});
+    for (counts, cause, values) in [
+        ([600, 240, 360], "wrong-sample-shares", shares),
+        ([50, 30, 20], "too-few-samples", json!({"needed": 600})),
     ] {
         let report = sampled(counts);
-        assert_eq!(report.kinds(), ["sampling"]);
-        says(report.errors()[0], text);
+        assert_eq!(report.causes(), [cause]);
+        has(&report.errors()[0]["values"], values);
     }
 }
 
@@ -122,7 +123,7 @@ fn samples_must_be_many_and_divided_as_the_time_was() {
 fn a_tracer_is_not_blamed_for_a_workload_without_a_plt() {
     let capture = Capture::open("uftrace-ring");
     capture.replace(CHROME, "\"MPI_", "\"other_");
-    assert_eq!(capture.verify("rank.0").kinds(), ["no-trace"]);
+    assert_eq!(capture.verify("rank.0").causes(), ["layer-absent"]);
     capture.ledger(LEDGER, |lines| lines[0]["no_plt"] = true.into());
     let output = capture.run("verify rank.0");
     assert!(output.code == 2 && output.err.contains("built without one"), "{}", output.err);

@@ -1,6 +1,6 @@
 //! The GPU and SHMEM workloads under Nsight Systems on an H200, as `ci/nvidia.sh` leaves them.
 
-use crate::support::{Capture, says};
+use crate::support::Capture;
 
 const NSYS: &str = "rank.0/out.sqlite";
 const KERNELS: &str = "CUPTI_ACTIVITY_KIND_KERNEL";
@@ -14,8 +14,8 @@ fn calls(name: &str) -> String {
     )
 }
 
-fn damaged(fixture: &str, kind: &str, count: u64, sql: &str) -> serde_json::Value {
-    Capture::open(fixture).damaged(kind, count, |capture| capture.sql(NSYS, sql))
+fn damaged(fixture: &str, cause: &str, count: u64, sql: &str) -> serde_json::Value {
+    Capture::open(fixture).damaged(cause, count, |capture| capture.sql(NSYS, sql))
 }
 
 #[test]
@@ -60,15 +60,15 @@ fn the_kernels_have_the_references_names() {
 #[test]
 fn a_lost_kernel_is_missing() {
     for fixture in ["nsys-target-cuda", "nsys-target-omp", "nsys-lds"] {
-        damaged(fixture, "missing", 1, &format!("DELETE FROM {KERNELS} WHERE rowid = 7"));
+        damaged(fixture, "lost", 1, &format!("DELETE FROM {KERNELS} WHERE rowid = 7"));
     }
 }
 
 /// The header says which layers nsys was asked for, so no `--expect` is needed.
 #[test]
 fn a_layer_that_was_asked_for_and_is_absent_is_an_error() {
-    damaged("nsys-lds", "no-trace", 450, &format!("DROP TABLE {KERNELS}"));
-    damaged("nsys-nvshmem", "no-trace", 35, "DELETE FROM NVTX_EVENTS WHERE domainId > 0");
+    damaged("nsys-lds", "layer-absent", 450, &format!("DROP TABLE {KERNELS}"));
+    damaged("nsys-nvshmem", "layer-absent", 35, "DELETE FROM NVTX_EVENTS WHERE domainId > 0");
 }
 
 #[test]
@@ -77,9 +77,9 @@ fn the_runtimes_own_upload_is_excused_only_before_the_first_real_one() {
     let later = format!(
         "UPDATE {COPIES} SET start = {last} + 90000, end = {last} + 91000 WHERE bytes = 48"
     );
-    damaged("nsys-target-omp", "surplus", 1, &later);
+    damaged("nsys-target-omp", "extra-events", 1, &later);
     let twice = format!("INSERT INTO {COPIES} SELECT * FROM {COPIES} WHERE bytes = 400000 LIMIT 1");
-    damaged("nsys-target-omp", "surplus", 1, &twice);
+    damaged("nsys-target-omp", "extra-events", 1, &twice);
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn the_runtimes_own_upload_does_not_stand_in_for_a_lost_one() {
     let capture = Capture::open("nsys-target-omp");
     let first = format!("(SELECT min(start) FROM {COPIES} WHERE bytes > 48)");
     capture.sql(NSYS, &format!("DELETE FROM {COPIES} WHERE start = {first}"));
-    assert_eq!(capture.verify(".").kinds(), ["missing"]);
+    assert_eq!(capture.verify(".").causes(), ["lost"]);
 }
 
 #[test]
@@ -101,13 +101,16 @@ fn a_librarys_own_call_is_excused_only_inside_finalize() {
         let moved = format!(
             "UPDATE NVTX_EVENTS SET start = {first} - 9000000, end = {first} - 8999000 WHERE start = {last}"
         );
-        damaged(fixture, "surplus", 1, &moved);
-        damaged(fixture, "missing", 1, &format!("DELETE FROM NVTX_EVENTS WHERE start = {first}"));
+        damaged(fixture, "extra-events", 1, &moved);
+        damaged(fixture, "lost", 1, &format!("DELETE FROM NVTX_EVENTS WHERE start = {first}"));
     }
 }
 
 #[test]
 fn a_lost_call_is_found_under_nvshmems_other_name_for_it() {
     let lost = format!("DELETE FROM {}", calls("nvshmemx_char_alltoall_on_stream"));
-    says(&damaged("nsys-nvshmem", "missing", 3, &lost), "nvshmemx_alltoallmem_on_stream");
+    assert_eq!(
+        damaged("nsys-nvshmem", "never-recorded", 3, &lost)["name"],
+        "nvshmemx_alltoallmem_on_stream"
+    );
 }

@@ -1,17 +1,23 @@
 //! The checker as users run it, on real profilers' output.
 
+mod absent_names;
 mod bad_input;
 mod captures;
+mod coverage;
 mod devices;
 mod evidence;
 mod findings;
+mod forks;
 mod gpu_workloads;
 mod one_cause;
 mod openmp;
 mod pairing;
 mod properties;
 mod public;
+mod rocprof_sys;
 mod saved_by_people;
+mod snapshots;
+mod strangers;
 mod support;
 mod validators;
 mod without_ledger;

@@ -3,6 +3,8 @@
 use std::fs::File;
 use std::time::{Duration, SystemTime};
 
+use serde_json::json;
+
 use crate::support::*;
 
 const NSYS: &str = "rank.0/out.sqlite";
@@ -10,20 +12,19 @@ const NSYS: &str = "rank.0/out.sqlite";
 #[test]
 fn every_row_twice_or_one_gap_is_one_finding() {
     let twice = |c: &Capture| c.lines(CSV, |lines| lines.extend(lines[1..].to_vec()));
-    Capture::open("rocprofv3-ring").damaged("surplus", 93, twice);
+    Capture::open("rocprofv3-ring").damaged("extra-events", 93, twice);
     let gap = |c: &Capture| c.lines(CSV, |lines| drop(lines.drain(2..10)));
-    says(&Capture::open("rocprofv3-ring").damaged("missing", 8, gap), "in one gap");
+    Capture::open("rocprofv3-ring").damaged("gap", 8, gap);
 }
 
 #[test]
 fn calls_that_all_have_no_duration() {
     let capture = Capture::open("nsys-ring");
-    let finding = capture.damaged("time", 63, |capture| {
+    capture.damaged("no-duration", 63, |capture| {
         for table in ["P2P", "COLLECTIVES", "OTHER"] {
             capture.sql(NSYS, &format!("UPDATE MPI_{table}_EVENTS SET end = start"));
         }
     });
-    says(&finding, "have no duration");
 }
 
 #[test]
@@ -31,9 +32,12 @@ fn an_argument_that_is_lost_is_wrong_and_those_never_recorded_are_named() {
     let first = "WHERE start = (SELECT min(start) FROM MPI_P2P_EVENTS)";
     let blank =
         |c: &Capture| c.sql(NSYS, &format!("UPDATE MPI_P2P_EVENTS SET size = NULL {first}"));
-    says(&Capture::open("nsys-ring").damaged("wrong-argument", 1, blank), "has no bytes");
-    assert_eq!(Capture::open("uftrace-ring").verify(".").left_unchecked("sizes, peers"), 2);
-    assert_eq!(Capture::open("nsys-ring").verify(".").left_unchecked("sizes, peers"), 0);
+    first_example(
+        &Capture::open("nsys-ring").damaged("wrong-value", 1, blank),
+        json!({"field": "bytes", "actual": null}),
+    );
+    assert_eq!(Capture::open("uftrace-ring").verify(".").left_unchecked("not-in-trace"), 8);
+    assert_eq!(Capture::open("nsys-ring").verify(".").left_unchecked("not-in-trace"), 0);
 }
 
 #[test]
@@ -42,19 +46,22 @@ fn a_format_that_only_other_ranks_have() {
     capture.remove(JSON);
     let report = capture.verify(".");
     assert!(matches!(report.findings(), [only] if only["severity"] == "warning"), "{:#}", report.0);
-    says(&report.findings()[0], "rank 0 has no rocprofv3-json output, though rank 1 has");
+    has(
+        &report.findings()[0],
+        json!({"cause": "format-only-elsewhere", "rank": 0, "format": "rocprofv3-json"}),
+    );
 
     let capture = Capture::open("rocprofsys-ring");
     capture.remove(PROTO);
-    assert_eq!(capture.verify(".").kinds(), ["no-trace"]);
+    assert_eq!(capture.verify(".").causes(), ["format-only-elsewhere"]);
 }
 
 #[test]
 fn a_clock_that_is_seconds_ahead_is_not_taken_for_another_run() {
     let capture = Capture::open("rocprofv3-ring");
     capture.replace(JSON, ":3446", ":3456");
-    assert_eq!(capture.verify(".").kinds(), ["time"]);
-    says(&capture.verify("--no-ledger .").findings()[0], "is from another time");
+    assert_eq!(capture.verify(".").causes(), ["other-clock"]);
+    assert_eq!(capture.verify("--no-ledger .").findings()[0]["cause"], "formats-apart");
 }
 
 #[test]
@@ -62,10 +69,11 @@ fn damage_counts_with_a_ledger_as_it_does_without() {
     let capture = Capture::open("rocprofsys-ring");
     let merged = [capture.read(PROTO), capture.read("rank.1/perfetto-trace-1.proto")].concat();
     capture.write("merged.proto", &merged[..merged.len() - 3]);
-    assert_eq!(capture.verify(".").kinds(), ["malformed"]);
+    assert_eq!(capture.verify(".").causes(), ["cut-short"]);
 
     let row = "\"MARKER_CORE_RANGE_API\",\"other\",20204,20204,999,3446799999999,3446790000000";
-    Capture::open("rocprofv3-ring").damaged("time", 1, |c| c.lines(CSV, |l| l.push(row.into())));
+    Capture::open("rocprofv3-ring")
+        .damaged("ends-before-start", 1, |c| c.lines(CSV, |l| l.push(row.into())));
 }
 
 #[test]
@@ -79,7 +87,7 @@ fn an_archive_from_just_before_the_run_is_not_judged() {
         touch(ledger, start + Duration::from_secs(1));
     }
     touch("witness_trace/eztrace_log.otf2", start - Duration::from_millis(200));
-    assert_eq!(capture.verify(".").kinds(), ["no-trace"]);
+    assert_eq!(capture.verify(".").causes(), ["no-output"]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{CHROME, Capture, LEDGER, Report};
+use crate::support::*;
 
 /// Name, start and end in microseconds.
 type Event = (&'static str, u64, u64);
@@ -49,7 +49,7 @@ fn verify(edit: impl FnOnce(&mut Vec<Event>)) -> Report {
         CHROME,
         json!({"traceEvents": Vec::from_iter(events.iter().map(event))}).to_string(),
     );
-    let data = include_str!("../../profilers/rocprofv3.toml");
+    let data = include_str!("../../../profile/profilers/rocprofv3.toml");
     capture.write("data.toml", format!("{data}\n[formats.chrome]\nlayers = [\"openmp\"]\n"));
     capture.verify("rank.0 --profiler data.toml")
 }
@@ -72,8 +72,8 @@ fn none_of_them_hides_a_loss() {
 #[test]
 fn a_share_may_end_late_but_not_cover_its_neighbour() {
     verify(|events| events[2].2 = 78).passed(5);
-    assert_eq!(verify(|events| events[2].2 = 105).kinds(), ["time"]);
-    assert_eq!(verify(|events| events[6].1 = 15).kinds(), ["time"]);
+    assert_eq!(verify(|events| events[2].2 = 105).causes(), ["impossible-time"]);
+    assert_eq!(verify(|events| events[6].1 = 15).causes(), ["impossible-time"]);
 }
 
 /// Nsight Systems writes a row for each piece of a share or a barrier that explicit tasks interrupt.
@@ -82,4 +82,21 @@ fn pieces_between_tasks_are_one_event() {
     let capture = Capture::open("nsys-tasks");
     capture.verify(".").passed(5);
     assert!(capture.summary(".").contains(&("openmp".into(), "Explicit Task".into(), 200)));
+}
+
+#[test]
+fn an_implicit_task_lies_within_its_region_unless_a_workers_ends_late() {
+    let tasks = |change: &str| format!("UPDATE OPENMP_EVENT_KIND_TASK SET {change}");
+    for (change, count, edge) in
+        [("start = 0", 2, "start"), ("end = end + 3600000000000", 1, "end")]
+    {
+        let damage = |c: &Capture| c.sql("rank.0/out.sqlite", &tasks(change));
+        let finding = Capture::open("nsys-target-omp").damaged("impossible-time", count, damage);
+        first_example(&finding, serde_json::json!({"detail": "outside-region", "edge": edge}));
+    }
+}
+
+#[test]
+fn rocprofv3s_ompt_records_pass() {
+    Capture::open("rocprofv3-ompt-real-stream").verify(".").passed(12);
 }

@@ -10,14 +10,14 @@ fn one_rank_is_judged_alone_wherever_its_trace_lies() {
     Capture::open("rocprofv3-no-options").verify("rank.0/").passed(7);
     let report = Capture::open("eztrace-ring").verify("rank.1");
     report.passed(61);
-    assert_eq!(report.left_unchecked("clock skew"), 1);
+    assert_eq!(report.left_unchecked("skew-needs-all-ranks"), 1);
 }
 
 #[test]
 fn the_header_leads_to_a_trace_that_is_far_away() {
     let capture = Capture::open("rocprofv3-no-options");
     capture.rename("vm", "../a/b/c/d");
-    assert_eq!(capture.verify("rank.0").kinds(), ["no-trace"]);
+    assert_eq!(capture.verify("rank.0").causes(), ["no-output"]);
     capture.replace(LEDGER, "\"../vm\"", "\"../../a/b/c/d\"");
     capture.verify("rank.0").passed(7);
 }
@@ -44,7 +44,7 @@ fn files_are_found_by_content() {
 #[test]
 fn an_earlier_runs_output_is_listed_and_never_stands_in() {
     let report = Capture::open("rocprofv3-twice").verify(".");
-    assert_eq!(report.left_unchecked("earlier run"), 2);
+    assert_eq!(report.left_unchecked("other-run"), 2);
 
     let capture = Capture::open("rocprofv3-ring");
     let earlier = Capture::open("rocprofv3-quote");
@@ -54,7 +54,7 @@ fn an_earlier_runs_output_is_listed_and_never_stands_in() {
 
     let capture = Capture::open("rocprofv3-bare");
     capture.write(JSON, earlier.read(JSON));
-    assert_eq!(capture.verify("rank.0").kinds(), ["no-trace"]);
+    assert_eq!(capture.verify("rank.0").causes(), ["stale-output"]);
 }
 
 #[test]
@@ -81,19 +81,20 @@ fn ranks_left_by_a_larger_run_are_no_fault() {
     file.set_modified(std::time::UNIX_EPOCH).unwrap();
     let report = capture.verify(".");
     report.passed(126);
-    assert_eq!(report.left_unchecked("earlier run"), 1);
+    assert_eq!(report.left_unchecked("earlier-run"), 1);
 }
 
 #[test]
 fn ranks_of_two_runs_never_make_one() {
     let capture = Capture::open("uftrace-ring");
-    capture.damaged("incomplete", 0, |c| c.replace("rank.1/ledger.jsonl", "1337655297", "another"));
+    capture
+        .damaged("ledger-absent", 0, |c| c.replace("rank.1/ledger.jsonl", "1337655297", "another"));
 
     // Without ids, ranks that never lived at the same time give it away.
     let capture = Capture::open("uftrace-ring");
     (0..2).for_each(|rank| capture.replace(&format!("rank.{rank}/ledger.jsonl"), "1337655297", ""));
     let finding = capture
-        .damaged("incomplete", 0, |c| c.retime("rank.1/ledger.jsonl", |t| t + 60_000_000_000));
+        .damaged("ledger-stale", 0, |c| c.retime("rank.1/ledger.jsonl", |t| t + 60_000_000_000));
     assert_eq!(finding["rank"], 0);
 }
 
@@ -112,16 +113,16 @@ fn several_runs_in_one_tree_are_each_judged() {
         });
     }
     capture.verify("runs").passed(252);
-    capture.damaged_with("runs", "incomplete", 0, |c| c.remove("runs/b/rank.1"));
+    capture.damaged_with("runs", "ledger-absent", 0, |c| c.remove("runs/b/rank.1"));
 }
 
 #[test]
 fn a_child_needs_a_trace_of_its_own() {
     let capture = Capture::open("uftrace-ring");
-    let finding = capture.damaged("no-trace", 63, |c| {
+    let finding = capture.damaged("no-output", 63, |c| {
         c.write("rank.0/ledger.99.jsonl", c.text(LEDGER).replace("20709", "99"))
     });
-    says(&finding, "rank 0's child 99");
+    assert_eq!(finding["child"], 99);
     capture.write("rank.0/child.json", capture.text(CHROME).replace("20709", "99"));
     capture.verify(".").passed(126 + 63);
 }
@@ -139,7 +140,7 @@ fn two_archives_with_equal_claims_are_no_guess() {
     );
     let output = capture.run("verify .");
     assert!(output.code == 2 && output.err.contains("may be rank 0's"), "{}", output.err);
-    assert_eq!(capture.verify("rank.0 rank.1 other/eztrace_log.otf2").kinds(), ["clock-skew"]);
+    assert_eq!(capture.verify("rank.0 rank.1 other/eztrace_log.otf2").causes(), ["ranks-offset"]);
 }
 
 #[test]
@@ -213,7 +214,7 @@ fn a_new_profiler_takes_only_a_data_file() {
         unrecorded = [{ layer = "mpi", names = ["MPI_Barrier"] }]
         self_emitted = [{ layer = "mpi", names = ["MPI_Send"] }]
     "#;
-    assert_eq!(capture.verify("rank.0").kinds(), ["no-trace"]);
+    assert_eq!(capture.verify("rank.0").causes(), ["layer-absent"]);
     capture.write("data/acme.toml", data);
     capture.verify("rank.0 --profiler-data data").passed(62);
     capture.verify("rank.0 --profiler data/acme.toml").passed(62);

@@ -136,7 +136,7 @@ proptest! {
         let report = capture.verify("rank.0");
         let lost = (calls.len() - trace.len()) as u64;
         let missing = report.errors().iter().map(|finding| finding["count"].as_u64().unwrap()).sum::<u64>();
-        prop_assert_eq!((report.kinds(), missing), (if lost > 0 { vec!["missing"] } else { vec![] }, lost));
+        prop_assert_eq!((report.causes(), missing), (if lost > 0 { vec!["lost"] } else { vec![] }, lost));
     }
 
     #[test]

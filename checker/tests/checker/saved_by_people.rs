@@ -91,11 +91,13 @@ fn timestamps_that_a_spreadsheet_rounded_are_called_so() {
     let scientific: fn(u64) -> String = |time| format!("{:.5}E+12", time as f64 / 1e12);
     let fifteen_digits: fn(u64) -> String =
         |time| ((time + 1_000_000_000_000_000) / 10 * 10).to_string();
-    for spell in [scientific, fifteen_digits] {
-        says(
-            &Capture::open("rocprofv3-ring").damaged("malformed", 93, respell(spell)),
-            "rounded, as a spreadsheet does",
-        );
+    let grouped: fn(u64) -> String = |time| format!("\"{},{:03}\"", time / 1000, time % 1000);
+    for (spell, cause) in [
+        (scientific, "reformatted-number"),
+        (grouped, "reformatted-number"),
+        (fifteen_digits, "rounded-numbers"),
+    ] {
+        Capture::open("rocprofv3-ring").damaged(cause, 93, respell(spell));
     }
 }
 
@@ -113,7 +115,7 @@ fn compressed_files() {
 fn a_database_whose_rows_are_still_in_its_write_ahead_log() {
     let capture = Capture::open("nsys-ring");
     let writer = rusqlite::Connection::open(capture.path("rank.0/out.sqlite")).unwrap();
-    capture.damaged("missing", 1, |_| {
+    capture.damaged("lost", 1, |_| {
         writer
             .execute_batch("PRAGMA journal_mode = WAL; DELETE FROM MPI_P2P_EVENTS WHERE rowid = 7")
             .unwrap();

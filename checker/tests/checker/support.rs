@@ -145,7 +145,11 @@ impl Capture {
         let output = self.run(&format!("verify --json {args}"));
         let report =
             Report(serde_json::from_str(&output.out).unwrap_or_else(|_| panic!("{}", output.err)));
-        assert_eq!(output.code, i32::from(report.0["verdict"] == "fail"));
+        let is_in_doubt = !report.0["no_verdict"].is_null();
+        assert_eq!(
+            output.code,
+            if is_in_doubt { 2 } else { i32::from(report.0["verdict"] == "fail") }
+        );
         report
     }
 
@@ -159,22 +163,22 @@ impl Capture {
         summary["events"].as_array().unwrap().iter().map(row).collect()
     }
 
-    /// Does the damage, which must add exactly one finding: an error of this kind and count.
+    /// Does the damage, which must add exactly one finding: an error of this cause and count.
     #[track_caller]
-    pub fn damaged(&self, kind: &str, count: u64, damage: impl FnOnce(&Self)) -> Value {
-        self.damaged_with(".", kind, count, damage)
+    pub fn damaged(&self, cause: &str, count: u64, damage: impl FnOnce(&Self)) -> Value {
+        self.damaged_with(".", cause, count, damage)
     }
 
     #[track_caller]
     pub fn damaged_with(
         &self,
         args: &str,
-        kind: &str,
+        cause: &str,
         count: u64,
         damage: impl FnOnce(&Self),
     ) -> Value {
         let key = |finding: &Value| {
-            ["kind", "severity", "rank", "file", "name"].map(|key| finding[key].clone())
+            ["cause", "severity", "rank", "file", "name"].map(|key| finding[key].clone())
         };
         let before: Vec<_> = self.verify(args).findings().iter().map(key).collect();
         damage(self);
@@ -182,11 +186,11 @@ impl Capture {
         let new: Vec<&Value> =
             after.findings().iter().filter(|finding| !before.contains(&key(finding))).collect();
         let expected = |finding: &Value| {
-            finding["kind"] == kind && finding["severity"] == "error" && finding["count"] == count
+            finding["cause"] == cause && finding["severity"] == "error" && finding["count"] == count
         };
         assert!(
             matches!(new[..], [only] if expected(only)),
-            "expected {count} {kind}, got {new:#?}"
+            "expected {count} {cause}, got {new:#?}"
         );
         new[0].clone()
     }
@@ -203,10 +207,10 @@ impl Report {
         self.findings().iter().filter(|finding| finding["severity"] == "error").collect()
     }
 
-    pub fn kinds(&self) -> Vec<&str> {
-        let kinds: BTreeSet<&str> =
-            self.errors().iter().map(|finding| finding["kind"].as_str().unwrap()).collect();
-        kinds.into_iter().collect()
+    /// The distinct causes of the errors, in alphabetical order.
+    pub fn causes(&self) -> Vec<&str> {
+        let causes = self.errors().into_iter().map(|finding| finding["cause"].as_str().unwrap());
+        causes.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     #[track_caller]
@@ -214,15 +218,58 @@ impl Report {
         assert!(self.0["verdict"] == "pass" && self.0["compared"] == compared, "{:#}", self.0);
     }
 
-    pub fn left_unchecked(&self, reason: &str) -> usize {
-        let entries = self.0["not_checked"].as_array().unwrap();
-        entries.iter().filter(|entry| entry["reason"].as_str().unwrap().contains(reason)).count()
+    /// How many entries of `not_checked` have a cause.
+    pub fn left_unchecked(&self, cause: &str) -> usize {
+        self.0["not_checked"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|entry| entry["cause"] == cause)
+            .count()
+    }
+
+    /// What the coverage says of one property: `verified`, `faulty`, or the cause of its skip.
+    #[track_caller]
+    pub fn answer(
+        &self,
+        format: &str,
+        (layer, name): (&str, &str),
+        property: &str,
+    ) -> Option<&str> {
+        let mut rows = self.0["coverage"].as_array().unwrap().iter();
+        let row = rows
+            .find(|row| row["format"] == format && row["layer"] == layer && row["name"] == name)
+            .unwrap();
+        let lists =
+            |list: &&str| row[*list].as_array().unwrap().iter().any(|listed| listed == property);
+        ["verified", "faulty"]
+            .into_iter()
+            .find(lists)
+            .or(row["skipped_causes"][property]["cause"].as_str())
     }
 }
 
+/// Asserts that a value has all that `expected` has. Arrays are compared as far as `expected` goes.
 #[track_caller]
-pub fn says(finding: &Value, text: &str) {
-    assert!(finding["message"].as_str().unwrap().contains(text), "{finding:#}");
+pub fn has(value: &Value, expected: Value) {
+    fn contains(value: &Value, expected: &Value) -> bool {
+        match expected {
+            Value::Object(members) => {
+                members.iter().all(|(key, member)| contains(&value[key], member))
+            }
+            Value::Array(items) => {
+                items.iter().enumerate().all(|(index, item)| contains(&value[index], item))
+            }
+            plain => value == plain,
+        }
+    }
+    assert!(contains(value, &expected), "{value:#}\nlacks {expected}");
+}
+
+/// Asserts that a finding's first example has all that `expected` has.
+#[track_caller]
+pub fn first_example(finding: &Value, expected: Value) {
+    has(&finding["examples"][0], expected);
 }
 
 /// The index of the `n`-th line, from 1, that contains a text.

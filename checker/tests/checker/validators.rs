@@ -17,6 +17,12 @@ fn query(sql: &str, comparison: &str, expected: Value) -> String {
     )
 }
 
+/// A rule's failure is a text from the rules file, or from the validator that is replaced.
+#[track_caller]
+fn fails_with(finding: &serde_json::Value, text: &str) {
+    assert!(finding["values"]["failure"].as_str().unwrap().contains(text), "{finding:#}");
+}
+
 #[test]
 fn rocpd_exit_codes() {
     const COUNT: &str = "SELECT 0, COUNT(*) AS count FROM {table_name};";
@@ -86,10 +92,10 @@ fn verify_holds_every_rank_to_the_rules() {
     let stricter = |c: &Capture| {
         c.write("rules.json", query("SELECT COUNT(*) FROM regions", "equals", json!(91)))
     };
-    let finding = capture.damaged_with(". --rules rules.json", "rule", 1, stricter);
+    let finding = capture.damaged_with(". --rules rules.json", "rule-failed", 1, stricter);
     assert_eq!(finding["rank"], 1);
-    says(&finding, "it failed: got 93, expected == 91");
-    assert_eq!(capture.verify(". --ignore rocpd --rules rules.json").kinds(), ["rule"]);
+    fails_with(&finding, "it failed: got 93, expected == 91");
+    assert_eq!(capture.verify(". --ignore rocpd --rules rules.json").causes(), ["no-database"]);
 }
 
 #[test]
@@ -215,8 +221,25 @@ fn the_rocshmem_test_on_every_rank() {
         capture
     };
     let empty = Capture::open("rocprofv3-ring").verify(ARGS);
-    assert!(empty.kinds() == ["rule"] && empty.errors().len() == 4);
+    assert!(empty.causes() == ["rule-failed"] && empty.errors().len() == 4);
     assert_eq!(traced().verify(ARGS).0["verdict"], "unverified");
+    let lists_newer = |c: &Capture| {
+        c.json(OTHER, |root| {
+            let kinds = root["rocprofiler-sdk-tool"][0]["strings"]["buffer_records"]
+                .as_array_mut()
+                .unwrap();
+            for kind in kinds.iter_mut().rev().take(2) {
+                kind["operations"]
+                    .as_array_mut()
+                    .unwrap()
+                    .extend([json!("signal_add_on_stream"), json!("signal_set_on_stream")]);
+            }
+        });
+    };
+    fails_with(
+        &traced().damaged_with(ARGS, "rule-failed", 1, lists_newer),
+        "no record of signal_add_on_stream",
+    );
 
     type Edit = fn(&mut Value);
     let edits: [(Edit, &str); 5] = [
@@ -232,12 +255,12 @@ fn the_rocshmem_test_on_every_rank() {
                 edit(&mut root["rocprofiler-sdk-tool"][0]["buffer_records"]["rocshmem_api"])
             })
         };
-        let finding = traced().damaged_with(ARGS, "rule", 1, damage);
-        says(&finding, text);
+        let finding = traced().damaged_with(ARGS, "rule-failed", 1, damage);
+        fails_with(&finding, text);
         assert_eq!(finding["rank"], 1);
     }
-    traced().damaged_with(ARGS, "no-trace", 1, |c| c.remove(OTHER));
+    traced().damaged_with(ARGS, "format-absent", 1, |c| c.remove(OTHER));
     let capture = traced();
     capture.sql("rank.1/out_results.db", "DELETE FROM rocpd_region@ WHERE event_id = 1001");
-    assert_eq!(capture.verify(ARGS).kinds(), ["missing", "rule"]);
+    assert_eq!(capture.verify(ARGS).causes(), ["formats-disagree", "rule-failed"]);
 }

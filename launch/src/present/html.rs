@@ -6,7 +6,7 @@ use std::path::Path;
 
 use maud::{Markup, PreEscaped, html};
 use strum::VariantArray;
-use tracewitness_checker::html as checker;
+use tracewitness_report::html as page;
 
 use super::scorecard::{self, Card, kinds};
 use super::{plot, terminal};
@@ -19,7 +19,7 @@ const CASES_SHOWN: usize = 60;
 
 /// The entries' directories are taken from `run_dir`.
 pub(crate) fn write(run: &Run, run_dir: &Path, path: &Path) -> Result<(), Error> {
-    checker::write(path, &body(run, run_dir).into_string()).map_err(Error::io(path))
+    page::write(path, &body(run, run_dir)).map_err(Error::io(path))
 }
 
 fn anchor(entry: &Entry) -> String {
@@ -109,8 +109,10 @@ fn costs(cards: &[Card<'_>]) -> Markup {
 
 fn case(entry: &Entry, run_dir: &Path) -> Markup {
     let verdict = &entry.verdict;
-    let findings = serde_json::json!({ "findings": verdict.errors().collect::<Vec<_>>() });
-    let drawn = checker::findings(&findings.to_string()).ok();
+    let findings = serde_json::json!(verdict.errors().collect::<Vec<_>>());
+    let drawn = serde_json::from_value::<Vec<_>>(findings)
+        .ok()
+        .map(|all| page::findings(&all).into_string());
     let conclusion = verdict
         .reasons
         .last()

@@ -1,8 +1,8 @@
 //! An archive's global definitions, and the processes that they describe.
 
 use super::pipe::{Kind, Message};
-use crate::collections::{HashMap, HashSet};
-use crate::model::{Harm, Process, Trace};
+use tracewitness_trace::collections::{HashMap, HashSet, TextId};
+use tracewitness_trace::{DamageKind, Position, Process, Trace};
 
 const PROCESS_GROUP: u64 = 1;
 const COMM_LOCATIONS: u64 = 4;
@@ -19,7 +19,7 @@ pub(super) struct Location {
 pub(super) struct Definitions {
     pub(super) ticks_per_second: u64,
     /// To ids in the trace's texts.
-    pub(super) strings: HashMap<u64, u32>,
+    pub(super) strings: HashMap<u64, TextId>,
     /// To strings.
     pub(super) regions: HashMap<u64, u64>,
     pub(super) locations: HashMap<u64, Location>,
@@ -43,9 +43,8 @@ impl Definitions {
         let [id, a, b, c] = [0, 1, 2, 3].map(|index| message.word(index));
         if !self.seen.insert((message.kind, id)) {
             trace.damaged(
-                Harm::None,
-                "a definition is given twice",
-                format!("{:?} {id}", message.kind),
+                DamageKind::DefinedTwice,
+                Position::part(format!("{:?} {id}", message.kind)),
             );
         }
         match message.kind {
@@ -88,8 +87,10 @@ impl Definitions {
             let rank = ranks.get(&id).copied().or(numbered.and_then(|number| number.parse().ok()));
             let program = self.program.and_then(|name| self.text(name, trace)).map(str::to_owned);
             self.processes.insert(id, trace.processes.len());
-            let messages = world.map(|_| Vec::new());
-            trace.processes.push(Process { rank, program, world, messages, ..Process::default() });
+            let mut process = Process::default();
+            (process.rank, process.program) = (rank, program);
+            (process.world, process.messages) = (world, world.map(|_| Vec::new()));
+            trace.processes.push(process);
         }
         // A device's group belongs to the process that made it.
         for &(id, [_, _, creator]) in &self.location_groups {

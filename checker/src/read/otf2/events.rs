@@ -2,9 +2,11 @@
 
 use super::definitions::Definitions;
 use super::pipe::{Kind, Message};
-use crate::collections::HashMap;
-use crate::model::{self, Argument, Harm, Thread, Time, Trace, time};
-use crate::read::stack::{Stack, stray_end};
+use crate::read::stack::Stack;
+use tracewitness_trace::collections::{HashMap, TextId};
+use tracewitness_trace::{
+    Argument, DamageKind, EventId, LabelId, Position, Time, Trace, Track, time,
+};
 
 const UNDEFINED: u64 = u32::MAX as u64;
 const FORK: &str = "THREAD_FORK";
@@ -18,15 +20,15 @@ pub(super) struct Events {
     cut_short: bool,
     latest: u64,
     process: usize,
-    thread: Thread,
-    category: u32,
+    thread: Track,
+    category: TextId,
     /// Each region's label under the current category, and its name.
-    regions: HashMap<u64, (u32, u32)>,
+    regions: HashMap<u64, (LabelId, TextId)>,
     stack: Stack,
     /// Receives that are posted, by request.
-    posted: HashMap<u64, usize>,
+    posted: HashMap<u64, EventId>,
     /// The names `comm`, `peer`, `tag`, `root`, `bytes` and `received`.
-    names: [u32; 6],
+    names: [TextId; 6],
 }
 
 impl Events {
@@ -43,9 +45,9 @@ impl Events {
             definitions.text(location.name, trace).and_then(|name| name.strip_prefix("Thread "));
         let tid = name.and_then(|name| name.split(',').next()?.parse().ok());
         let thread =
-            name.and_then(|name| name.parse().ok()).map_or(Thread::Anonymous(id), Thread::Id);
+            name.and_then(|name| name.parse().ok()).map_or(Track::Numbered(id), Track::Thread);
         if let Some(tid) = tid {
-            trace.processes[process].threads.add(Thread::Id(tid));
+            trace.processes[process].tracks.add(Track::Thread(tid));
         }
         Some(Self {
             file: format!("{id}.evt"),
@@ -117,18 +119,16 @@ impl Events {
             }
             (Some((_, name)), _) => {
                 if self.stack.end(process, Some(name), now).is_none() {
-                    stray_end(trace, format!("{} at {now} ns", self.file));
+                    self.damaged(DamageKind::StrayEnd, now, trace);
                 }
             }
-            (None, _) => {
-                let at = format!("{} at {now} ns", self.file);
-                trace.damaged(
-                    Harm::OneEvent,
-                    "a record refers to a region that is not defined",
-                    at,
-                );
-            }
+            (None, _) => self.damaged(DamageKind::dangling("a region"), now, trace),
         }
+    }
+
+    #[cold]
+    fn damaged(&self, kind: DamageKind, now: Time, trace: &mut Trace) {
+        trace.damaged(kind, Position::Time(now).within(&self.file));
     }
 
     /// A team lives from a fork to its join, and that is an event like a region.
@@ -139,7 +139,7 @@ impl Events {
         if message.kind == Kind::Fork {
             self.stack.begin(process, (label, name), self.thread, now);
         } else if self.stack.end(process, Some(name), now).is_none() {
-            stray_end(trace, format!("{} at {now} ns", self.file));
+            self.damaged(DamageKind::StrayEnd, now, trace);
         }
     }
 
@@ -157,7 +157,7 @@ impl Events {
         }
         let other = definitions.world_rank(message.word(2), message.word(1));
         if let Some((messages, peer)) = process.messages.as_mut().zip(other) {
-            messages.push(model::Message {
+            messages.push(tracewitness_trace::Message {
                 sent: message.kind == Kind::Send,
                 peer,
                 comm: message.word(2) as u32,
@@ -168,7 +168,7 @@ impl Events {
     }
 }
 
-fn argument(message: &Message<'_>, (name, word): (u32, usize)) -> Argument {
+fn argument(message: &Message<'_>, (name, word): (TextId, usize)) -> Argument {
     Argument { name, value: Some(message.word(word) as i64) }
 }
 

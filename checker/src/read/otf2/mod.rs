@@ -19,11 +19,21 @@ use self::events::Events;
 use self::library::Otf2;
 use self::pipe::{Kind, Message};
 use self::worker::Worker;
-use super::Format;
 use super::input::Window;
 use crate::error::Error;
-use crate::model::{Harm, Trace};
+use heck::ToShoutySnakeCase;
+use tracewitness_trace::{Capabilities, DamageKind, Format, Harm, Position, Trace};
 
+pub(super) const CAPABILITIES: Capabilities = Capabilities {
+    events: true,
+    arguments: true,
+    many_ranks: true,
+    global_clock: true,
+    ..Capabilities::NONE
+};
+
+const LIBRARY: &str = "libotf2";
+const DEFINITIONS: &str = "the definitions";
 const MOST_CRASHES: usize = 16;
 /// A worker gets this much processor time, and a second more for each megabyte or file.
 const BASE_SECONDS: u64 = 5;
@@ -61,7 +71,7 @@ pub(super) fn read(anchor: &Path, trace: &mut Trace) -> Result<(), Error> {
     let seconds: u64 =
         files.filter_map(|file| file.metadata().ok()).map(|file| 1 + (file.len() >> 20)).sum();
     if is_cut_short(&definitions_file(anchor)) {
-        trace.damaged(Harm::Unknown, "a file was cut short", "the definitions");
+        trace.damaged(DamageKind::CutShort, Position::part(DEFINITIONS));
     }
     let mut reader =
         Reader { anchor, trace, definitions: Definitions::default(), events: None, begun: None };
@@ -72,7 +82,7 @@ pub(super) fn read(anchor: &Path, trace: &mut Trace) -> Result<(), Error> {
         if reader.follow(&mut Window::new(Box::new(pipe))) {
             break;
         }
-        reader.failed("libotf2 crashed or hung");
+        reader.failed(DamageKind::ReaderFailed { library: LIBRARY.into() });
         if reader.begun == resume {
             break;
         }
@@ -97,9 +107,13 @@ impl Reader<'_> {
             let text = || String::from_utf8_lossy(message.text);
             match message.kind {
                 Kind::Done => return true,
-                Kind::Creator => self.trace.signs.push(format!("creator:{}", text())),
-                Kind::Failure => self.failed(&text()),
-                Kind::Records => self.trace.records.push((record_name(&text()), message.word(0))),
+                Kind::Creator => self.trace.creator = Some(text().into()),
+                Kind::Failure => self
+                    .failed(DamageKind::Rejected { library: LIBRARY.into(), error: text().into() }),
+                // `MpiSend` becomes `MPI_SEND`, as otf2-print spells it.
+                Kind::Records => {
+                    self.trace.records.push((text().to_shouty_snake_case(), message.word(0)))
+                }
                 Kind::BeginLocation => self.begin(message.word(0) as usize, message.word(1)),
                 Kind::EndLocation => self.end(message.word(0)),
                 _ if self.begun.is_none() => self.definitions.add(&message, self.trace),
@@ -113,10 +127,17 @@ impl Reader<'_> {
         false
     }
 
-    fn failed(&mut self, reason: &str) {
-        let at = self.events.take().map_or("the definitions".to_owned(), |events| events.file);
-        if !self.trace.damage.iter().any(|damage| damage.at == at) {
-            self.trace.damaged(Harm::Unknown, reason, at);
+    /// Gives up the part that is being read. One reason for that is enough.
+    fn failed(&mut self, kind: DamageKind) {
+        let at =
+            Position::part(self.events.take().map_or(DEFINITIONS.to_owned(), |events| events.file));
+        if !self
+            .trace
+            .damage
+            .iter()
+            .any(|damage| damage.at == at && damage.kind.harm() == Harm::Unknown)
+        {
+            self.trace.damaged(kind, at);
         }
     }
 
@@ -124,46 +145,31 @@ impl Reader<'_> {
         if self.begun.replace(position + 1).is_none() {
             self.definitions.make_processes(self.trace);
             if self.definitions.ticks_per_second == 0 {
-                self.failed("the clock is not defined");
+                self.failed(DamageKind::absent("the definition of its clock"));
             }
         }
         let cut = ["def", "evt"]
             .map(|extension| is_cut_short(&location_file(self.anchor, id, extension)));
         for (_, extension) in cut.iter().zip(["def", "evt"]).filter(|(cut, _)| **cut) {
-            self.trace.damaged(Harm::Unknown, "a file was cut short", format!("{id}.{extension}"));
+            self.trace.damaged(DamageKind::CutShort, Position::part(format!("{id}.{extension}")));
         }
         self.events = Events::new(id, cut[1], &self.definitions, self.trace);
         if self.events.is_none() {
-            self.failed("a location belongs to no group");
+            self.failed(DamageKind::absent("the group of a location"));
         }
     }
 
     fn end(&mut self, count: u64) {
         match &self.events {
             Some(events) if count < events.declared => {
-                self.failed("a location has fewer records than it declares")
+                self.failed(DamageKind::FewerRecordsThanDeclared)
             }
             Some(events) if count > events.declared => {
-                self.trace.damaged(
-                    Harm::None,
-                    "a location has more records than it declares",
-                    &events.file,
-                );
+                self.trace
+                    .damaged(DamageKind::MoreRecordsThanDeclared, Position::part(&events.file));
             }
             _ => {}
         }
         self.events = None;
     }
-}
-
-/// `MpiSend` as otf2-print spells it: `MPI_SEND`.
-fn record_name(camel: &str) -> String {
-    let mut name = String::new();
-    for letter in camel.chars() {
-        if letter.is_ascii_uppercase() && !name.is_empty() {
-            name.push('_');
-        }
-        name.push(letter.to_ascii_uppercase());
-    }
-    name
 }

@@ -7,8 +7,10 @@ mod wire;
 use self::packets::Decoder;
 pub(crate) use self::tracks::{Track, Tracks};
 use super::input::{Input, MAX_ITEM_BYTES, Window, too_long};
-use super::stack::stray_end;
-use crate::model::{Harm, Thread, Trace};
+use tracewitness_trace::{Capabilities, DamageKind, Position, Trace};
+
+pub(super) const CAPABILITIES: Capabilities =
+    Capabilities { events: true, arguments: true, many_ranks: true, ..Capabilities::NONE };
 
 /// A trace is a run of packets: field 1, with a length.
 const PACKET_KEY: u8 = 0x0a;
@@ -36,19 +38,17 @@ pub(super) fn starts(head: &[u8]) -> bool {
 /// Reads all tracks, with their slices nested. Labels and damage go into `trace`.
 pub(crate) fn tracks(input: Input, trace: &mut Trace) -> Tracks {
     let (mut window, mut decoder) = (Window::new(input), Decoder::new(trace));
-    if let Some(what) =
-        packets(&mut window, &mut decoder).err().or(window.failure().map(Into::into))
-    {
-        decoder.damaged(Harm::Unknown, what);
+    if let Some(kind) = packets(&mut window, &mut decoder).err().or(window.failure()) {
+        decoder.damaged(kind);
     }
     let mut tracks = decoder.tracks;
     for time in tracks.by_uuid.values_mut().flat_map(Track::nest) {
-        stray_end(trace, format!("{time} ns"));
+        trace.damaged(DamageKind::StrayEnd, Position::Time(time));
     }
     tracks
 }
 
-fn packets(window: &mut Window, decoder: &mut Decoder<'_>) -> Result<(), String> {
+fn packets(window: &mut Window, decoder: &mut Decoder<'_>) -> Result<(), DamageKind> {
     let mut zeros = 0;
     loop {
         decoder.offset = window.offset();
@@ -60,11 +60,11 @@ fn packets(window: &mut Window, decoder: &mut Decoder<'_>) -> Result<(), String>
                 zeros += 1;
                 window.take(1);
                 if zeros == MOST_STRAY_ZEROS + 1 {
-                    decoder.damaged(Harm::Unknown, "there are zeros where packets belong");
+                    decoder.damaged(DamageKind::Zeros);
                 }
                 continue;
             }
-            Some(_) => return Err("no packet starts where one should".into()),
+            Some(_) => return Err(DamageKind::InvalidPacket),
         }
         let Some((len, prefix)) = wire::varint(&head[1..]) else { return Err(window.cut_short()) };
         if len > MAX_ITEM_BYTES as u64 {
@@ -75,7 +75,7 @@ fn packets(window: &mut Window, decoder: &mut Decoder<'_>) -> Result<(), String>
             return Err(window.cut_short());
         }
         if decoder.packet(&window.take(total)[1 + prefix..], false).is_err() {
-            decoder.damaged(Harm::Unknown, "a packet is not a valid protocol buffer");
+            decoder.damaged(DamageKind::InvalidPacket);
         }
     }
 }
@@ -86,7 +86,8 @@ pub(super) fn read(input: Input, trace: &mut Trace) {
         let Some((&uuid, track)) = tracks.by_uuid.get_index_mut(index) else { continue };
         let slices = std::mem::take(&mut track.slices);
         let tid = track.tid.or_else(|| tid_in_name(track.name.as_deref()?));
-        let own = tid.map_or(Thread::Anonymous(uuid), Thread::Id);
+        let own = tid
+            .map_or(tracewitness_trace::Track::Numbered(uuid), tracewitness_trace::Track::Thread);
         let pid = tracks.inherited(uuid, |track| track.pid);
         if slices.is_empty() && pid.is_none() {
             continue;
@@ -94,8 +95,11 @@ pub(super) fn read(input: Input, trace: &mut Trace) {
         let process = trace.process(pid);
         for slice in slices {
             // On a queue's or a stream's track the annotation is the thread that launched it.
-            let thread =
-                if slice.tid != 0 && tid.is_some() { Thread::Id(slice.tid.into()) } else { own };
+            let thread = if slice.tid != 0 && tid.is_some() {
+                tracewitness_trace::Track::Thread(slice.tid.into())
+            } else {
+                own
+            };
             let start = slice.true_start;
             let event = process.push(slice.label, thread, start, slice.end.unwrap_or(start));
             process.events[event].open = slice.end.is_none();

@@ -6,10 +6,10 @@ use flate2::read::ZlibDecoder;
 
 use super::tracks::{Slice, Tracks};
 use super::wire::{self, Fields, Invalid, Value};
-use crate::collections::HashMap;
-use crate::model::{Argument, Harm, Time, Trace, time};
-use crate::read::input::{MAX_ITEM_BYTES, inflation_limit};
+use crate::read::input::{MAX_ITEM_BYTES, inflation_limit, too_long};
 use crate::read::number::argument_value;
+use tracewitness_trace::collections::{HashMap, TextId, Texts};
+use tracewitness_trace::{Argument, DamageKind, Position, Time, Trace, time};
 
 const BOOT_CLOCK: u64 = 6;
 
@@ -23,7 +23,7 @@ const ANNOTATION_STRINGS: u64 = 29;
 #[derive(Default)]
 struct Sequence {
     /// Table and interning id to an id in the trace's texts.
-    interned: HashMap<(u64, u64), u32>,
+    interned: HashMap<(u64, u64), TextId>,
     clock: Option<u64>,
     track: Option<u64>,
     clocks: HashMap<u64, Clock>,
@@ -62,7 +62,7 @@ pub(super) struct Decoder<'t> {
     clocks: HashMap<u64, Clock>,
     inflated: u64,
     /// The names `begin_ns`, `end_ns`, `delta_ns` and `tid`.
-    timing: [u32; 4],
+    timing: [TextId; 4],
 }
 
 impl<'t> Decoder<'t> {
@@ -72,8 +72,8 @@ impl<'t> Decoder<'t> {
         Self { trace, tracks, offset: 0, sequences, clocks, inflated: 0, timing }
     }
 
-    pub(super) fn damaged(&mut self, harm: Harm, what: impl Into<String>) {
-        self.trace.damaged(harm, what, format!("byte {}", self.offset));
+    pub(super) fn damaged(&mut self, kind: DamageKind) {
+        self.trace.damaged(kind, Position::Byte(self.offset));
     }
 
     pub(super) fn packet(&mut self, bytes: &[u8], compressed: bool) -> Result<(), Invalid> {
@@ -101,7 +101,7 @@ impl<'t> Decoder<'t> {
         // older writers do not say which packet is first; clearing the state gives them away.
         let known = self.sequences.contains_key(&packet.sequence);
         if packet.dropped_before && known && !packet.first && !packet.cleared {
-            self.admit_loss();
+            self.trace.overflowed = true;
         }
         let sequence = self.sequences.entry(packet.sequence).or_default();
         sequence.update(&packet, &mut self.clocks, self.trace)?;
@@ -109,7 +109,7 @@ impl<'t> Decoder<'t> {
             packet.timestamp.map(|stamp| sequence.boot_time(stamp, packet.clock, &self.clocks));
         match (packet.event, time) {
             (Some(event), Some(time)) => self.event(event, packet.sequence, time)?,
-            (Some(_), None) => self.damaged(Harm::OneEvent, "an event has no timestamp"),
+            (Some(_), None) => self.damaged(DamageKind::incomplete("an event", "its timestamp")),
             (None, _) => {}
         }
         Ok(())
@@ -122,22 +122,17 @@ impl<'t> Decoder<'t> {
         ZlibDecoder::new(bytes).take(limit).read_to_end(&mut packets).map_err(|_| Invalid)?;
         self.inflated += packets.len() as u64;
         if packets.len() as u64 == limit {
-            self.damaged(Harm::Unknown, "compressed packets grow past the limit");
+            self.damaged(too_long("a compressed packet"));
             return Ok(());
         }
         wire::each(&packets, 1, |packet| self.packet(packet, true))
-    }
-
-    fn admit_loss(&mut self) {
-        self.trace.admitted_loss =
-            Some("the file says that its buffer was full and dropped data".into());
     }
 
     fn statistics(&mut self, bytes: &[u8]) -> Result<(), Invalid> {
         wire::each(bytes, 1, |buffer| {
             let (overwritten, discarded) = (wire::number(buffer, 3)?, wire::number(buffer, 18)?);
             if overwritten.max(discarded) > Some(0) {
-                self.admit_loss();
+                self.trace.overflowed = true;
             }
             Ok(())
         })
@@ -217,10 +212,7 @@ impl<'t> Decoder<'t> {
                     instant: kind == 3,
                 });
                 if undefined {
-                    self.damaged(
-                        Harm::OneEvent,
-                        "an event refers to a name that was never defined",
-                    );
+                    self.damaged(DamageKind::dangling("a name"));
                 }
                 return Ok(());
             }
@@ -234,7 +226,7 @@ impl<'t> Decoder<'t> {
 }
 
 impl Sequence {
-    fn text(&self, table: u64, id: u64) -> Option<u32> {
+    fn text(&self, table: u64, id: u64) -> Option<TextId> {
         self.interned.get(&(table, id)).copied()
     }
 
@@ -301,11 +293,7 @@ impl Sequence {
         now
     }
 
-    fn annotation(
-        &self,
-        bytes: &[u8],
-        texts: &mut crate::collections::Texts,
-    ) -> Result<Option<Argument>, Invalid> {
+    fn annotation(&self, bytes: &[u8], texts: &mut Texts) -> Result<Option<Argument>, Invalid> {
         let (mut name, mut value, mut fields) = (None, None, Fields(bytes));
         while let Some(field) = fields.next()? {
             match field {

@@ -1,15 +1,15 @@
 //! A Perfetto trace's content: tracks of slices and of counter values.
 
-use crate::collections::{HashMap, IndexMap};
-use crate::model::{Argument, Time};
+use tracewitness_trace::collections::{HashMap, IndexMap, TextId};
+use tracewitness_trace::{Argument, LabelId, Time};
 
 #[derive(Default)]
 pub(crate) struct Tracks {
     pub(crate) by_uuid: IndexMap<u64, Track>,
     /// The slices' arguments, back to back.
     pub(super) arguments: Vec<Argument>,
-    /// How many annotations have each name, which is an id in the trace's texts.
-    pub(crate) annotations: HashMap<u32, u64>,
+    /// How many annotations have each name.
+    pub(crate) annotations: HashMap<TextId, u64>,
 }
 
 #[derive(Default)]
@@ -32,7 +32,7 @@ pub(crate) struct Slice {
     pub(super) end: Option<Time>,
     /// From the `begin_ns` annotation: a writer moves `start` to make slices nest.
     pub(super) true_start: Time,
-    pub(crate) label: u32,
+    pub(crate) label: LabelId,
     /// From the `tid` annotation; 0 without one.
     pub(super) tid: u32,
     pub(super) arguments: std::ops::Range<u32>,

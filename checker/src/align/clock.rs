@@ -1,0 +1,228 @@
+//! Bringing an output onto the ledger's clock and threads, and matching it there.
+
+use tracewitness_profile::Clock;
+use tracewitness_trace::{Span, Time, time};
+
+use super::drift::{self, Drift};
+use super::matching::{Fate, Matching};
+use super::offset::{self, Containment, Fit};
+use super::scope::Scope;
+use super::seen::{GroupId, Groups};
+use super::threads::ThreadMap;
+use crate::subject::Subject;
+use crate::truth::LaneId;
+
+/// Without the header's word on it, the boot clock is taken to be this far or more ahead of the
+/// monotonic one only because the machine was suspended.
+const SHORTEST_SUSPEND: Time = 100_000_000;
+/// The most doubt about an offset that the pairing of threads allows for.
+const MOST_THREAD_SLACK: Time = 20_000;
+
+/// What was done to the trace's times.
+pub(crate) enum Shift {
+    /// The clocks are known to differ by this.
+    Known(Time),
+    /// They should not differ, but this offset explains nearly every event.
+    Unexpected(Fit),
+    /// The trace has its own zero. `None` if no event fits a bracket at any offset.
+    Fitted(Option<Fit>),
+    Drifting(Drift),
+}
+
+impl Shift {
+    /// What is added to a time of the trace.
+    pub(super) fn at(&self, time: Time) -> Time {
+        match self {
+            Self::Known(offset) => *offset,
+            Self::Unexpected(fit) => fit.middle(),
+            Self::Fitted(fit) => fit.map_or(0, Fit::middle),
+            Self::Drifting(drift) => drift.at(time),
+        }
+    }
+
+    /// How far that can be from the truth.
+    pub(super) fn doubt(&self, time: Time) -> Time {
+        match self {
+            Self::Known(_) | Self::Fitted(None) => 0,
+            Self::Unexpected(fit) | Self::Fitted(Some(fit)) => {
+                tracewitness_trace::time(fit.high.abs_diff(fit.low) / 2)
+            }
+            Self::Drifting(drift) => drift.doubt(time),
+        }
+    }
+}
+
+/// How the trace's clock relates to this ledger's.
+enum Relation {
+    /// The ledger's is ahead by an amount within these bounds.
+    Known(Span),
+    /// They are equal unless the machine has been suspended, which the header does not say.
+    EqualButForSuspends,
+    Offset,
+    Drifting,
+}
+
+impl Relation {
+    fn of(subject: &Subject<'_>) -> Self {
+        match (subject.reading.profiler.clock, subject.header.clock.as_str()) {
+            (Clock::Boottime, "boottime") | (Clock::Monotonic, "monotonic") => Self::Known((0, 0)),
+            (Clock::Monotonic, "boottime") => match subject.header.monotonic_offset {
+                Some([low, high]) => Self::Known((time(low), time(high))),
+                None => Self::EqualButForSuspends,
+            },
+            (Clock::Boottime | Clock::Offset, "boottime" | "monotonic") => Self::Offset,
+            _ => Self::Drifting,
+        }
+    }
+}
+
+/// Whether the trace's times can be read on the ledger's clock without fitting anything.
+pub(super) fn is_shared(subject: &Subject<'_>) -> bool {
+    matches!(Relation::of(subject), Relation::Known((0, 0)))
+}
+
+/// By how much the trace's clock can misjudge a length of time.
+pub(crate) fn rate_error(subject: &Subject<'_>) -> fn(Time) -> Time {
+    if matches!(Relation::of(subject), Relation::Drifting) { drift::slack } else { |_| 0 }
+}
+
+/// Shifts the groups onto the ledger's clock.
+pub(super) fn align(
+    subject: &Subject<'_>,
+    scope: &Scope,
+    groups: &mut Groups,
+) -> (ThreadMap, Shift, Matching) {
+    let mut aligner = Aligner { subject, scope, groups };
+    let relation = Relation::of(subject);
+    let threads = aligner.threads(&relation);
+    let (shift, matching) = match relation {
+        Relation::Known(bounds) => aligner.on_known_clock(&threads, bounds, false),
+        Relation::EqualButForSuspends => aligner.on_known_clock(&threads, (0, 0), true),
+        Relation::Offset => aligner.on_fitted_clock(&threads, false),
+        Relation::Drifting => aligner.on_fitted_clock(&threads, true),
+    };
+    (threads, shift, matching)
+}
+
+struct Aligner<'a> {
+    subject: &'a Subject<'a>,
+    scope: &'a Scope,
+    groups: &'a mut Groups,
+}
+
+impl Aligner<'_> {
+    fn threads(&self, relation: &Relation) -> ThreadMap {
+        ThreadMap::by_id(self.subject, self.groups).unwrap_or_else(|| {
+            let (low, high) = match relation {
+                Relation::Known(bounds) => *bounds,
+                _ => self.fit_without_threads().map_or((0, 0), |fit| (fit.low, fit.high)),
+            };
+            let slack = (high.saturating_sub(low) / 2).min(MOST_THREAD_SLACK);
+            ThreadMap::by_fit(self.subject, self.scope, self.groups, low.midpoint(high), slack)
+        })
+    }
+
+    /// An OpenMP implicit task that was left open fits any clock offset. So the offset from
+    /// ordinary calls is preferred when the two disagree.
+    fn fit_without_threads(&self) -> Option<Fit> {
+        let mut sets = self.containments(None);
+        sets.sort_by_key(|set| set.trace_is_outer);
+        let ordinary = &sets[..sets.partition_point(|set| !set.trace_is_outer)];
+        let all = offset::fit(&sets)?;
+        let strict = (ordinary.len() < sets.len()).then(|| offset::fit(ordinary)).flatten();
+        Some(strict.filter(|fit| fit.high < all.low || all.high < fit.low).unwrap_or(all))
+    }
+
+    /// One for each name and thread, or for each name while the threads are unknown.
+    fn containments(&self, threads: Option<&ThreadMap>) -> Vec<Containment> {
+        let truth = self.subject.truth;
+        let mut sets = Vec::new();
+        for name in truth.names.ids() {
+            let mut lanes = self.scope.lanes(truth, name);
+            let Some(threads) = threads else {
+                sets.extend(self.containment(&lanes, &self.groups.by_name[name]));
+                continue;
+            };
+            lanes.sort_by_key(|&lane| truth.lanes[lane].thread);
+            for lanes in lanes.chunk_by(|&a, &b| truth.lanes[a].thread == truth.lanes[b].thread) {
+                let group = threads.group(truth.lanes[lanes[0]], self.groups);
+                sets.extend(self.containment(lanes, group.as_slice()));
+            }
+        }
+        sets
+    }
+
+    fn containment(&self, lanes: &[LaneId], groups: &[GroupId]) -> Option<Containment> {
+        let truth = self.subject.truth;
+        let lane = truth.lanes[*lanes.first()?];
+        let tolerance = self.subject.reading.tolerance(truth.layer(lane.name));
+        let widen = |(start, end): Span| (start - tolerance, end + tolerance);
+        let brackets =
+            lanes.iter().flat_map(|&lane| &truth.entries[truth.range(lane)]).map(|e| e.bracket());
+        let events = groups.iter().flat_map(|&group| &self.groups.seen[self.groups.range(group)]);
+        let events = events.map(|seen| seen.span()).filter(|(start, end)| start <= end);
+        let set = if lane.encloses {
+            Containment::new(events.map(widen).collect(), brackets.collect(), true)
+        } else {
+            Containment::new(brackets.map(widen).collect(), events.collect(), false)
+        };
+        (!set.inner.is_empty() && !set.outer.is_empty()).then_some(set)
+    }
+
+    fn matching(&self, threads: &ThreadMap) -> Matching {
+        Matching::new(self.subject, self.scope, self.groups, threads)
+    }
+
+    fn on_fitted_clock(&mut self, threads: &ThreadMap, drifting: bool) -> (Shift, Matching) {
+        let sets = self.containments(Some(threads));
+        let fit = offset::fit(&sets);
+        let followable: usize =
+            sets.iter().filter(|set| !set.trace_is_outer).map(|set| set.inner.len()).sum();
+        let support = fit.map_or(0, |fit| fit.support);
+        let drift = (drifting && support < followable).then(|| Drift::follow(&sets)).flatten();
+        drop(sets);
+        let shift = drift
+            .filter(|drift| drift.support > support)
+            .map_or(Shift::Fitted(fit), Shift::Drifting);
+        self.groups.shift(|time| shift.at(time));
+        (shift, self.matching(threads))
+    }
+
+    /// Nothing is fitted here, except to say in one finding that a whole clock is off.
+    fn on_known_clock(
+        &mut self,
+        threads: &ThreadMap,
+        (low, high): Span,
+        may_have_slept: bool,
+    ) -> (Shift, Matching) {
+        let mut applied = 0;
+        if (low, high) != (0, 0) {
+            // The bounds are tens of nanoseconds apart. A profiler told to use the boot clock needs none.
+            applied = match offset::fit(&self.containments(Some(threads))) {
+                Some(fit) if fit.low <= high && low <= fit.high => {
+                    fit.low.max(low).midpoint(fit.high.min(high))
+                }
+                Some(fit) if fit.low <= 0 && 0 <= fit.high => 0,
+                _ => low.midpoint(high),
+            };
+            self.groups.shift(|_| applied);
+        }
+        let matching = self.matching(threads);
+        let (exact, displaced) = (matching.count(Fate::Exact), matching.count(Fate::Displaced));
+        let fit =
+            (displaced >= 2).then(|| offset::fit(&self.containments(Some(threads)))).flatten();
+        let explains = |fit: &Fit| {
+            10 * fit.support >= 10 * exact + 9 * displaced && (fit.low > 0 || fit.high < 0)
+        };
+        let Some(fit) = fit.filter(explains) else { return (Shift::Known(applied), matching) };
+        self.groups.shift(|_| fit.middle());
+        let total = Fit {
+            low: fit.low.saturating_add(applied),
+            high: fit.high.saturating_add(applied),
+            ..fit
+        };
+        let has_slept = may_have_slept && fit.low >= SHORTEST_SUSPEND;
+        let shift = if has_slept { Shift::Known(total.middle()) } else { Shift::Unexpected(total) };
+        (shift, self.matching(threads))
+    }
+}

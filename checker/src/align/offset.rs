@@ -1,0 +1,233 @@
+//! Finding the constant offset that puts a trace's events inside their brackets.
+//!
+//! An event fits a bracket for an interval of offsets. If nothing was lost, the k-th event belongs
+//! to the k-th bracket and the intervals are simply intersected. Otherwise a sample of events is
+//! tried against every bracket that could be its own, and all events are then tried at the best
+//! offsets.
+
+use tracewitness_trace::{Span, Time};
+
+/// Samples, and the most brackets that each is tried against: first a quick try, then a thorough one.
+const SAMPLING_ROUNDS: [(usize, usize); 2] = [(96, 4096), (16, 1 << 18)];
+/// How far a duplicate or another thread can move an event from its place in the order.
+const DISORDER: usize = 8;
+const CANDIDATES: usize = 12;
+/// How many events score each candidate.
+const SCORING_SAMPLE_SIZE: usize = 512;
+/// The most brackets near one event that are tried.
+const NEIGHBOURS: usize = 32;
+/// The best candidate is widened by this, in case a faulty event helped to narrow it.
+const MARGIN: Time = 2000;
+
+/// Spans that must each lie inside one of the others.
+pub(super) struct Containment {
+    /// Both in order of start.
+    pub(super) outer: Vec<Span>,
+    pub(super) inner: Vec<Span>,
+    /// The latest end among the outer spans up to each.
+    reach: Vec<Time>,
+    /// The trace's events are the outer spans.
+    pub(super) trace_is_outer: bool,
+}
+
+/// The offsets from `low` to `high` make `support` events fit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Fit {
+    pub(crate) low: Time,
+    pub(crate) high: Time,
+    pub(crate) support: usize,
+}
+
+impl Fit {
+    pub(crate) fn middle(self) -> Time {
+        self.low.midpoint(self.high)
+    }
+}
+
+impl Containment {
+    pub(super) fn new(mut outer: Vec<Span>, mut inner: Vec<Span>, trace_is_outer: bool) -> Self {
+        outer.sort();
+        inner.sort();
+        let running = outer.iter().scan(Time::MIN, |reach, span| {
+            *reach = span.1.max(*reach);
+            Some(*reach)
+        });
+        Self { reach: running.collect(), outer, inner, trace_is_outer }
+    }
+
+    /// Between shifts of the inner spans and offsets of the trace.
+    fn orient(&self, (low, high): Span) -> Span {
+        if self.trace_is_outer { (-high, -low) } else { (low, high) }
+    }
+
+    /// The offsets at which one span lies in another; empty if the first is above the second.
+    fn offsets(&self, outer: Span, inner: Span) -> Span {
+        self.orient((outer.0 - inner.0, outer.1 - inner.1))
+    }
+
+    /// The offsets allowed if nothing was lost.
+    fn in_order(&self) -> Option<Span> {
+        (self.outer.len() == self.inner.len()).then_some(())?;
+        let ends = |spans: &[Span]| {
+            let mut ends: Vec<Time> = spans.iter().map(|span| span.1).collect();
+            ends.sort();
+            ends
+        };
+        let low =
+            self.outer.iter().zip(&self.inner).map(|(outer, inner)| outer.0 - inner.0).max()?;
+        let high =
+            ends(&self.outer).into_iter().zip(ends(&self.inner)).map(|(o, i)| o - i).min()?;
+        Some(self.orient((low, high)))
+    }
+
+    /// The outer spans that can belong to the inner one at `index`, given how many were lost.
+    fn possible(&self, index: usize, most: usize) -> impl Iterator<Item = Span> {
+        let (outer, inner) = (self.outer.len(), self.inner.len());
+        let first = index.saturating_sub(inner.saturating_sub(outer) + DISORDER).min(outer);
+        let last = (index + outer.saturating_sub(inner) + DISORDER + 1).min(outer);
+        let head = first..last.min(first + most / 2);
+        let tail = last.saturating_sub(most / 2).max(head.end)..last;
+        self.outer[head].iter().chain(&self.outer[tail]).copied()
+    }
+
+    /// The outer spans that `inner` fits at some offset in `region`.
+    fn near(&self, inner: Span, region: Span) -> impl Iterator<Item = Span> {
+        let (low, high) = self.orient(region);
+        let after = self.outer.partition_point(|outer| outer.0 <= inner.0.saturating_add(high));
+        let reaching = move |&index: &usize| self.reach[index] >= inner.1.saturating_add(low);
+        (0..after).rev().take(NEIGHBOURS).take_while(reaching).map(|index| self.outer[index])
+    }
+}
+
+/// Counts, for each offset, the events that accept it.
+#[derive(Default)]
+pub(super) struct IntervalCounter {
+    starts: Vec<Time>,
+    ends: Vec<Time>,
+    scratch: Vec<Span>,
+}
+
+impl IntervalCounter {
+    /// Adds the offsets that one event accepts. Where its intervals overlap it still counts once.
+    pub(super) fn add(&mut self, intervals: impl Iterator<Item = Span>) {
+        self.scratch.clear();
+        self.scratch.extend(intervals.filter(|(low, high)| low <= high));
+        self.scratch.sort();
+        let first = self.ends.len();
+        for &(low, high) in &self.scratch {
+            match self.ends[first..].last_mut() {
+                Some(end) if low <= *end => *end = high.max(*end),
+                _ => {
+                    self.starts.push(low);
+                    self.ends.push(high);
+                }
+            }
+        }
+    }
+
+    /// The local maxima that most events accept, best first.
+    pub(super) fn peaks(mut self, count: usize) -> Vec<Fit> {
+        self.starts.sort_unstable();
+        self.ends.sort_unstable();
+        let (mut peaks, mut ended) = (Vec::<Fit>::new(), 0);
+        for (index, &low) in self.starts.iter().enumerate() {
+            ended += self.ends[ended..].iter().take_while(|&&end| end < low).count();
+            let (high, support) = (self.ends[ended], index + 1 - ended);
+            if self.starts.get(index + 1).is_none_or(|&next| next > high) {
+                let place = peaks.partition_point(|peak| peak.support >= support);
+                peaks.insert(place, Fit { low, high, support });
+                peaks.truncate(count);
+            }
+        }
+        peaks
+    }
+}
+
+/// The offsets that most events accept; `None` if no event fits any bracket.
+pub(super) fn fit(sets: &[Containment]) -> Option<Fit> {
+    let total = sets.iter().map(|set| set.inner.len()).sum();
+    let all = (Time::MIN, Time::MAX);
+    let in_order =
+        sets.iter().try_fold(all, |a, set| set.in_order().map(|b| (a.0.max(b.0), a.1.min(b.1))));
+    if let Some((low, high)) = in_order.filter(|(low, high)| low <= high && total > 0) {
+        return Some(Fit { low, high, support: total });
+    }
+    let (stride, mut best) = (total.div_ceil(SCORING_SAMPLE_SIZE).max(1), None::<Fit>);
+    let possible: usize = sets.iter().map(|set| set.inner.len().min(set.outer.len())).sum();
+    for (samples, most) in SAMPLING_ROUNDS {
+        let scored = candidates(sets, samples, most)
+            .into_iter()
+            .filter_map(|peak| refine(sets, peak, stride));
+        best =
+            best.into_iter().chain(scored).reduce(|a, b| if b.support > a.support { b } else { a });
+        if best.is_some_and(|best| 10 * best.support * stride >= 9 * possible) {
+            break;
+        }
+    }
+    refine(sets, best?, 1)
+}
+
+/// Near either end of a set an event has few possible brackets, however many were lost.
+fn candidates(sets: &[Containment], samples: usize, most: usize) -> Vec<Fit> {
+    let mut largest: Vec<&Containment> = sets.iter().filter(|set| !set.inner.is_empty()).collect();
+    largest.sort_by_key(|set| std::cmp::Reverse(set.inner.len()));
+    largest.truncate(samples);
+    let mut counter = IntervalCounter::default();
+    for set in &largest {
+        let (len, each) = (set.inner.len(), (samples / largest.len() / 3).max(1));
+        let picks =
+            (0..each.min(len)).flat_map(|i| [i, len - 1 - i, (2 * i + 1) * len / (2 * each)]);
+        let picks: std::collections::BTreeSet<usize> = picks.collect();
+        for index in picks {
+            counter
+                .add(set.possible(index, most).map(|outer| set.offsets(outer, set.inner[index])));
+        }
+    }
+    counter.peaks(CANDIDATES)
+}
+
+/// Tries every `stride`-th event at the offsets around a candidate.
+fn refine(sets: &[Containment], candidate: Fit, stride: usize) -> Option<Fit> {
+    let margin = candidate.high.saturating_sub(candidate.low).saturating_add(MARGIN);
+    let region = (
+        candidate.low.saturating_sub(margin).max(-Time::MAX),
+        candidate.high.saturating_add(margin),
+    );
+    let mut counter = IntervalCounter::default();
+    let events = sets.iter().flat_map(|set| set.inner.iter().map(move |&inner| (set, inner)));
+    for (set, inner) in events.step_by(stride) {
+        let offsets = set.near(inner, region).map(|outer| set.offsets(outer, inner));
+        counter.add(offsets.map(|(low, high)| (low.max(region.0), high.min(region.1))));
+    }
+    counter.peaks(1).pop()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Brackets of uneven lengths, and events 10 ns inside them on a clock that is 5,000 ns behind.
+    fn brackets_and_events() -> (Vec<Span>, Vec<Span>) {
+        let brackets: Vec<Span> = (0..200).map(|i| (i * i * 90, i * i * 90 + 50 + i % 7)).collect();
+        let events = brackets.iter().map(|(t0, t1)| (t0 + 10 - 5000, t1 - 10 - 5000)).collect();
+        (brackets, events)
+    }
+
+    #[test]
+    fn the_offset_is_bounded_by_the_brackets_whatever_is_lost() {
+        let (brackets, events) = brackets_and_events();
+        for stride in [1, 3] {
+            let kept: Vec<Span> = events.iter().copied().step_by(stride).collect();
+            let expected = Fit { low: 4990, high: 5010, support: kept.len() };
+            assert_eq!(fit(&[Containment::new(brackets.clone(), kept, false)]), Some(expected));
+        }
+    }
+
+    #[test]
+    fn a_misplaced_event_does_not_move_the_offset() {
+        let (brackets, mut events) = brackets_and_events();
+        events[7] = (events[7].0 + 300, events[7].1 + 300);
+        let expected = Fit { low: 4990, high: 5010, support: 199 };
+        assert_eq!(fit(&[Containment::new(brackets, events, false)]), Some(expected));
+    }
+}

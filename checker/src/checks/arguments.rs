@@ -1,0 +1,137 @@
+//! The properties `peer`, `root`, `tag` and `bytes`, wherever both sides have them.
+
+use tracewitness_profile::Size;
+use tracewitness_report::{Cause, Detail, Property, Reason};
+use tracewitness_trace::collections::{HashMap, TextId};
+use tracewitness_trace::{Argument, Event, LabelId};
+
+use super::faults::{Faults, Outcome, Reach};
+use super::pairs::Pairs;
+use crate::names::is_on_device;
+use crate::subject::Subject;
+use crate::truth::{Arguments, EntryId, NameId};
+
+/// How one label's arguments stand for one of the ledger's fields.
+struct Convention {
+    label: LabelId,
+    /// The names that may hold it; the first that has a value counts.
+    names: Vec<TextId>,
+    size: Size,
+    /// Further arguments that follow from it.
+    others: Vec<(TextId, Size)>,
+}
+
+impl Convention {
+    fn new(subject: &Subject<'_>, label: LabelId, field: Property) -> Self {
+        let (trace, own) = (subject.reading.trace, [field.to_string()]);
+        let rule = subject.reading.rules.arguments(trace.name(label));
+        let names = rule.and_then(|rule| rule.names_of(field)).unwrap_or(&own);
+        let of_bytes = rule.filter(|_| field == Property::Bytes);
+        let others = of_bytes.iter().flat_map(|rule| &rule.other_sizes);
+        Self {
+            label,
+            names: names.iter().filter_map(|name| trace.texts.find(name)).collect(),
+            size: if of_bytes.is_some_and(|rule| rule.bytes_times_ranks) {
+                Size::Total
+            } else {
+                Size::PerRank
+            },
+            others: others
+                .filter_map(|(name, &size)| Some((trace.texts.find(name)?, size)))
+                .collect(),
+        }
+    }
+
+    /// The trace's value. `Some(None)` if it has a place for one, and that is blank.
+    #[inline]
+    fn value(&self, given: &[Argument]) -> Option<Option<i64>> {
+        let mut places = self
+            .names
+            .iter()
+            .filter_map(|&name| given.iter().find(|argument| argument.name == name));
+        let first = places.next()?;
+        Some(first.value.or_else(|| places.find_map(|argument| argument.value)))
+    }
+}
+
+/// Whether the profiler records every message's arguments, so that one without any has lost them.
+pub(super) fn must_have_arguments(pairs: &Pairs<'_>, entry: EntryId, event: &Event) -> bool {
+    let Subject { truth, reading, .. } = *pairs.subject;
+    reading.profiler.arguments_required.contains(&truth.layer(truth.lane_of(entry).name))
+        && !pairs.may_have_lost_anything()
+        && !event.open
+        && truth.arguments_of(entry).is_some_and(|real| real.peer.is_some() || real.bytes.is_some())
+}
+
+pub(super) fn check(pairs: &Pairs<'_>, name: NameId, field: Property) -> Outcome {
+    if let Some(reason) = pairs.none_in_place(name) {
+        return Outcome::skipped(reason);
+    }
+    let (subject, mut faults, mut gap) = (pairs.subject, Faults::new(pairs, name), None);
+    let (mut convention, mut wrong) = (None::<Convention>, Vec::new());
+    for (id, event) in pairs.in_brackets(name) {
+        let Some((real, value)) =
+            subject.truth.arguments_of(id).and_then(|real| Some((real, real.get(field)?)))
+        else {
+            continue;
+        };
+        let given = subject.process.arguments_of(event);
+        if given.is_empty() && must_have_arguments(pairs, id, event) {
+            // One finding serves all of the call's fields.
+            match Arguments::FIELDS.into_iter().find(|&first| real.get(first).is_some()) {
+                Some(first) if first == field => {
+                    faults.entry(Cause::NoArguments, Reach::Name, id, || None)
+                }
+                _ => faults.reported_elsewhere(),
+            }
+            continue;
+        }
+        convention.take_if(|known| known.label != event.label);
+        let convention =
+            convention.get_or_insert_with(|| Convention::new(subject, event.label, field));
+        let expected = |size: Size| match size {
+            Size::PerRank => value,
+            Size::Total => value.saturating_mul(real.ranks.unwrap_or(subject.header.size).into()),
+        };
+        let other = |&(name, size): &(TextId, Size)| {
+            let actual = given.iter().find(|argument| argument.name == name)?.value?;
+            (actual != expected(size)).then_some((Some(actual), expected(size)))
+        };
+        let mut mismatch = None;
+        match convention.value(given) {
+            // MPI's wildcards are negative, and a trace may have the wildcard or what it matched.
+            _ if value < 0 => gap = Some(Reason::NotInLedger),
+            Some(Some(actual)) if actual == expected(convention.size) => {}
+            // A blank is wrong too in a point-to-point message, which has all of its fields.
+            Some(actual) if actual.is_some() || real.peer.is_some() => {
+                mismatch = Some((actual, expected(convention.size)))
+            }
+            _ => gap = Some(Reason::NotInTrace),
+        }
+        wrong.extend(
+            mismatch
+                .or_else(|| convention.others.iter().find_map(other))
+                .map(|values| (id, values)),
+        );
+    }
+    if is_on_device(subject.truth.layer(name)) {
+        forgive_exchanges(&mut wrong);
+    }
+    for (id, (actual, expected)) in wrong {
+        faults.entry(Cause::WrongValue { field }, Reach::Name, id, || {
+            Some(Detail::Value { field, actual, expected })
+        });
+    }
+    faults.conclude(gap)
+}
+
+/// Copies that were in flight together may be paired either way, so a size is wrong only if no
+/// other copy of the name accounts for it.
+fn forgive_exchanges(wrong: &mut Vec<(EntryId, (Option<i64>, i64))>) {
+    let mut spare: HashMap<Option<i64>, usize> = HashMap::default();
+    wrong.iter().for_each(|(_, (actual, _))| *spare.entry(*actual).or_default() += 1);
+    wrong.retain(|(_, (_, expected))| {
+        let left = spare.get_mut(&Some(*expected)).filter(|count| **count > 0);
+        left.map(|count| *count -= 1).is_none()
+    });
+}

@@ -1,0 +1,238 @@
+//! One process's part of a trace, held against its ledger. No check knows a file format.
+//!
+//! Each property has one check, which must answer for each name: verified, faulty, or skipped with
+//! a reason. The answers form the [`table`] from which findings, coverage and "not checked" come.
+
+mod arguments;
+mod communicators;
+mod count;
+pub(crate) mod damage;
+mod excerpt;
+mod faults;
+pub(crate) mod messages;
+mod nesting;
+mod pairs;
+mod placement;
+mod sampling;
+pub(crate) mod skew;
+mod streams;
+mod survey;
+mod table;
+mod tally;
+mod totals;
+pub(crate) mod unwitnessed;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use strum::VariantArray;
+use tracewitness_ledger::Layer;
+use tracewitness_report::timeline::Timeline;
+use tracewitness_report::{Answer, Cause, Finding, NotChecked, Property, Reason};
+use tracewitness_trace::collections::IndexSet;
+use tracewitness_trace::{Event, Span};
+
+use self::faults::Outcome;
+use self::pairs::Pairs;
+pub(crate) use self::table::Table;
+use self::tally::Tally;
+use crate::align::{Aligned, Demand, Fate, Scope, Shift};
+use crate::names::{is_on_device, plain_name};
+use crate::subject::Subject;
+use crate::truth::{NameId, Truth};
+
+/// How many names that the ledger never uses are listed for one output.
+const UNWITNESSED_LISTED: usize = 50;
+
+type Check = fn(&Pairs<'_>, NameId, Property) -> Outcome;
+
+/// The check of a property; `None` if the events of this name do not have it.
+fn check_of(property: Property, truth: &Truth, name: NameId) -> Option<Check> {
+    let layer = truth.layer(name);
+    let is_instant = || truth.lanes_by_name[name].iter().all(|&lane| truth.lanes[lane].instant);
+    let not_in_ledger: Check = |_, _, _| Outcome::skipped(Reason::NotInLedger);
+    let (applies, check): (bool, Check) = match property {
+        Property::Count => (true, count::check),
+        Property::Thread => (!is_on_device(layer), placement::thread),
+        Property::Time => (true, placement::time),
+        Property::Duration => (!is_instant(), placement::duration),
+        Property::Nesting => (!is_on_device(layer), nesting::check),
+        Property::Peer | Property::Root | Property::Tag | Property::Bytes => {
+            (truth.has_field(name, property), arguments::check)
+        }
+        Property::Comm => (truth.has_field(name, property), communicators::check),
+        Property::Stream => (is_on_device(layer), streams::check),
+        Property::Correlation | Property::Device => (is_on_device(layer), not_in_ledger),
+        Property::Shape => (layer == Layer::Kernel, not_in_ledger),
+    };
+    applies.then_some(check)
+}
+
+/// What holding one output against its ledger gave. Nothing in it has a rank or a file yet.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Comparison {
+    /// How many of the ledger's events were found.
+    pub(crate) compared: u64,
+    pub(crate) table: Table,
+    pub(crate) findings: Vec<Finding>,
+    /// What is not checked beyond the table's skips.
+    pub(crate) not_checked: Vec<NotChecked>,
+    /// The layers of which the output has any event.
+    pub(crate) shown: Vec<Layer>,
+    /// Layers that it could carry and the ledger has, but of which it has nothing, with the number
+    /// of events. Whether that is an error depends on the whole run.
+    pub(crate) absent: Vec<(Layer, u64)>,
+    /// Missing events that count as damage.
+    pub(crate) excused: u64,
+    pub(crate) excused_timeline: Option<Timeline>,
+    /// The least and the most that a fitted clock can be behind the ledger's.
+    pub(crate) offset: Option<Span>,
+    /// Its clock is the ledger's, yet its times lie wholly outside the run and do not fit it.
+    pub(crate) from_another_time: bool,
+}
+
+pub(crate) fn compare(subject: &Subject<'_>) -> Comparison {
+    let sampled = sampling::check(subject);
+    let mut result = Comparison {
+        compared: sampled.compared,
+        findings: Vec::from_iter(sampled.finding),
+        not_checked: Vec::from_iter(sampled.not_checked),
+        ..Comparison::default()
+    };
+    if subject.reading.has_only_samples() {
+        return result;
+    }
+    let scope = Scope::new(subject);
+    let mut substituted = Vec::new();
+    if subject.reading.trace.capabilities.events {
+        let aligned = Aligned::new(subject, &scope);
+        substituted.extend(aligned.substitutes.keys().map(|&id| subject.process.events[id].label));
+        events(&Pairs::new(subject, &scope, &aligned), &mut result);
+    } else {
+        counts(subject, &scope, &mut result);
+    }
+    substituted.sort();
+    let unwitnessed =
+        scope.unwitnessed.iter().filter(|label| substituted.binary_search(label).is_err());
+    let named = |&label| {
+        (scope.layers[label], plain_name(scope.layers[label], subject.reading.trace.name(label)))
+    };
+    result.not_checked.extend(unwitnessed_names(unwitnessed.map(named).collect()));
+    result.absent = absent_layers(subject.truth, &scope);
+    result.shown = scope.shown;
+    result
+}
+
+/// Fills a name's row. `check` is asked only for what the output owes.
+fn add_row(
+    (truth, scope): (&Truth, &Scope),
+    name: NameId,
+    table: &mut Table,
+    mut check: impl FnMut(Property, Check) -> Answer,
+) {
+    let lanes = &truth.lanes_by_name[name];
+    let left_out = lanes.iter().find_map(|&lane| match &scope.demands[lane] {
+        Demand::Nothing(reason) => Some(reason),
+        _ => None,
+    });
+    let is_compared = lanes.iter().any(|&lane| scope.compares(lane));
+    let answers = table.row(truth.name(name), truth.count(name));
+    for &property in Property::VARIANTS {
+        let Some(own_check) = check_of(property, truth, name) else { continue };
+        if let Some(reason) = left_out {
+            answers.add(property, Answer::Skipped(Reason::clone(reason)));
+        }
+        if is_compared {
+            answers.add(property, check(property, own_check));
+        }
+    }
+}
+
+fn counts(subject: &Subject<'_>, scope: &Scope, result: &mut Comparison) {
+    let counted = totals::by_name(subject, scope);
+    for name in subject.truth.names.ids() {
+        add_row((subject.truth, scope), name, &mut result.table, |property, _| {
+            if property != Property::Count {
+                return Answer::Skipped(Reason::CountsOnly);
+            }
+            let total = totals::check(subject, scope, name, counted[name]);
+            result.compared += total.compared;
+            result.excused += total.excused;
+            result.findings.extend(total.finding);
+            total.answer
+        });
+    }
+}
+
+fn events(pairs: &Pairs<'_>, result: &mut Comparison) {
+    let Pairs { subject, scope, aligned, .. } = *pairs;
+    let mut tally = Tally::new(pairs);
+    for name in subject.truth.names.ids() {
+        add_row((subject.truth, scope), name, &mut result.table, |property, check| {
+            let outcome = check(pairs, name, property);
+            result.not_checked.extend(outcome.note.map(|reason| {
+                let (layer, name) = subject.truth.name(name);
+                NotChecked::new(reason).about(Some(layer), Some(name))
+            }));
+            tally.add(outcome.faults);
+            outcome.answer
+        });
+    }
+    result.compared += pairs.compared;
+    (result.excused, result.excused_timeline) = count::taken_by_damage(pairs);
+    match aligned.shift {
+        Shift::Fitted(fit) => result.offset = fit.map(|fit| (fit.low, fit.high)),
+        Shift::Unexpected(fit) => {
+            result.findings.push(Finding::new(
+                Cause::OtherClock { early_ns: fit.middle() },
+                fit.support as u64,
+            ));
+        }
+        Shift::Known(offset) if aligned.matching.count(Fate::Exact) == 0 => {
+            let apart = |(trace, run): (Span, Span)| {
+                trace.1.saturating_add(offset) < run.0 || trace.0.saturating_add(offset) > run.1
+            };
+            result.from_another_time =
+                subject.process.extent().zip(subject.truth.span()).is_some_and(apart);
+        }
+        Shift::Known(_) | Shift::Drifting(_) => {}
+    }
+    result.findings.extend(placement::inherited(pairs));
+    let is_unwitnessed = |id, event: &Event| {
+        scope.names[event.label].is_none() && !aligned.substitutes.contains_key(&id)
+    };
+    let strays = || {
+        subject
+            .process
+            .events
+            .iter_enumerated()
+            .filter(|(id, e)| (e.open || e.end < e.start) && is_unwitnessed(*id, e))
+            .map(|(_, event)| event)
+    };
+    result.findings.extend(unwitnessed::backwards(subject.reading, strays()));
+    if subject.truth.summary.is_whole() && !pairs.may_have_lost_anything() {
+        result.findings.extend(unwitnessed::left_open(subject.reading, strays()));
+    }
+    result.findings.extend(tally.findings());
+}
+
+fn unwitnessed_names(names: IndexSet<(Option<Layer>, &str)>) -> Vec<NotChecked> {
+    let listed = names.iter().take(UNWITNESSED_LISTED);
+    let listed =
+        listed.map(|&(layer, name)| NotChecked::new(Reason::Unwitnessed).about(layer, Some(name)));
+    let more = names.len().saturating_sub(UNWITNESSED_LISTED) as u64;
+    listed
+        .chain((more > 0).then(|| NotChecked::new(Reason::MoreUnwitnessed { names: more })))
+        .collect()
+}
+
+fn absent_layers(truth: &Truth, scope: &Scope) -> Vec<(Layer, u64)> {
+    let mut absent = BTreeMap::new();
+    for (id, lane) in truth.lanes.iter() {
+        if matches!(&scope.demands[id], Demand::Nothing(reason) if **reason == Reason::LayerAbsent)
+        {
+            *absent.entry(truth.layer(lane.name)).or_default() += truth.in_lane(id).len() as u64;
+        }
+    }
+    absent.into_iter().collect()
+}

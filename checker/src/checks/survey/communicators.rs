@@ -1,0 +1,64 @@
+//! Which of the trace's numbers stands for which of the ledger's communicators.
+
+use tracewitness_trace::collections::{HashMap, IndexMap, TextId};
+use tracewitness_trace::{Event, Span};
+
+use crate::align::{Aligned, Fate};
+use crate::subject::Subject;
+
+/// The trace numbers communicators in its own way. The world must be the world, each other one
+/// must keep one number, and two that are in use at once must not share it.
+#[derive(Default)]
+pub(crate) struct Numbering {
+    /// The name of the argument in the trace.
+    argument: Option<TextId>,
+    numbers: HashMap<TextId, i64>,
+}
+
+impl Numbering {
+    /// Where the calls disagree, the most frequent pairing is taken for the right one.
+    pub(crate) fn new(subject: &Subject<'_>, aligned: &Aligned) -> Self {
+        let Subject { truth, process, reading, .. } = *subject;
+        let mut numbering = Self { argument: reading.trace.texts.find("comm"), ..Self::default() };
+        let mut uses: IndexMap<(TextId, i64), (usize, Span)> = IndexMap::default();
+        for id in truth.entries.keys().take_while(|_| numbering.argument.is_some()) {
+            let real = truth.arguments_of(id).and_then(|arguments| arguments.comm);
+            let real = real
+                .filter(|_| matches!(aligned.matching.fates[id], Fate::Exact | Fate::OtherThread));
+            let given = || numbering.given(subject, aligned.event(subject, id)?);
+            let Some(pairing) = real.and_then(|real| Some((real, given()?))) else { continue };
+            let (t0, t1) = truth.entries[id].bracket();
+            let (count, period) = uses.entry(pairing).or_insert((0, (t0, t1)));
+            (*count, *period) = (*count + 1, (period.0.min(t0), period.1.max(t1)));
+        }
+        uses.sort_by(|_, a, _, b| b.0.cmp(&a.0));
+        numbering.numbers.extend(truth.texts.find("world").zip(process.world));
+        let mut in_use: HashMap<i64, Vec<Span>> = HashMap::default();
+        for (&(real, given), &(_, (from, to))) in &uses {
+            let periods = in_use.entry(given).or_default();
+            let is_free = Some(given) != process.world
+                && periods.iter().all(|other| to < other.0 || other.1 < from);
+            if is_free && !numbering.numbers.contains_key(&real) {
+                numbering.numbers.insert(real, given);
+                periods.push((from, to));
+            }
+        }
+        numbering
+    }
+
+    /// The number that an event has for its communicator.
+    #[inline]
+    pub(crate) fn given(&self, subject: &Subject<'_>, event: &Event) -> Option<i64> {
+        subject
+            .process
+            .arguments_of(event)
+            .iter()
+            .find(|argument| Some(argument.name) == self.argument)?
+            .value
+    }
+
+    #[inline]
+    pub(crate) fn is_right(&self, real: TextId, given: i64) -> bool {
+        self.numbers.get(&real) == Some(&given)
+    }
+}

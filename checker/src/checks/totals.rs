@@ -1,0 +1,68 @@
+//! The property `count` in a profile that has calls by name, and no events.
+
+use tracewitness_profile::OwnEvents;
+use tracewitness_report::{Answer, Cause, Finding, Reason};
+use tracewitness_trace::collections::{IdVec, id_vec};
+
+use crate::align::{Demand, Scope};
+use crate::names::{is_local_call, is_of_calls};
+use crate::subject::{Loss, Subject};
+use crate::truth::NameId;
+
+/// The answer for one name.
+pub(super) struct Total {
+    pub(super) answer: Answer,
+    pub(super) finding: Option<Finding>,
+    pub(super) compared: u64,
+    /// Missing calls that count as damage.
+    pub(super) excused: u64,
+}
+
+/// The profile's count of each of the ledger's names.
+pub(super) fn by_name(subject: &Subject<'_>, scope: &Scope) -> IdVec<NameId, u64> {
+    let mut counted: IdVec<NameId, u64> = id_vec![0; subject.truth.names.count()];
+    for (label, count) in subject.process.occurrences() {
+        scope.names[label]
+            .into_iter()
+            .for_each(|name| counted[name] = counted[name].saturating_add(count));
+    }
+    counted
+}
+
+pub(super) fn check(subject: &Subject<'_>, scope: &Scope, name: NameId, actual: u64) -> Total {
+    let (truth, lanes) = (subject.truth, scope.lanes(subject.truth, name));
+    let (layer, text) = truth.name(name);
+    let expected: u64 = lanes.iter().map(|&lane| truth.in_lane(lane).len() as u64).sum();
+    let (difference, compared) = (expected.abs_diff(actual), expected.min(actual));
+    let total = |answer, finding, excused| Total { answer, finding, compared, excused };
+    let skipped = |reason| total(Answer::Skipped(reason), None, 0);
+    let faulty = |cause| {
+        let finding = Finding { expected, actual: Some(actual), ..Finding::new(cause, difference) };
+        total(Answer::Faulty, Some(finding.about(Some(layer), Some(text))), 0)
+    };
+    // How many more than the ledger's the profiler may count; `None` for any number.
+    let spare = match scope.own_events[name] {
+        None => Some(0),
+        Some(OwnEvents::First | OwnEvents::Early | OwnEvents::During(_)) => Some(1),
+        Some(OwnEvents::Outside | OwnEvents::Any) => None,
+    };
+    match &scope.demands[lanes[0]] {
+        _ if actual > expected
+            && truth.summary.is_whole()
+            && spare.is_some_and(|spare| difference > spare) =>
+        {
+            faulty(Cause::ExtraEvents)
+        }
+        Demand::Optional(reason) => skipped(Reason::clone(reason)),
+        _ if actual == 0 && is_local_call((layer, text)) => skipped(Reason::LocalCall),
+        _ if actual < expected && subject.loss == Loss::Unbounded => {
+            total(Answer::Faulty, None, difference)
+        }
+        _ if actual == 0 && is_of_calls(layer) => faulty(Cause::NeverRecorded),
+        _ if actual < expected => faulty(Cause::Lost),
+        _ if !truth.summary.is_whole() => skipped(Reason::LedgerIncomplete),
+        // One of the profiler's own events could make up for one that is lost.
+        _ if spare != Some(0) => skipped(Reason::SelfEmitted),
+        _ => total(Answer::Verified, None, 0),
+    }
+}

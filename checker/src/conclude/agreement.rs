@@ -1,0 +1,172 @@
+//! The formats that one process wrote must hold the same events.
+
+use std::sync::Arc;
+
+use tracewitness_ledger::Layer;
+use tracewitness_profile::{Profiler, Rules};
+use tracewitness_report::{Cause, CountPair, Finding};
+use tracewitness_trace::Trace;
+use tracewitness_trace::collections::{IndexMap, IndexSet};
+
+use super::run::Run;
+use crate::digest::{Contents, Examined, Sum};
+use crate::discover::{Located, SourceId};
+use crate::names::is_on_device;
+
+const EXAMPLES: usize = 3;
+
+type Name<'a> = (Option<Layer>, &'a str);
+
+/// One process in one format.
+struct Output<'a> {
+    id: SourceId,
+    located: &'a Located,
+    source: &'a Examined,
+    profiler: Arc<Profiler>,
+    contents: &'a Contents,
+    /// For each name: its ranges, then its instants.
+    sums: IndexMap<Name<'a>, [Sum; 2]>,
+}
+
+/// A name on which an output differs from another, with both counts.
+type Difference<'a> = (Name<'a>, u64, u64);
+
+pub(super) fn check(run: &Run<'_>, comparable: &[SourceId]) -> Vec<Finding> {
+    let mut processes: IndexMap<_, Vec<Output<'_>>> = IndexMap::default();
+    for &id in comparable {
+        let (located, source) = (&run.inventory.sources[id], &run.sources[id]);
+        let Some(profiler) = run.profiler(id) else { continue };
+        for contents in source
+            .processes
+            .iter()
+            .flat_map(|process| &process.contents)
+            .filter(|c| c.pid.is_some())
+        {
+            let mut sums: IndexMap<Name<'_>, [Sum; 2]> = IndexMap::default();
+            for label in &contents.labels {
+                let [ranges, instants] = sums.entry((label.layer, &label.name)).or_default();
+                (*ranges, *instants) = (*ranges + label.ranges, *instants + label.instants);
+            }
+            let output = Output { id, located, source, profiler: profiler.clone(), contents, sums };
+            processes.entry((contents.pid, profiler.name.clone())).or_default().push(output);
+        }
+    }
+    let findings = processes.values().flat_map(|outputs| {
+        outputs.iter().flat_map(move |own| {
+            let findings = own.disagreement(outputs).into_iter().chain(own.isolation(outputs));
+            findings.map(move |finding| run.place(finding, own.contents.rank, own.id))
+        })
+    });
+    findings.collect()
+}
+
+impl<'a> Output<'a> {
+    /// An output is blamed once, and only if no more formats side with it than with the other.
+    fn disagreement(&self, outputs: &[Self]) -> Option<Finding> {
+        let allies = |own: &Self| {
+            outputs
+                .iter()
+                .filter(|other| own.is_beside(other) && own.differences(other).is_empty())
+                .count()
+        };
+        outputs.iter().filter(|other| self.is_beside(other)).find_map(|other| {
+            let mut differences = self.differences(other);
+            let support = (!differences.is_empty()).then(|| allies(self).cmp(&allies(other)))?;
+            let is_later = self.located.format() > other.located.format();
+            differences.retain(|&(_, here, there)| {
+                support.is_lt() || support.is_eq() && (here < there || here == there && is_later)
+            });
+            (!differences.is_empty()).then(|| finding(other, &differences))
+        })
+    }
+
+    /// An output that has the pid of the others beside it, and shares its time with none.
+    fn isolation(&self, outputs: &[Self]) -> Option<Finding> {
+        let apart: Vec<&Self> =
+            outputs.iter().filter(|other| self.is_at_another_time(other)).collect();
+        let is_odd = apart.len() > 1
+            || apart.iter().any(|other| other.located.format() < self.located.format());
+        (is_odd && !outputs.iter().any(|other| self.is_beside(other))).then(|| {
+            Finding::new(
+                Cause::FormatsApart { other: apart[0].located.path().display().to_string() },
+                0,
+            )
+        })
+    }
+
+    /// Whether two outputs with one pid are two formats of one process, not two runs or hosts.
+    fn is_beside(&self, other: &Self) -> bool {
+        let (a, b, same_dir) =
+            (self.contents, other.contents, self.located.dir == other.located.dir);
+        self.located.format() != other.located.format()
+            && a.host.as_ref().zip(b.host.as_ref()).map_or(same_dir, |(a, b)| a == b)
+            && a.extent.zip(b.extent).map_or(same_dir, |(a, b)| a.0 <= b.1 && b.0 <= a.1)
+    }
+
+    fn is_at_another_time(&self, other: &Self) -> bool {
+        self.located.format() != other.located.format()
+            && self.located.dir == other.located.dir
+            && self
+                .contents
+                .extent
+                .zip(other.contents.extent)
+                .is_some_and(|(a, b)| a.1 < b.0 || b.1 < a.0)
+    }
+
+    fn differences(&self, other: &Self) -> Vec<Difference<'a>> {
+        let timed = self.source.capabilities.events && other.source.capabilities.events;
+        // A mode is the same for both formats, so the rules are those of a trace that shows none.
+        let sides = [self, other].map(|side| {
+            (side, Rules::new(&side.profiler, side.located.format(), &Trace::default()))
+        });
+        let names: IndexSet<Name<'a>> =
+            self.sums.keys().chain(other.sums.keys()).copied().collect();
+        let differs = |name: Name<'a>| {
+            let [instants, other_instants] =
+                sides.each_ref().map(|(side, rules)| side.covers(rules, name, timed));
+            let with_instants = instants? & other_instants?;
+            let [here, there] = [self, other].map(|side| {
+                let [ranges, instants] = side.sums.get(&name).copied().unwrap_or_default();
+                if with_instants { ranges + instants } else { ranges }
+            });
+            // Some writers cut kernels that overlap, so only the host's times must be equal.
+            let is_exact = timed && name.0.is_some_and(|layer| !is_on_device(layer));
+            (here.count != there.count || is_exact && here.times != there.times).then_some((
+                name,
+                here.count,
+                there.count,
+            ))
+        };
+        names.into_iter().filter_map(differs).collect()
+    }
+
+    /// Whether this output must have a name's ranges, and if so whether its instants too.
+    fn covers(&self, rules: &Rules<'_>, name: Name<'a>, timed: bool) -> Option<bool> {
+        // Outside the ledger's layers nothing says which format carries what; and a profile may
+        // name OpenMP's events in a way of its own.
+        let Some(layer) = name.0.filter(|&layer| timed || layer != Layer::Openmp) else {
+            return (timed && self.sums.contains_key(&name)).then_some(true);
+        };
+        let records = |instant| rules.unrecorded((layer, name.1), instant).is_none();
+        let is_kept = !self.source.capabilities.file_per_layer || self.contents.shows(layer);
+        (self.profiler.layers(self.located.format()).contains(&layer) && is_kept && records(false))
+            .then(|| records(true))
+    }
+}
+
+fn finding(other: &Output<'_>, differences: &[Difference<'_>]) -> Finding {
+    let first = differences.iter().take(EXAMPLES).map(|&((_, name), here, there)| CountPair {
+        name: name.to_owned(),
+        here,
+        there,
+    });
+    let other = other.located.path().display().to_string();
+    let cause =
+        Cause::FormatsDisagree { other, first: first.collect(), names: differences.len() as u64 };
+    let count = differences
+        .iter()
+        .map(|&(_, here, there)| here.abs_diff(there).max(1))
+        .fold(0, u64::saturating_add);
+    let (layer, name) = (differences.len() == 1).then_some(differences[0].0).unzip();
+    Finding::new(cause, count).about(layer.flatten(), name)
+}

@@ -1,0 +1,216 @@
+//! Crediting each ledger with the outputs that were held against it, and reporting on those.
+
+use std::sync::Arc;
+
+use tracewitness_profile::Profiler;
+use tracewitness_report::{
+    Answer, Cause, Checked, Evidence, Finding, NotChecked, Property, Reason,
+};
+use tracewitness_trace::Format;
+use tracewitness_trace::collections::{HashMap, HashSet, IdVec};
+
+use super::run::Run;
+use crate::checks::Comparison;
+use crate::digest::Owner;
+use crate::discover::{LedgerId, SourceId};
+use crate::names::is_local_call;
+
+/// An output that counts for its ledger.
+pub(super) struct Output {
+    pub(super) source: SourceId,
+    pub(super) format: Format,
+    pub(super) profiler: Arc<Profiler>,
+    pub(super) comparison: Comparison,
+    /// It is part of a merged file, and the rank has a file of its own too.
+    pub(super) is_copy: bool,
+}
+
+/// What one ledger has been given.
+#[derive(Default)]
+pub(super) struct Account {
+    pub(super) outputs: Vec<Output>,
+    /// Another finding already says why an output is absent.
+    pub(super) explained: bool,
+    /// An output that lay with it is some other run's.
+    pub(super) has_stale: bool,
+}
+
+impl Account {
+    pub(super) fn has(&self, format: Format) -> bool {
+        self.outputs.iter().any(|output| output.format == format)
+    }
+}
+
+pub(super) type Accounts = IdVec<LedgerId, Account>;
+
+pub(super) fn accounts(run: &Run<'_>) -> Accounts {
+    let mut accounts: Accounts = run.inventory.ledgers.iter().map(|_| Account::default()).collect();
+    let is_copy = run.copies();
+    for (id, located, source) in run.each() {
+        let Some(profiler) = run.profiler(id) else { continue };
+        for process in &source.processes {
+            let Some((ledger, mut comparison)) = process.ledger().zip(process.comparison.clone())
+            else {
+                continue;
+            };
+            let outputs = &mut accounts[ledger].outputs;
+            if let Some(first) = outputs.last_mut().filter(|first| {
+                first.source == id
+                    && process.pid.is_some()
+                    && comparison.compared > 0
+                    && first.comparison.compared > 0
+            }) {
+                first
+                    .comparison
+                    .findings
+                    .push(Finding::new(Cause::ProcessTwice, comparison.compared));
+                continue;
+            }
+            // On the ledger's own clock, the times prove which run it is of.
+            let has_no_proof = comparison.offset.is_some() || !source.capabilities.events;
+            if process.owner == Owner::Presumed(ledger) && has_no_proof {
+                comparison.not_checked.push(NotChecked::new(Reason::OwnerPresumed));
+            }
+            outputs.push(Output {
+                source: id,
+                format: located.format(),
+                profiler: profiler.clone(),
+                comparison,
+                is_copy: is_copy(id, process),
+            });
+        }
+    }
+    accounts
+}
+
+/// A local call that an output lacks is lost after all if another rank's output has such calls.
+pub(super) fn local_calls_lost(run: &Run<'_>, accounts: &mut Accounts) {
+    let gap = Answer::Skipped(Reason::LocalCall);
+    let mut recorded = HashSet::default();
+    for (id, account) in accounts.iter_enumerated() {
+        for output in &account.outputs {
+            let verified = output
+                .comparison
+                .table
+                .rows()
+                .filter(|row| row.answers.get(Property::Count) == Some(&Answer::Verified));
+            let local = verified.filter_map(|row| {
+                row.name.as_ref().filter(|name| is_local_call((row.layer, name)))
+            });
+            recorded.extend(
+                local.map(|name| (run.inventory.ledgers[id].run, output.format, name.clone())),
+            );
+        }
+    }
+    for (ledger, account) in
+        run.inventory.ledgers.iter().zip(accounts).filter(|(ledger, _)| !ledger.is_child)
+    {
+        for output in
+            account.outputs.iter_mut().filter(|output| !run.sources[output.source].damaged)
+        {
+            let Comparison { table, findings, .. } = &mut output.comparison;
+            for row in table.rows_mut().filter(|row| row.answers.get(Property::Count) == Some(&gap))
+            {
+                if row
+                    .name
+                    .clone()
+                    .is_some_and(|name| recorded.contains(&(ledger.run, output.format, name)))
+                {
+                    row.answers.revise_skipped(|p, _| {
+                        Some(if p == Property::Count {
+                            Answer::Faulty
+                        } else {
+                            Answer::Skipped(Reason::NoEventInPlace)
+                        })
+                    });
+                    let finding =
+                        Finding { expected: row.events, ..Finding::new(Cause::Lost, row.events) };
+                    findings.push(finding.about(Some(row.layer), row.name.as_deref()));
+                }
+            }
+        }
+    }
+}
+
+pub(super) fn report(run: &Run<'_>, accounts: &Accounts, evidence: &mut Evidence) {
+    let mut files: HashMap<SourceId, (Option<u32>, bool)> = HashMap::default();
+    let mut findings = Vec::new();
+    for (ledger, account) in run.inventory.ledgers.iter().zip(accounts) {
+        let (rank, child) =
+            (Some(ledger.header.rank), ledger.is_child.then_some(ledger.header.pid));
+        for output in &account.outputs {
+            let (source, file) =
+                (&run.sources[output.source], run.inventory.sources[output.source].path());
+            let only_rank = rank.filter(|_| source.processes.len() == 1 && !source.is_named_merged);
+            files.entry(output.source).or_insert((only_rank, true)).1 &= output.is_copy;
+            let own = output
+                .comparison
+                .findings
+                .iter()
+                .filter(|finding| !output.is_copy || is_news(finding, output, account));
+            findings.extend(own.map(|finding| Finding {
+                child,
+                ..run.place(finding.clone(), rank, output.source)
+            }));
+            if !output.is_copy {
+                evidence.not_checked.extend(
+                    output.comparison.not_checked.iter().map(|entry| entry.clone().at(rank, file)),
+                );
+                evidence.checked.push(Checked {
+                    rank,
+                    file: file.display().to_string(),
+                    format: output.format,
+                    profiler: output.profiler.name.clone(),
+                    version: output.profiler.version.as_ref().map(ToString::to_string),
+                    compared: output.comparison.compared,
+                });
+            }
+        }
+    }
+    for (id, located, source) in run.each() {
+        let Some(&(rank, is_copy)) = files.get(&id) else { continue };
+        let own = source.findings.iter().filter(|finding| !is_copy || finding.is_error());
+        evidence.findings.extend(own.map(|finding| run.place(finding.clone(), rank, id)));
+        evidence
+            .not_checked
+            .extend(is_copy.then(|| NotChecked::new(Reason::MergedCopy).at(None, located.path())));
+    }
+    evidence.findings.extend(one_for_each_rank(findings));
+}
+
+/// Whether a merged file has a fault that the rank's own file has not.
+fn is_news(finding: &Finding, copy: &Output, account: &Account) -> bool {
+    let originals =
+        account.outputs.iter().filter(|output| !output.is_copy && output.format == copy.format);
+    let is_same = |known: &Finding| {
+        (known.cause.word(), &known.name, known.count)
+            == (finding.cause.word(), &finding.name, finding.count)
+    };
+    finding.is_error() && !originals.flat_map(|output| &output.comparison.findings).any(is_same)
+}
+
+/// What a profiler gets wrong about a rank as a whole shows in all of its files, and its children's.
+fn one_for_each_rank(findings: Vec<Finding>) -> Vec<Finding> {
+    let (mut merged, mut firsts) = (Vec::<Finding>::new(), HashMap::default());
+    for finding in findings {
+        if !matches!(finding.cause, Cause::WrongRank { .. } | Cause::InheritedFromParent { .. }) {
+            merged.push(finding);
+            continue;
+        }
+        let first = *firsts.entry((finding.rank, finding.cause.word())).or_insert(merged.len());
+        match (merged.get_mut(first), &finding.cause) {
+            (None, _) => merged.push(Finding { child: None, ..finding }),
+            (
+                Some(Finding { cause: Cause::InheritedFromParent { children }, count, .. }),
+                Cause::InheritedFromParent { children: more },
+            ) => {
+                if !more.iter().all(|child| children.contains(child)) {
+                    children.extend(more);
+                    *count += finding.count;
+                }
+            }
+            (Some(_), _) => {}
+        }
+    }
+    merged
+}

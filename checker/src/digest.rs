@@ -1,0 +1,147 @@
+//! What examining leaves for concluding. It is owned and can be stored, and it holds no events
+//! apart from the ends of messages, so the work on a run can be divided.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use tracewitness_ledger::{Layer, Summary};
+use tracewitness_report::{Finding, Reason};
+use tracewitness_trace::{Capabilities, Message, Span};
+
+use crate::checks::Comparison;
+use crate::discover::{Inventory, LedgerId, SourceId};
+use crate::profilers::Writer;
+
+/// The result of examining all of an inventory, or a part of it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Digest {
+    pub(crate) inventory: Inventory,
+    /// Of the judged ledgers.
+    pub(crate) summaries: BTreeMap<LedgerId, Summary>,
+    pub(crate) sources: BTreeMap<SourceId, Examined>,
+    /// The kind and name of each processor in the inventory's lists.
+    pub(crate) agents: Vec<(String, String)>,
+}
+
+/// One source.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Examined {
+    /// `None` if it was not read.
+    pub(crate) writer: Option<Writer>,
+    pub(crate) capabilities: Capabilities,
+    /// Empty if it is not judged, for a reason in `not_checked`.
+    pub(crate) processes: Vec<ProcessDigest>,
+    /// Findings about the file as a whole. They count if it turns out to belong to the run.
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) not_checked: Vec<Reason>,
+    /// It may have lost events through damage.
+    pub(crate) damaged: bool,
+    /// The layers that it says its profiler was asked for.
+    pub(crate) asked: Option<Vec<Layer>>,
+    pub(crate) has_samples: bool,
+    /// Its counts are no counts of calls.
+    pub(crate) is_statistics: bool,
+    /// If there was a sampler, its frames are in this profile's counts.
+    pub(crate) shares_with_sampler: bool,
+    /// Its name ends in its rank, or in its pid.
+    pub(crate) is_numbered: bool,
+    /// Its name says that it merges the files of all ranks.
+    pub(crate) is_named_merged: bool,
+    /// Records by type, where a format has more than events.
+    pub(crate) records: Vec<(String, u64)>,
+}
+
+/// Whose events a process's part of a trace holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Owner {
+    /// The file names the process.
+    Proven(LedgerId),
+    /// Only a rank or a directory ties the two together.
+    Presumed(LedgerId),
+    /// It is some other process's.
+    Stranger,
+    /// Nothing in or about the file says whose it is.
+    #[default]
+    Unknown,
+}
+
+/// One process in a source.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct ProcessDigest {
+    pub(crate) owner: Owner,
+    pub(crate) pid: Option<u64>,
+    /// Present if the owner is a judged ledger.
+    pub(crate) comparison: Option<Comparison>,
+    /// The file was written before its owner's run began.
+    pub(crate) predates_owner: bool,
+    /// For another process's part: how many of its events are in layers of the ledger that it lies
+    /// with, and whether they are from the time of that run.
+    pub(crate) intruding: u64,
+    pub(crate) concurrent: bool,
+    /// Present if there are no ledgers.
+    pub(crate) contents: Option<Contents>,
+}
+
+impl ProcessDigest {
+    pub(crate) fn ledger(&self) -> Option<LedgerId> {
+        match self.owner {
+            Owner::Proven(ledger) | Owner::Presumed(ledger) => Some(ledger),
+            Owner::Stranger | Owner::Unknown => None,
+        }
+    }
+
+    /// The ledger that it was held against.
+    pub(crate) fn compared_with(&self) -> Option<LedgerId> {
+        self.ledger().filter(|_| self.comparison.is_some())
+    }
+}
+
+/// What a process's part of a trace holds.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Contents {
+    /// In a format without one, the lowest thread id: that of the main thread, if it has events.
+    pub(crate) pid: Option<u64>,
+    pub(crate) host: Option<String>,
+    pub(crate) rank: Option<u32>,
+    pub(crate) extent: Option<Span>,
+    pub(crate) messages: Option<Vec<Message>>,
+    /// How often it made each collective call on the world; `None` if the trace cannot tell.
+    pub(crate) collectives: Option<BTreeMap<String, u64>>,
+    pub(crate) labels: Vec<LabelContents>,
+}
+
+impl Contents {
+    pub(crate) fn shows(&self, layer: Layer) -> bool {
+        self.labels.iter().any(|label| label.layer == Some(layer))
+    }
+}
+
+/// The events of one category and name.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct LabelContents {
+    pub(crate) layer: Option<Layer>,
+    pub(crate) category: String,
+    pub(crate) name: String,
+    pub(crate) ranges: Sum,
+    pub(crate) instants: Sum,
+    /// The names of the arguments that any of them has.
+    pub(crate) arguments: BTreeSet<String>,
+}
+
+/// A count of events, and a hash of their times that does not depend on their order.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Sum {
+    pub(crate) count: u64,
+    pub(crate) times: u64,
+}
+
+impl std::ops::Add for Sum {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            count: self.count.saturating_add(other.count),
+            times: self.times.wrapping_add(other.times),
+        }
+    }
+}

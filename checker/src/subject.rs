@@ -1,0 +1,96 @@
+//! What is compared: one process's part of a trace, and its ledger.
+
+use tracewitness_ledger::{Header, Layer};
+use tracewitness_profile::{Profiler, Rules};
+use tracewitness_trace::collections::IdVec;
+use tracewitness_trace::{Format, Harm, LabelId, Process, Time, Trace};
+
+use crate::names::is_on_device;
+use crate::truth::Truth;
+
+/// A trace, with what its profiler's data says about it.
+pub(crate) struct Reading<'a> {
+    pub(crate) trace: &'a Trace,
+    pub(crate) format: Format,
+    pub(crate) profiler: &'a Profiler,
+    pub(crate) rules: Rules<'a>,
+    pub(crate) layers: IdVec<LabelId, Option<Layer>>,
+}
+
+impl<'a> Reading<'a> {
+    pub(crate) fn new(trace: &'a Trace, format: Format, profiler: &'a Profiler) -> Self {
+        let rules = Rules::new(profiler, format, trace);
+        Self { trace, format, profiler, layers: rules.classify(trace), rules }
+    }
+
+    /// How far outside its bracket an event of a layer may lie.
+    pub(crate) fn tolerance(&self, layer: Layer) -> Time {
+        self.profiler.tolerance(is_on_device(layer)) + self.trace.rounding
+    }
+
+    pub(crate) fn is_sample(&self, label: LabelId) -> bool {
+        self.rules.lists(|output| &output.samples, self.trace.category(label))
+    }
+
+    pub(crate) fn has_samples(&self) -> bool {
+        self.layers.keys().any(|label| self.is_sample(label))
+    }
+
+    /// Whether it is a profile of samples alone, which says nothing of calls.
+    pub(crate) fn has_only_samples(&self) -> bool {
+        !self.layers.is_empty() && self.layers.keys().all(|label| self.is_sample(label))
+    }
+
+    /// Whether none of its counts is a count of calls.
+    pub(crate) fn has_only_statistics(&self) -> bool {
+        let is_statistic = |(category, _)| self.rules.lists(|output| &output.statistics, category);
+        !self.layers.is_empty() && self.trace.labels().all(is_statistic)
+    }
+}
+
+/// How many missing events a file's damage can account for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Loss {
+    AtMost(u64),
+    Unbounded,
+}
+
+impl Loss {
+    pub(crate) fn of(trace: &Trace) -> Self {
+        trace.damage.iter().fold(Self::AtMost(0), |loss, damage| match damage.kind.harm() {
+            Harm::None => loss,
+            Harm::OneEvent => loss.plus(damage.count),
+            Harm::Unknown => Self::Unbounded,
+        })
+    }
+
+    pub(crate) fn plus(self, events: u64) -> Self {
+        match self {
+            Self::AtMost(most) => Self::AtMost(most.saturating_add(events)),
+            Self::Unbounded => self,
+        }
+    }
+
+    pub(crate) fn covers(self, events: u64) -> bool {
+        !matches!(self, Self::AtMost(most) if most < events)
+    }
+
+    pub(crate) fn is_nothing(self) -> bool {
+        self == Self::AtMost(0)
+    }
+}
+
+/// One output and its ledger.
+#[derive(Clone, Copy)]
+pub(crate) struct Subject<'a> {
+    pub(crate) reading: &'a Reading<'a>,
+    pub(crate) process: &'a Process,
+    pub(crate) header: &'a Header,
+    pub(crate) truth: &'a Truth,
+    /// The pid of the rank, if the ledger is that of one of its children.
+    pub(crate) parent: Option<u64>,
+    /// Whether a thread id is another rank's.
+    pub(crate) is_foreign: &'a (dyn Fn(u64) -> bool + Sync),
+    pub(crate) loss: Loss,
+    pub(crate) with_timelines: bool,
+}
