@@ -1,4 +1,5 @@
-# The environments of rocprofiler-systems' tests. A tree given with --cases can use them too.
+# The environments of rocprofiler-systems' tests, and three of our own. A tree given with --cases
+# can use them too.
 environments: 1
 sets:
   omp:
@@ -87,6 +88,29 @@ sets:
 
   rocpd:
     about: To be listed after another set.
-    only_if: {gpu: amd, rocm_min_version: 7.0}
+    only_if: {gpu: amd, profiler_min_version: 1.2.1}
     env:
       ROCPROFSYS_USE_ROCPD: ON
+
+  database:
+    about: The same without a GPU. The database of version 1.2.0 has no host calls.
+    only_if: {profiler_min_version: 1.2.1}
+    env:
+      ROCPROFSYS_USE_ROCPD: ON
+
+  ranges:
+    about: Ranges and calls, without samples, and a file for each process.
+    extends: base
+    env:
+      ROCPROFSYS_USE_PID: ON
+      ROCPROFSYS_USE_SAMPLING: OFF
+      ROCPROFSYS_USE_PROCESS_SAMPLING: OFF
+
+  instrumented:
+    about: >
+      The functions that rocprof-sys-instrument leaves alone. Rust's std has a pthread-key
+      destructor, and the `_version` functions have AVX loops: qualify/key-destructor and
+      qualify/avx-loop show what instrumenting those does. In the other libraries Dyninst misses
+      the exits behind jump tables.
+    env:
+      ROCPROFSYS_REGEX_EXCLUDE: '(std|core|alloc|clap_builder|serde_json)::|_version'

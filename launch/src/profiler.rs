@@ -1,7 +1,7 @@
 //! The profilers that can be run: those whose data file has a `[launch]` table.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use tracewitness_ledger::Layer;
 use tracewitness_profile::launch::Launch;
@@ -12,8 +12,18 @@ use crate::base::template::{self, ENV_PLACEHOLDERS};
 
 /// The mode, and the profiler's name, of a run without a profiler.
 pub(crate) const BASELINE: &str = "baseline";
-const PLACEHOLDERS: &[&str] =
-    &["program", "args", "options", "layers", "out", "workload", "mpi", "rank", "rank_variable"];
+const PLACEHOLDERS: &[&str] = &[
+    "program",
+    "args",
+    "options",
+    "layers",
+    "out",
+    "workload",
+    "mpi",
+    "rank",
+    "rank_variable",
+    "prefix",
+];
 
 /// One version of a profiler, or all of them at once, with the way to run it.
 #[derive(Clone)]
@@ -49,9 +59,16 @@ impl<'a> Runnable<'a> {
     fn validate(&self) -> Result<(), String> {
         let launch = self.launch();
         launch.commands().flatten().try_for_each(|word| template::check(word, PLACEHOLDERS))?;
-        launch.env.values().try_for_each(|value| template::check(value, ENV_PLACEHOLDERS))?;
+        let of_modes = launch.modes.values().flat_map(|mode| [&mode.env, &mode.prepare_env]);
+        let mut values = of_modes.chain([&launch.env]).flat_map(|env| env.values());
+        let known = [ENV_PLACEHOLDERS, &["prefix"]].concat();
+        values.try_for_each(|value| template::check(value, &known))?;
         let setup = launch.setup_errors.iter().map(|error| &error.pattern);
-        let mut patterns = launch.abort_patterns.iter().chain(setup);
+        let mut patterns = launch
+            .abort_patterns
+            .iter()
+            .chain(setup)
+            .chain(self.data.all_defects().iter().flat_map(|defect| &defect.log));
         patterns.try_for_each(|own| regex_syntax::parse(own).map(drop).map_err(|e| e.to_string()))
     }
 }
@@ -85,6 +102,20 @@ impl Profilers {
     pub(crate) fn modes(&self) -> impl Iterator<Item = &str> {
         let tables = self.0.iter().flat_map(|file| &file.any_version().launch);
         tables.flat_map(|launch| launch.modes.keys()).map(String::as_str).chain([BASELINE])
+    }
+
+    /// Each as `PROFILER/ID`. A user's file that replaces a built-in one need not list the same
+    /// defects, so the built-in cases may still name those.
+    pub(crate) fn defects(&self) -> Vec<String> {
+        static BUILT_IN: LazyLock<Option<Catalogue>> = LazyLock::new(|| Catalogue::load(&[]).ok());
+        let is_replaced = self.0.iter().any(|file| file.own_text().is_some());
+        let built_in = is_replaced.then(|| BUILT_IN.as_ref()).flatten();
+        let files = self.0.iter().chain(built_in.into_iter().flat_map(Catalogue::iter));
+        let ids = |file: &ProfilerFile| -> Vec<String> {
+            let defects = file.any_version().all_defects().iter();
+            defects.map(|defect| format!("{}/{}", file.name(), defect.id)).collect()
+        };
+        files.flat_map(ids).collect()
     }
 
     pub(crate) fn named(&self, name: &str) -> Option<Runnable<'_>> {

@@ -31,6 +31,8 @@ pub struct Defect {
     pub kind: Option<Kind>,
     /// For users' own files: a pattern for the finding's message.
     pub says: Option<String>,
+    /// Of a crash, a hang or a wrong result: a pattern that the job's log must match.
+    pub log: Option<String>,
     layer: Option<Layer>,
     #[serde(default)]
     names: Patterns,
@@ -65,9 +67,12 @@ impl Defect {
         self.versions.parse::<Versions>().ok().is_none_or(|range| range.contains(version))
     }
 
-    /// Whether a finding is one of those that it causes.
+    /// Whether a finding is one of those that it causes. Nothing in a wrong result points to one
+    /// defect, so only a case that provokes it can claim that.
     pub fn explains(&self, finding: &Finding) -> bool {
-        (self.causes.is_empty() || self.causes.iter().any(|word| word == finding.cause.word()))
+        finding.kind() != Kind::WrongResult
+            && (self.causes.is_empty()
+                || self.causes.iter().any(|word| word == finding.cause.word()))
             && self.kind.is_none_or(|kind| kind == finding.kind())
             && (self.layer.is_none() || self.layer == finding.layer)
             && (self.formats.is_empty()

@@ -37,6 +37,9 @@ pub struct Launch {
     /// Variables that it does not get from the caller's shell, with `*` and `?`.
     #[serde(default)]
     pub unset: Vec<String>,
+    /// Variables that it does get from there, though `unset` has a pattern for them.
+    #[serde(default)]
+    pub inherited: Vec<String>,
     /// Patterns for messages in the log that fail a case.
     #[serde(default)]
     pub abort_patterns: Vec<String>,
@@ -85,6 +88,12 @@ pub struct SetupError {
 pub struct Mode {
     /// Runs first, once, without the launcher.
     pub prepare: Option<Vec<String>>,
+    /// Further variables for that command alone.
+    #[serde(default)]
+    pub prepare_env: BTreeMap<String, String>,
+    /// Further variables for all of its commands.
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
     /// Runs on each rank.
     pub run: Vec<String>,
     /// Runs afterwards, once for each rank.

@@ -46,7 +46,29 @@ pub fn json_line(value: &impl Serialize) -> String {
     json(&serde_json::to_string(value).expect("reports have only string keys")) + "\n"
 }
 
+/// A word that a POSIX shell reads back unchanged, and that is safe to show.
+pub fn word(word: &str) -> String {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "_-+=./,:@%".contains(c);
+    if !word.is_empty() && word.chars().all(plain) {
+        return word.to_owned();
+    }
+    let mut quoted = String::from("'");
+    for c in word.chars() {
+        match c {
+            '\'' => quoted += r"'\''",
+            // A command substitution would drop a newline.
+            _ if is_unsafe(c) && c != '\n' => {
+                let octal: String =
+                    c.to_string().bytes().map(|byte| format!("\\{byte:03o}")).collect();
+                quoted += &format!(r#"'"$(printf '{octal}')"'"#);
+            }
+            _ => quoted.push(c),
+        }
+    }
+    quoted + "'"
+}
+
 /// Words as one shell command.
 pub fn command(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    shell_words::join(words)
+    words.into_iter().map(|own| word(own.as_ref())).collect::<Vec<_>>().join(" ")
 }

@@ -8,7 +8,8 @@ expect: [kernel, copy]
 backend:
   hip:
     requires: {gpu: amd}
-    profiler: rocprofv3
+    profiler:
+      rocprofv3: {mode: [trace, other_formats]}
   cuda:
     requires: {gpu: nvidia}
     profiler: nsys

@@ -7,12 +7,11 @@ marks: [pre_checkin, qualify]
 timeout: 120
 expect: mpi
 profiler:
-  rocprof-sys: {environment: mpip}
+  rocprof-sys: {environment: [mpip, database]}
   rocprofv3: {expect: marker}
   nsys: {expect: [mpi, marker]}
   others:
-xfail:
+provokes:
   # Under MPICH the ranks start their clocks so close together that they agree in some runs.
-  - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: clock-skew, min_ranks: 2,
-     sometimes: {mpi_implementation: mpich}}
-  - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: wrong-argument, says: "*communicator is the world*", min_ranks: 2}
+  - {defect: eztrace/clock-skew, only_if: {min_ranks: 2}, sometimes: {mpi_implementation: mpich}}
+  - {defect: eztrace/duplicate-is-world, only_if: {min_ranks: 2}}

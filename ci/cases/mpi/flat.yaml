@@ -13,5 +13,7 @@ mode:
   sampling:
   binary_rewrite:
     options: [-e, -v, 2, --label, file, line, args, --min-instructions, 0]
+    environment: instrumented
+    contains: {file: rank.0/wall_clock*.txt, pattern: '(>>> |\|_)tracewitness_workloads::'}
     pass: '>>> mpi-example\.inst.*>>> MPI_Init_thread.*>>> pthread_create.*>>> MPI_Comm_size.*>>> MPI_Comm_rank.*>>> MPI_Barrier.*>>> MPI_Alltoall'
   sys_run:

@@ -5,18 +5,29 @@ ranks: 2
 environment: base
 env:
   ROCPROFSYS_VERBOSE: 1
-  ROCPROFSYS_TRACE_LEGACY: ON
-  ROCPROFSYS_PERFETTO_COMBINE_TRACES: ON
   # Only traces in one directory are merged.
   ROCPROFSYS_OUTPUT_PATH: "{out}"
 timeout: 120
 expect: mpi
-profiler: rocprof-sys
+profiler:
+  rocprof-sys:
+    requires: {profiler_min_version: 1.0.2}
+    # The checker holds this file against every rank.
+    files: merged.p*
+    for_versions:
+      before 1.10:
+        env: {ROCPROFSYS_TRACE_LEGACY: ON, ROCPROFSYS_PERFETTO_COMBINE_TRACES: ON}
+      from 1.10:
+        env: {ROCPROFSYS_MERGE_PERFETTO_FILES: ON}
 mode:
   baseline:
   sampling:
   binary_rewrite:
     options: [-e, -v, 2, --label, file, line, --min-instructions, 0]
-    pass: 'Successfully executed: .+rocprof-sys-merge-output\.sh'
+    environment: instrumented
+    contains: {file: wall_clock*.txt, pattern: '(>>> |\|_)tracewitness_workloads::'}
     fail: [Script not found, Failed to execute]
+    # Later versions may merge without the script.
+    for_versions:
+      before 1.10: {pass: 'Successfully executed: .+rocprof-sys-merge-output\.sh'}
   sys_run:

@@ -6,8 +6,7 @@ workload:
   allgather:
   allreduce: {marks: smoke}
   bcast:
-    xfail:
-      - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: wrong-argument, name: MPI_Irecv, says: "*no arguments*", min_ranks: 2}
+    provokes: {defect: eztrace/wait-without-message, only_if: {min_ranks: 2}}
   reduce:
   scatter-gather:
   send-recv:
@@ -22,12 +21,13 @@ profiler:
     mode:
       binary_rewrite:
         options: [-e, -v, 2, --label, file, line, --min-instructions, 0]
+        environment: instrumented
+        contains: {file: rank.0/wall_clock*.txt, pattern: '(>>> |\|_)tracewitness_workloads::'}
       sys_run:
   # It has no MPI tracing, but sees the range around each call.
   rocprofv3: {expect: marker}
   nsys: {expect: [mpi, marker]}
   others:
-xfail:
+provokes:
   # Under MPICH the ranks start their clocks so close together that they agree in some runs.
-  - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: clock-skew, min_ranks: 2,
-     sometimes: {mpi_implementation: mpich}}
+  - {defect: eztrace/clock-skew, only_if: {min_ranks: 2}, sometimes: {mpi_implementation: mpich}}

@@ -10,8 +10,10 @@ timeout: 180
 expect: openmp
 profiler:
   rocprof-sys:
-    requires: {rocm_min_version: 6.4, links: libomp}
+    requires: {profiler_min_version: 1.0, links: libomp}
     mode:
       sampling:
       binary_rewrite:
         options: [-e, -v, 2, --instrument-loops]
+        environment: instrumented
+        contains: {file: rank.0/wall_clock*.txt, pattern: '\|_tracewitness_workloads::[^|]*\[loop#'}

@@ -8,16 +8,20 @@ env: {ROCPROFSYS_COUT_OUTPUT: ON}
 expect: openmp
 profiler:
   rocprof-sys:
-    requires: {rocm_min_version: 6.4, links: libomp}
+    requires: {profiler_min_version: 1.0, links: libomp}
     mode:
       sampling:
       binary_rewrite:
         options: [-e, -v, 2, --instrument-loops]
-        pass: omp_parallel
+        environment: instrumented
+        contains: {file: rank.0/wall_clock*.txt, pattern: '(>>> |\|_)tracewitness_workloads::'}
+        pass: ompt?_parallel
       runtime_instrument:
         options: [-e, -v, 2, --label, return, args]
-        pass: omp_parallel
+        environment: instrumented
+        contains: {file: rank.0/wall_clock*.txt, pattern: '(>>> |\|_)tracewitness_workloads::'}
+        pass: ompt?_parallel
       sys_run:
-        pass: omp_parallel
+        pass: ompt?_parallel
   uftrace:
   others: {requires: {links: libomp}}

@@ -10,9 +10,8 @@ profiler:
   uftrace:
   perf: {expect: []}
   # These need OMPT, which GCC's runtime lacks.
-  rocprof-sys: {environment: ompt, requires: {links: libomp}}
+  rocprof-sys: {environment: [ompt, database], requires: {links: libomp}}
   others: {requires: {links: libomp}}
-xfail:
+provokes:
   # Under MPICH the ranks start their clocks so close together that they agree in some runs.
-  - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: clock-skew, min_ranks: 2,
-     sometimes: {mpi_implementation: mpich}}
+  - {defect: eztrace/clock-skew, only_if: {min_ranks: 2}, sometimes: {mpi_implementation: mpich}}

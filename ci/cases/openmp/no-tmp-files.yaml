@@ -3,7 +3,7 @@ about: Samples are kept in memory, and still reach the output.
 workload: openmp-cg
 threads: 2
 marks: no_tmp_files
-requires: {rocm_min_version: 6.4}
+requires: {profiler_min_version: 1.0}
 environment: no-tmp
 profiler: rocprof-sys
 mode: sampling
@@ -15,5 +15,5 @@ pass:
   - sampling_wall_clock\.(json|txt)
 files: ["rank.0/sampling_percent.*", "rank.0/sampling_cpu_clock.*", "rank.0/sampling_wall_clock.*"]
 checks:
-  - file: rank.0/perfetto-trace*.proto
+  - file: rank.0/perfetto-trace*.p*
     checker: [perfetto, -i, "{file}"]

@@ -6,7 +6,7 @@ workload:
     # Under uftrace, libomptarget finds its plugins only through LD_LIBRARY_PATH.
     profiler:
       eztrace: {requires: {links: libomp}}
-  openmp-fortran-offload: {marks: fortran}
+  openmp-fortran-offload: {marks: fortran, args: --allow-host}
 threads: 2
 marks: pre_checkin
 timeout: 120

@@ -10,5 +10,5 @@ expect: openmp
 profiler:
   uftrace:
   # These need OMPT, which GCC's runtime lacks.
-  rocprof-sys: {environment: ompt, requires: {links: libomp}}
+  rocprof-sys: {environment: [ompt, database], requires: {links: libomp}}
   others: {requires: {links: libomp}}

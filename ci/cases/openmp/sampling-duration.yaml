@@ -3,7 +3,7 @@ about: Sampling starts late and stops early, at the rates that were asked for.
 workload: [openmp-cg, openmp-lu]
 threads: 2
 marks: sampling_duration
-requires: {rocm_min_version: 6.4}
+requires: {profiler_min_version: 1.0}
 environment: duration
 # rocprof-sys 1.2 prints these messages only at this level.
 env: {ROCPROFSYS_VERBOSE: 2}

@@ -9,5 +9,5 @@ environment: [target, rocpd]
 expect: [openmp, kernel]
 profiler:
   rocprof-sys:
-    requires: {rocm_min_version: 6.4, links: libomp}
+    requires: {profiler_min_version: 1.0, links: libomp}
     mode: [sampling, sys_run]

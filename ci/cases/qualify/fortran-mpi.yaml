@@ -6,9 +6,10 @@ ranks: 2
 timeout: 120
 expect: mpi
 profiler:
-  rocprof-sys: {environment: mpip}
+  rocprof-sys: {environment: [mpip, database]}
   rocprofv3: {expect: marker}
   others:
-xfail:
-  - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: clock-skew, min_ranks: 2,
-     sometimes: {mpi_implementation: mpich}}
+provokes:
+  # Under MPICH the ranks start their clocks so close together that they agree in some runs.
+  - {defect: eztrace/clock-skew, only_if: {min_ranks: 2}, sometimes: {mpi_implementation: mpich}}
+  - {defect: rocprof-sys/fortran-mpi, only_if: {mpi_implementation: openmpi}}

@@ -6,6 +6,6 @@ requires: gpu
 timeout: 120
 expect: kernel
 profiler:
-  rocprofv3: {requires: {gpu: amd}}
-  rocprof-sys: {environment: target, requires: {gpu: amd}}
+  rocprofv3: {requires: {gpu: amd}, mode: [trace, other_formats]}
+  rocprof-sys: {environment: [target, database], requires: {gpu: amd}}
   nsys: {requires: {gpu: nvidia}}

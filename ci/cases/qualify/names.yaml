@@ -4,4 +4,10 @@ workload: stress
 args: names
 timeout: 120
 expect: marker
-profiler: others
+profiler:
+  rocprof-sys: {environment: [ranges, database]}
+  rocprofv3:
+    mode:
+      trace: {provokes: rocprofv3/rocpd-abort}
+      other_formats: {provokes: rocprofv3/csv-quote}
+  others:

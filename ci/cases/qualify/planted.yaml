@@ -9,3 +9,4 @@ profiler:
   perf: {mode: json}
   rocprof-sys: {environment: cpu-sampling, mode: sampling}
   others:
+provokes: rocprof-sys/innermost-frame

@@ -6,4 +6,6 @@ ranks: 2
 timeout: 120
 profiler:
   uftrace: {expect: mpi}
+  rocprof-sys: {expect: marker, environment: [ranges, database]}
+  rocprofv3: {expect: marker, mode: [trace, other_formats]}
   others: {expect: marker}

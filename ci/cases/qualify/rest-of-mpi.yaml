@@ -6,15 +6,14 @@ ranks: 2
 timeout: 120
 expect: mpi
 profiler:
-  rocprof-sys: {environment: mpip}
+  rocprof-sys: {environment: [mpip, database]}
   rocprofv3: {expect: marker}
   others:
-xfail:
-  - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: clock-skew, min_ranks: 2,
-     sometimes: {mpi_implementation: mpich}}
-  - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: missing, name: MPI_Mprobe}
-  - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: missing, name: MPI_Mrecv}
-  - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: wrong-argument, name: MPI_Irecv, says: "*no arguments*"}
-  - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: wrong-argument, name: MPI_Sendrecv, says: "*no arguments*"}
-  - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: wrong-argument, name: MPI_Iallreduce, says: "*no arguments*"}
-  - {profiler: eztrace, versions: 2.0 to 2.2.1, finding: wrong-argument, says: "*communicator is the world*"}
+provokes:
+  # Under MPICH the ranks start their clocks so close together that they agree in some runs.
+  - {defect: eztrace/clock-skew, only_if: {min_ranks: 2}, sometimes: {mpi_implementation: mpich}}
+  - eztrace/matched-probes
+  - eztrace/wait-without-message
+  - eztrace/calls-without-records
+  - eztrace/duplicate-is-world
+  - {defect: rocprof-sys/rank-from-last-communicator, only_if: {min_ranks: 2}}

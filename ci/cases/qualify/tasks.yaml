@@ -6,8 +6,12 @@ threads: 2
 timeout: 120
 expect: openmp
 profiler:
-  rocprofv3: {expect: marker}
+  rocprofv3:
+    expect: marker
+    for_versions:
+      from 1.3.5: {expect: [openmp, marker], requires: {links: libomp}}
   uftrace:
   # These need OMPT, which GCC's runtime lacks.
-  rocprof-sys: {environment: ompt, requires: {links: libomp}}
+  rocprof-sys: {environment: [ompt, database], requires: {links: libomp}}
   others: {requires: {links: libomp}}
+provokes: rocprof-sys/ompt-tasks

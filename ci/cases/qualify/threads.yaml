@@ -5,4 +5,6 @@ args: threads
 timeout: 120
 profiler:
   uftrace: {expect: mpi}
+  rocprof-sys: {expect: marker, environment: [ranges, database]}
+  rocprofv3: {expect: marker, mode: [trace, other_formats]}
   others: {expect: marker}

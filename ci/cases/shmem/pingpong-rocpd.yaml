@@ -2,5 +2,5 @@ case: 1
 about: The database has the category shmem.
 depends_on: pingpong
 mode: sys_run
-requires: {gpu: amd, rocm_min_version: 7.0}
+requires: {gpu: amd, format: rocpd}
 rules: pingpong.json

@@ -1,10 +1,11 @@
 case: 1
-about: rocprofv3 traces the nine on-stream operations of rocSHMEM.
+about: rocprofv3 traces the on-stream operations of rocSHMEM.
 workload: rocshmem-demo
 backend: rocshmem
 ranks: 2
 marks: integration-tests
-requires: {gpu: amd}
+# ROCm's rocSHMEM opens Open MPI's library at run time.
+requires: {gpu: amd, mpi_implementation: openmpi}
 env:
   OMPI_ALLOW_RUN_AS_ROOT: 1
   OMPI_ALLOW_RUN_AS_ROOT_CONFIRM: 1
@@ -12,7 +13,8 @@ timeout: 60
 expect: shmem
 profiler:
   rocprofv3:
-    options: [--log-level, env]
+    # ROCm's validator knows the files by this name.
+    options: [-o, out, --log-level, env]
     files:
       - "{workload}-trace/rank.{rank}/out_results.json"
       - "{workload}-trace/rank.{rank}/out_results.db"

@@ -199,7 +199,8 @@ impl Draft {
         if let Some(plain) = &mut baseline
             && !plain.axis(Axis::Mode).is_none_or(is_baseline)
         {
-            (plain.pass, plain.fail, plain.files, plain.checks) = (None, None, None, None);
+            (plain.pass, plain.fail, plain.files, plain.contains, plain.checks) =
+                Default::default();
         }
         Case { id, marks, point, settings, baseline: baseline.map(Box::new), ..stem.clone() }
     }
@@ -208,7 +209,9 @@ impl Draft {
 fn marks(of_file: &BTreeSet<String>, point: &Point, settings: &Settings) -> BTreeSet<String> {
     let launcher = settings.launcher.unwrap_or(LauncherKind::Mpi).into();
     let is_validated = point.profiler.is_some() && !settings.expected().is_empty();
-    let has_defect = settings.known_defects().any(|d| Some(&d.profiler) == point.profiler.as_ref());
+    let described = settings.known_defects().map(|defect| &defect.profiler);
+    let mut with_defects = described.chain(settings.provokes.iter().map(|own| &own.profiler));
+    let has_defect = with_defects.any(|name| Some(name) == point.profiler.as_ref());
     let facts = [
         (launcher, point.ranks.is_some()),
         ("validate", is_validated),

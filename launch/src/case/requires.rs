@@ -2,6 +2,7 @@
 
 use strum::{EnumString, IntoStaticStr, VariantNames};
 use tracewitness_profile::Version;
+use tracewitness_trace::Format;
 
 use crate::base::error::Mistake;
 use crate::base::expression::Expression;
@@ -22,6 +23,8 @@ enum Key {
     AmdgpuMinVersion,
     AmdsmiMinVersion,
     OshrunMinVersion,
+    ProfilerMinVersion,
+    Format,
     Mpi,
     Shmem,
     MpiImplementation,
@@ -40,6 +43,9 @@ pub(crate) enum Need {
     GpuCategory(Expression, String),
     TargetArch,
     MinVersion(Component, Version),
+    /// These two hold for the case's own profiler, and so for any case without one.
+    ProfilerVersion(Version),
+    Format(Format),
     Launcher(LauncherKind),
     MpiFamily(MpiFamily),
     /// Without a launcher the case runs as one process.
@@ -85,7 +91,12 @@ impl Requires {
         let named = self.0.iter().filter(|(_, need)| {
             !matches!(
                 need,
-                Need::MinRanks(_) | Need::MaxRanks(_) | Need::Succeeds(_) | Need::Links(_)
+                Need::MinRanks(_)
+                    | Need::MaxRanks(_)
+                    | Need::Succeeds(_)
+                    | Need::Links(_)
+                    | Need::ProfilerVersion(_)
+                    | Need::Format(_)
             )
         });
         named.map(|(key, _)| *key).chain(self.gpus().map(|_| Key::Gpu.into()))
@@ -129,6 +140,8 @@ impl Need {
             Key::AmdgpuMinVersion => Self::MinVersion(Component::Amdgpu, given()?.parse()?),
             Key::AmdsmiMinVersion => Self::MinVersion(Component::AmdSmi, given()?.parse()?),
             Key::OshrunMinVersion => Self::MinVersion(Component::Oshrun, given()?.parse()?),
+            Key::ProfilerMinVersion => Self::ProfilerVersion(given()?.parse()?),
+            Key::Format => Self::Format(given()?.parse()?),
             Key::MpiImplementation => Self::MpiFamily(given()?.variant("MPI")?),
             Key::MinRanks => Self::MinRanks(given()?.positive()?),
             Key::MaxRanks => Self::MaxRanks(given()?.positive()?),

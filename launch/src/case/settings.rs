@@ -1,11 +1,12 @@
 //! The keys of a case. They may stand at the top of the file, or below a value of an axis.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
 use strum::{EnumCount, VariantArray, VariantNames};
 use tracewitness_ledger::Layer;
-use tracewitness_profile::Versions;
+use tracewitness_profile::{Version, Versions};
 
 use super::tree::Tree;
 use super::{Environments, Requires};
@@ -14,7 +15,7 @@ use crate::base::platform::LauncherKind;
 use crate::base::template::ENV_PLACEHOLDERS;
 use crate::base::yaml::Node;
 use crate::profiler::Profilers;
-use crate::stored::{Check, Defect, Finding};
+use crate::stored::{Check, Contents, Defect};
 
 /// As a profiler: every one that the case does not name and that traces the expected layers.
 pub(super) const OTHERS: &str = "others";
@@ -43,6 +44,18 @@ pub(super) struct Choice {
     pub(super) value: String,
     pub(super) line: usize,
     pub(super) settings: Option<Box<Settings>>,
+}
+
+/// An entry of `provokes`.
+#[derive(Clone, Debug)]
+pub(crate) struct Provocation {
+    pub(crate) profiler: String,
+    /// Its id in that profiler's file.
+    pub(crate) defect: String,
+    /// Elsewhere the case does not provoke it.
+    pub(crate) only_if: Requires,
+    /// Where this is met, it shows in some runs only.
+    pub(crate) sometimes: Option<Requires>,
 }
 
 /// An entry of `xfail`.
@@ -124,6 +137,7 @@ settings! { |reader, node|
     fail: Option<Vec<String>> = node.list(pattern),
     abort_patterns: Option<bool> = node.flag(),
     files: Option<Vec<String>> = node.list(file_pattern),
+    contains: Option<Vec<Contents>> = node.list(contents),
     ledger: Option<bool> = node.flag(),
     expect: Option<Vec<Layer>> = node.list(layer),
     /// Whether samples are held against planted time.
@@ -137,6 +151,9 @@ settings! { |reader, node|
     marks: Vec<String> = node.strings(),
     requires: Requires = Requires::read(node),
     xfail: Vec<ExpectedFailure> = reader.expected_failures(node),
+    provokes: Vec<Provocation> = node.list(|entry| reader.provocation(entry)),
+    /// Keys that hold only for some versions of the profiler. They apply after all others.
+    for_versions: Vec<(Versions, Settings)> = reader.for_versions(node),
 }
 
 impl Merge for Requires {
@@ -157,6 +174,7 @@ impl Settings {
     pub(super) fn checks_something(&self) -> bool {
         [&self.pass, &self.fail, &self.files].into_iter().flatten().any(|list| !list.is_empty())
             || !self.expected().is_empty()
+            || self.contains.as_ref().is_some_and(|contents| !contents.is_empty())
             || self.rules.as_ref().is_some_and(|rules| !rules.is_empty())
             || self.checks.as_ref().is_some_and(|checks| !checks.is_empty())
     }
@@ -166,6 +184,17 @@ impl Settings {
             ExpectedFailure::Any => None,
             ExpectedFailure::Defect(defect) => Some(&**defect),
         })
+    }
+
+    /// With the keys for one version of the profiler. One that is unknown is taken for the newest.
+    pub(crate) fn for_version(&self, version: Option<&Version>) -> Cow<'_, Self> {
+        let mut settings = Cow::Borrowed(self);
+        for (range, later) in &self.for_versions {
+            if version.map_or(matches!(range, Versions::From(_)), |own| range.contains(own)) {
+                settings.to_mut().merge(later);
+            }
+        }
+        settings
     }
 
     pub(super) fn with(mut self, choice: &Choice) -> Self {
@@ -209,6 +238,34 @@ impl Reader<'_> {
 
     fn environment(&self, node: &Node) -> Result<String, Mistake> {
         node.one_of("environment", &self.environments.names().collect::<Vec<_>>())
+    }
+
+    fn for_versions(&self, node: &Node) -> Result<Vec<(Versions, Settings)>, Mistake> {
+        // A case's marks and scenario are settled before any version is known.
+        let settled = ["marks", "scenario", "xfail", "for_versions"];
+        let keys: Vec<&str> =
+            Settings::KEYS.iter().copied().filter(|key| !settled.contains(key)).collect();
+        let read = |(range, own): &(Node, Node)| {
+            Ok((range.parse()?, Settings::read_keys(self, own.only(&keys)?)?))
+        };
+        node.entries()?.iter().map(read).collect()
+    }
+
+    /// `PROFILER/ID`, or a map with that as its `defect`.
+    fn provocation(&self, node: &Node) -> Result<Provocation, Mistake> {
+        let name = match node.is_map() {
+            true => node.only(&["defect", "only_if", "sometimes"])?.required("defect")?,
+            false => node,
+        };
+        let known = self.profilers.defects();
+        let id = name.one_of("defect", &known.iter().map(String::as_str).collect::<Vec<_>>())?;
+        let (profiler, defect) = id.split_once('/').unwrap_or_default();
+        Ok(Provocation {
+            profiler: profiler.to_owned(),
+            defect: defect.to_owned(),
+            only_if: node.optional("only_if", Requires::read)?.unwrap_or_default(),
+            sometimes: node.optional("sometimes", sometimes)?.flatten(),
+        })
     }
 
     /// `true`, `false`, or defects.
@@ -271,7 +328,7 @@ impl Reader<'_> {
             sometimes: node.optional("sometimes", sometimes)?.flatten(),
             defect: Defect {
                 optional: false,
-                finding: node.required("finding")?.one_of("finding", Finding::KINDS)?,
+                finding: node.required("finding")?.variant("finding")?,
                 name: node.optional("name", Node::string)?,
                 says: node.optional("says", Node::string)?,
             },
@@ -302,6 +359,14 @@ fn layer(node: &Node) -> Result<Layer, Mistake> {
 
 fn file_pattern(node: &Node) -> Result<String, Mistake> {
     node.template(&["rank", "workload"])
+}
+
+fn contents(node: &Node) -> Result<Contents, Mistake> {
+    node.only(&["file", "pattern"])?;
+    Ok(Contents {
+        file: file_pattern(node.required("file")?)?,
+        pattern: pattern(node.required("pattern")?)?,
+    })
 }
 
 fn check(node: &Node) -> Result<Check, Mistake> {

@@ -5,10 +5,11 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde_json::json;
+use tracewitness_report::safe;
 
 use crate::base::error::Error;
 use crate::base::platform::{Component, LauncherKind};
-use crate::base::{text, variable};
+use crate::base::variable;
 use crate::case::{Kind, Mark};
 use crate::machine::{self, Machine};
 use crate::plan::Planner;
@@ -66,7 +67,7 @@ impl Args {
                 let parts: Vec<String> = row.found.iter().cloned().chain(problem).collect();
                 format!("{:13} {}\n", row.name, parts.join(&format!("\n{:14}", "")))
             };
-            super::print(&text::printable(&rows.iter().map(line).collect::<String>()))?;
+            super::print(&safe::lines(&rows.iter().map(line).collect::<String>()))?;
         }
         Ok(0)
     }
@@ -135,7 +136,12 @@ fn setup_failures(context: &Context) -> Result<Vec<(String, String)>, Error> {
     for case in context.suite.cases.iter().filter(|case| case.is(Mark::Smoke)) {
         let (resolved, unmet) = planner.resolve(case);
         let name = case.point.profiler.as_deref().unwrap_or(BASELINE);
-        if unmet.is_empty() && tried.insert(name) {
+        // The other modes can take minutes.
+        let is_default = context
+            .profilers
+            .named(name)
+            .is_none_or(|own| case.point.mode.as_ref() == Some(&own.launch().default_mode));
+        if unmet.is_empty() && is_default && tried.insert(name) {
             selected.push(Selected { case, resolved, unmet });
         }
     }

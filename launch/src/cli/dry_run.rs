@@ -1,9 +1,9 @@
 //! `launch run --dry-run`.
 
 use serde_json::json;
+use tracewitness_report::safe;
 
 use crate::base::error::Error;
-use crate::base::text;
 use crate::plan::Planner;
 use crate::schedule::Destination;
 use crate::select::Selected;
@@ -34,7 +34,7 @@ pub(super) fn print<'a>(
 /// The commands of a case that cannot run here are commented out.
 fn script(selected: &Selected<'_>, spec: &JobSpec) -> String {
     let comment = |text: &str| {
-        text::printable(text).lines().map(|line| format!("# {line}\n")).collect::<String>()
+        safe::lines(text).lines().map(|line| format!("# {line}\n")).collect::<String>()
     };
     let commands = if spec.job.steps.is_empty() {
         comment("It checks another case's run.")

@@ -1,9 +1,10 @@
 //! `launch list`.
 
 use serde_json::json;
+use tracewitness_report::safe;
+use tracewitness_report::words::counted;
 
 use crate::base::error::Error;
-use crate::base::text;
 use crate::select::{Selected, Selection};
 
 #[derive(clap::Args)]
@@ -43,10 +44,8 @@ impl Args {
         };
         let runnable = selected.iter().filter(|selected| selected.can_run()).count();
         let total =
-            format!("{}, of which {runnable} can run here\n", text::count(selected.len(), "case"));
-        super::print(&text::printable(
-            &selected.iter().map(line).chain([total]).collect::<String>(),
-        ))?;
+            format!("{}, of which {runnable} can run here\n", counted(selected.len(), "case"));
+        super::print(&safe::lines(&selected.iter().map(line).chain([total]).collect::<String>()))?;
         Ok(0)
     }
 }

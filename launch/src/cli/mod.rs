@@ -13,9 +13,9 @@ use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use serde::Serialize;
+use tracewitness_report::safe;
 
 use crate::base::error::Error;
-use crate::base::text;
 use crate::select::{Context, Selection};
 
 const WRONG_USAGE: u8 = 2;
@@ -130,7 +130,7 @@ fn load(selection: &Selection) -> Result<Context, Error> {
 
 fn complain(severity: &str, error: &Error) {
     // If stderr is gone too, the exit code is all that is left.
-    let _ = writeln!(io::stderr(), "{severity}: {}", text::printable(&error.to_string()));
+    let _ = writeln!(io::stderr(), "{severity}: {}", safe::lines(&error.to_string()));
 }
 
 /// A reader that has seen enough, as `head` does, changes no verdict.
@@ -144,11 +144,5 @@ fn print(text: &str) -> Result<(), Error> {
 }
 
 fn print_json(value: &impl Serialize) -> Result<(), Error> {
-    let json = serde_json::to_string(value).map_err(|error| Error::Usage(error.to_string()))?;
-    // JSON demands escapes only below U+0020, and allows them for the rest.
-    let mut safe = String::with_capacity(json.len() + 1);
-    for c in json.chars() {
-        if text::is_unsafe(c) { safe += &format!("\\u{:04x}", u32::from(c)) } else { safe.push(c) }
-    }
-    print(&(safe + "\n"))
+    print(&safe::json_line(value))
 }

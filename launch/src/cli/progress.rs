@@ -5,8 +5,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use tracewitness_report::safe;
 
-use crate::base::text;
 use crate::present::terminal;
 use crate::schedule::Observer;
 use crate::stored::Entry;
@@ -34,7 +34,7 @@ impl<'a> Progress<'a> {
     }
 
     fn show_running(&self) {
-        self.bar.set_message(text::printable(&self.running.join(", ")));
+        self.bar.set_message(safe::lines(&self.running.join(", ")));
     }
 }
 

@@ -5,10 +5,12 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Instant, UNIX_EPOCH};
 
+use tracewitness_report::safe;
+
 use super::dry_run;
 use super::progress::Progress;
 use crate::base::error::Error;
-use crate::base::{self, template, text};
+use crate::base::{self, template};
 use crate::case::{Kind, Mark};
 use crate::execute::directory::RunDirectory;
 use crate::plan::{self, Capability, Planner};
@@ -146,11 +148,14 @@ impl Args {
         let earlier = earlier.map(|run| run.conditions.clone()).unwrap_or_default();
         let running = || selected.iter().filter(|own| own.can_run()).map(|own| &own.case.point);
         let is_used = |name| running().any(|point| point.profiler.as_deref() == Some(name));
-        let versions =
-            profilers.iter().filter(|profiler| is_used(profiler.name())).map(|profiler| {
-                let version = machine.profiler_version(profiler.launch());
-                (profiler.name().to_owned(), version.map(String::from))
-            });
+        let used = profilers.iter().filter(|profiler| is_used(profiler.name()));
+        let used: Vec<_> =
+            used.map(|any_version| context.planner().installed(any_version)).collect();
+        let versions = used
+            .iter()
+            .map(|own| (own.name().to_owned(), own.data.version.clone().map(String::from)));
+        let notes =
+            used.iter().filter_map(|own| Some((own.name().to_owned(), own.data.version_note()?)));
         let has_ranks = running().any(|point| point.ranks.is_some());
         Conditions {
             site: machine.site.name.clone(),
@@ -158,6 +163,7 @@ impl Args {
             host: Some(rustix::system::uname().nodename().to_string_lossy().into_owned()),
             cores: Some(machine.cores()),
             profilers: earlier.profilers.into_iter().chain(versions).collect(),
+            version_notes: earlier.version_notes.into_iter().chain(notes).collect(),
             overrides: earlier.overrides.into_iter().chain(self.env.iter().cloned()).collect(),
             qualifying: self.qualifying.is_some(),
             untried: self.qualifying.map(|_| self.selection.untried(suite)).unwrap_or_default(),
@@ -240,7 +246,7 @@ impl Args {
 }
 
 fn shown(path: &Path) -> String {
-    text::printable(&path.to_string_lossy())
+    safe::lines(&path.to_string_lossy())
 }
 
 /// Moves away what this run would overwrite. Gives the entries of `continued` that stay, and the

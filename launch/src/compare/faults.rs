@@ -2,15 +2,38 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use tracewitness_report::{self as report, Cause, Finding, Property};
+
 use super::{Comparison, Kind};
-use crate::stored::{Entry, Finding, Outcome, ProblemKind, Run};
+use crate::stored::{Entry, Outcome, ProblemKind, Run};
 
 /// What makes two faults the same one.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Fault<'r> {
     Problem(ProblemKind),
-    /// With the name of the events.
-    Finding(&'r str, Option<&'r str>),
+    Finding {
+        kind: report::Kind,
+        /// `None` where one of the runs stored no causes.
+        cause: Option<(&'static str, Option<Property>)>,
+        name: Option<&'r str>,
+    },
+}
+
+/// What of a finding's cause stays the same from run to run.
+fn identity(cause: &Cause) -> (&'static str, Option<Property>) {
+    match cause {
+        // Whether lost events happen to lie together, or at the end, is chance.
+        Cause::Gap | Cause::StopsEarly => (Cause::Lost.word(), None),
+        Cause::WrongValue { field } => (cause.word(), Some(*field)),
+        _ => (cause.word(), None),
+    }
+}
+
+/// What can be compared between the two runs of one case.
+struct Scope<'r> {
+    /// Files that `launch` has damaged in one of the runs are left out of both.
+    cut_short: BTreeSet<&'r String>,
+    has_causes: bool,
 }
 
 /// How a fault showed in one case.
@@ -39,10 +62,13 @@ impl<'r> Tracker<'r> {
 
     /// `old` and `new` are the attempts at one case.
     pub(super) fn compare(&mut self, old: &[&'r Entry], new: &[&'r Entry], into: &mut Comparison) {
-        let verdicts = old.iter().chain(new).map(|entry| &entry.verdict);
-        let cut_short: BTreeSet<&str> =
-            verdicts.flat_map(|verdict| &verdict.cut_short).map(String::as_str).collect();
-        let (before, after) = (sightings(old, &cut_short), sightings(new, &cut_short));
+        let verdicts = || old.iter().chain(new).map(|entry| &entry.verdict);
+        let mut errors = verdicts().flat_map(|verdict| verdict.errors());
+        let scope = Scope {
+            cut_short: verdicts().flat_map(|verdict| &verdict.cut_short).collect(),
+            has_causes: !errors.any(|finding| matches!(finding.cause, Cause::Unstated { .. })),
+        };
+        let (before, after) = (sightings(old, &scope), sightings(new, &scope));
         let Entry { id, profiler, .. } = old[0];
         let version = |run: &'r Run| run.conditions.profilers.get(profiler.as_ref()?)?.as_ref();
         let is_same_version = version(self.old).is_some() && version(self.old) == version(self.new);
@@ -70,7 +96,7 @@ impl<'r> Tracker<'r> {
         for (kind, fault, detail) in changes {
             let change = into.add(kind, id, detail);
             // Two programs that crash need not crash for one reason.
-            if matches!(fault, Fault::Finding(..)) {
+            if matches!(fault, Fault::Finding { .. }) {
                 let key = (kind, profiler.as_deref(), fault);
                 change.group = *self.groups.entry(key).or_insert(change.group);
             }
@@ -90,9 +116,8 @@ fn was_judged(attempts: &[&Entry]) -> bool {
     attempts.iter().any(|e| !e.verdict.crashed && e.verdict.outcome != Outcome::Timeout)
 }
 
-/// Files in `cut_short` were damaged by `launch` in one of the runs, and are left out of both.
-fn sightings<'r>(attempts: &[&'r Entry], cut_short: &BTreeSet<&str>) -> Sightings<'r> {
-    let each: Vec<_> = attempts.iter().map(|entry| of_attempt(entry, cut_short)).collect();
+fn sightings<'r>(attempts: &[&'r Entry], scope: &Scope<'_>) -> Sightings<'r> {
+    let each: Vec<_> = attempts.iter().map(|entry| of_attempt(entry, scope)).collect();
     let count = |fault: &Fault<'_>| each.iter().filter(|own| own.contains_key(fault)).count();
     let unsteady: BTreeSet<Fault<'r>> =
         each.iter().flat_map(BTreeMap::keys).filter(|f| count(f) < each.len()).copied().collect();
@@ -106,7 +131,7 @@ fn sightings<'r>(attempts: &[&'r Entry], cut_short: &BTreeSet<&str>) -> Sighting
     all
 }
 
-fn of_attempt<'r>(entry: &'r Entry, cut_short: &BTreeSet<&str>) -> Sightings<'r> {
+fn of_attempt<'r>(entry: &'r Entry, scope: &Scope<'_>) -> Sightings<'r> {
     let verdict = &entry.verdict;
     let comes_and_goes = verdict.recurred == Some(false);
     let mut seen = Sightings::new();
@@ -120,21 +145,22 @@ fn of_attempt<'r>(entry: &'r Entry, cut_short: &BTreeSet<&str>) -> Sightings<'r>
         let line = problem.message.clone();
         seen.insert(
             Fault::Problem(kind),
-            Sighting { line, events: 0, defect: None, comes_and_goes },
+            Sighting { line, events: 0, defect: problem.known_defect.as_deref(), comes_and_goes },
         );
     }
-    let is_whole = |finding: &&Finding| finding.file().is_none_or(|f| !cut_short.contains(f));
+    let is_whole =
+        |finding: &&Finding| finding.file.as_ref().is_none_or(|f| !scope.cut_short.contains(f));
     for finding in verdict.errors().filter(is_whole) {
         let first = || Sighting {
             line: finding.line(),
             events: 0,
-            defect: finding.known_defect(),
+            defect: finding.defect.as_ref().map(|known| &*known.text),
             comes_and_goes,
         };
-        let sighting = seen
-            .entry(Fault::Finding(&finding.kind, finding.name.as_deref()))
-            .or_insert_with(first);
-        sighting.events = sighting.events.saturating_add(finding.count());
+        let cause = scope.has_causes.then(|| identity(&finding.cause));
+        let fault = Fault::Finding { kind: finding.kind(), cause, name: finding.name.as_deref() };
+        let sighting = seen.entry(fault).or_insert_with(first);
+        sighting.events = sighting.events.saturating_add(finding.count);
     }
     seen
 }

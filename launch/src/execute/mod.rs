@@ -88,6 +88,6 @@ fn command(job: &Job, step: &Step, log: &File) -> io::Result<Command> {
         command.env_remove(name);
     }
     // rocprof-sys takes relative paths from PWD, not from the working directory.
-    command.env("PWD", &job.cwd).envs(&job.env);
+    command.env("PWD", &job.cwd).envs(&job.env).envs(&step.env);
     Ok(command)
 }

@@ -5,12 +5,13 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use serde::Deserialize;
+use tracewitness_report::Report;
+use tracewitness_report::safe;
 
 use super::log::Excerpt;
 use crate::base::template::Values;
 use crate::process::{self, Captured, Purpose};
-use crate::stored::{Exit, Finding, Problem, ProblemKind, Verify};
+use crate::stored::{Exit, Problem, ProblemKind, Verify};
 
 /// With a thousand ranks that all show one fault, more would only swell the reports.
 const MOST_TIMELINES: usize = 24;
@@ -18,13 +19,6 @@ const MOST_TIMELINES: usize = 24;
 pub(super) enum NoVerdict {
     Interrupted,
     Because(String),
-}
-
-#[derive(Deserialize)]
-pub(super) struct Report {
-    pub(super) compared: u64,
-    pub(super) findings: Vec<Finding>,
-    pub(super) checked: Vec<serde::de::IgnoredAny>,
 }
 
 pub(super) struct Checker<'a> {
@@ -63,7 +57,12 @@ impl Checker<'_> {
         let answer = self.call(&[&verify, &args[..]].concat())?;
         let mut report: Report =
             serde_json::from_str(&answer.stdout).map_err(|_| because(answer.stderr.trim()))?;
-        report.findings.iter_mut().skip(MOST_TIMELINES).for_each(Finding::forget_timeline);
+        report
+            .evidence
+            .findings
+            .iter_mut()
+            .skip(MOST_TIMELINES)
+            .for_each(|own| own.timeline = None);
         Ok(report)
     }
 
@@ -82,7 +81,7 @@ impl Checker<'_> {
             _ => {
                 let said = Excerpt::read(answer.text().as_bytes()).errors.into_iter().next();
                 let said = said.unwrap_or_else(|| answer.complaint());
-                let command = crate::base::text::quote_all(&args);
+                let command = safe::command(&args);
                 Ok(Some(ProblemKind::Check.because(format!("`checker {command}` fails: {said}"))))
             }
         }

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
+use tracewitness_report::{Evidence, Finding, Kind, NotChecked, Reason, Report, safe};
+
 use super::checker::{Checker, NoVerdict};
 use super::{files, ledgers, log};
-use crate::base::text;
 use crate::stored::layout::{LOG, OUT};
-use crate::stored::{Ending, Exit, Expectations, Finding, FinishedJob, Problem, ProblemKind, Role};
+use crate::stored::{Ending, Exit, Expectations, FinishedJob, Problem, ProblemKind, Role};
 
 /// A workload's exit code when its runtime or device is absent.
 const ABSENT: i32 = 77;
@@ -29,7 +30,8 @@ pub(super) enum Obstacle {
 pub(super) struct Examination {
     pub(super) obstacle: Option<Obstacle>,
     pub(super) problems: Vec<Problem>,
-    pub(super) findings: Vec<Finding>,
+    /// What the checker has found.
+    pub(super) evidence: Evidence,
     /// Whether warnings count as errors.
     strict: bool,
     pub(super) compared: u64,
@@ -41,14 +43,16 @@ pub(super) struct Examination {
     pub(super) read_no_trace: bool,
 }
 
-/// `evidence` holds the log and the output; `case_dir` the files that came with the case.
-pub(super) fn examine(case_dir: &Path, evidence: &Path, job: &FinishedJob) -> Examination {
+/// `dir` holds the log and the output; `case_dir` the files that came with the case.
+pub(super) fn examine(case_dir: &Path, dir: &Path, job: &FinishedJob) -> Examination {
     let FinishedJob { spec, ending } = job;
-    let (expected, out) = (&spec.expectations, evidence.join(OUT));
+    let (expected, out) = (&spec.expectations, dir.join(OUT));
     let limit = if spec.job.steps.is_empty() { spec.job.timeout } else { CHECK_SECONDS };
     let checker = Checker { case_dir, out: &out, limit };
     if !ending.exit.is_success() {
-        return after_failure(evidence, job, &checker);
+        let mut found = after_failure(dir, job, &checker);
+        found.label_provoked(expected, &dir.join(LOG));
+        return found;
     }
 
     let mut found =
@@ -58,8 +62,11 @@ pub(super) fn examine(case_dir: &Path, evidence: &Path, job: &FinishedJob) -> Ex
     }
     found.obstacle = found.has(ProblemKind::WrongPlacement).then_some(Obstacle::Setup);
     let ran_properly = found.problems.is_empty();
-    found.problems.extend(log::problems(&evidence.join(LOG), &expected.pass, &expected.fail));
+    found.problems.extend(log::problems(&dir.join(LOG), &expected.pass, &expected.fail));
     found.problems.extend(expected.files.iter().filter_map(|file| files::problem(&out, file)));
+    found
+        .problems
+        .extend(expected.contains.iter().filter_map(|own| files::contents_problem(&out, own)));
     if ran_properly && let Err(no_verdict) = found.ask_checker(&checker, expected, ending) {
         let (obstacle, reason) = match no_verdict {
             NoVerdict::Interrupted => (Obstacle::Interrupted, "the check was interrupted".into()),
@@ -68,17 +75,18 @@ pub(super) fn examine(case_dir: &Path, evidence: &Path, job: &FinishedJob) -> Ex
         found.obstacle = Some(obstacle);
         found.problems.push(ProblemKind::Setup.because(reason));
     }
+    found.label_provoked(expected, &dir.join(LOG));
     found
 }
 
 /// The patterns and files of a job that did not end well would only repeat the one cause.
-fn after_failure(evidence: &Path, job: &FinishedJob, checker: &Checker<'_>) -> Examination {
+fn after_failure(dir: &Path, job: &FinishedJob, checker: &Checker<'_>) -> Examination {
     let FinishedJob { spec, ending } = job;
     let expected = &spec.expectations;
     let other_step = spec.job.steps.get(ending.step).filter(|step| step.role != Role::Run);
     let how = ending.exit.describe(spec.job.timeout);
     let how =
-        other_step.map_or(how.clone(), |step| format!("`{}`: {how}", text::quote_all(&step.words)));
+        other_step.map_or(how.clone(), |step| format!("`{}`: {how}", safe::command(&step.words)));
     let alone = |obstacle, reason| Examination {
         obstacle: Some(obstacle),
         problems: vec![ProblemKind::Setup.because(reason)],
@@ -86,7 +94,7 @@ fn after_failure(evidence: &Path, job: &FinishedJob, checker: &Checker<'_>) -> E
     };
     let (obstacle, kind) = match ending.exit {
         Exit::Code(ABSENT) if expected.may_skip && other_step.is_none() => {
-            let excerpt = log::Excerpt::of(&evidence.join(LOG));
+            let excerpt = log::Excerpt::of(&dir.join(LOG));
             let reason = excerpt.errors.first().or(excerpt.end.last()).cloned();
             return alone(Obstacle::RuntimeAbsent, reason.unwrap_or(how));
         }
@@ -133,10 +141,12 @@ fn after_failure(evidence: &Path, job: &FinishedJob, checker: &Checker<'_>) -> E
     let may_verify = found.obstacle.is_none() && (has_started || !has_ledgers);
     let verify = expected.verify.as_ref().filter(|_| may_verify);
     if let Some(report) = verify.and_then(|verify| checker.verify(verify).ok()) {
-        (found.findings, found.compared) = (report.findings, report.compared);
-        found.findings.retain(|finding| {
-            finding.known_defect().is_some()
-                || are_whole && has_ledgers && finding.kind != "no-trace"
+        (found.evidence, found.compared) = (report.evidence, report.compared);
+        let is_complete = are_whole && has_ledgers;
+        found.evidence.findings.retain(|finding| match finding.kind() {
+            Kind::Malformed => is_complete || finding.defect.is_some(),
+            Kind::NoTrace | Kind::Incomplete | Kind::WrongResult => false,
+            _ => is_complete,
         });
         found.set_aside_cut_files(ending);
     }
@@ -145,7 +155,7 @@ fn after_failure(evidence: &Path, job: &FinishedJob, checker: &Checker<'_>) -> E
 
 impl Examination {
     pub(super) fn errors(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| self.strict || finding.severity == "error")
+        self.evidence.findings.iter().filter(|finding| self.strict || finding.is_error())
     }
 
     pub(super) fn is_clean(&self) -> bool {
@@ -158,7 +168,20 @@ impl Examination {
 
     pub(super) fn shares_a_fault_with(&self, other: &Self) -> bool {
         other.problems.iter().any(|problem| self.has(problem.kind))
-            || other.errors().any(|theirs| self.errors().any(|own| own.kind == theirs.kind))
+            || other.errors().any(|theirs| self.errors().any(|own| own.kind() == theirs.kind()))
+    }
+
+    /// Nothing in a crash, a hang or a wrong result names its defect, but a case that provokes one
+    /// does. The further problems follow from the first.
+    fn label_provoked(&mut self, expected: &Expectations, log: &Path) {
+        let Some(problem) = self.problems.first_mut() else { return };
+        let Some(cause) = problem.kind.cause() else { return };
+        let defect = expected.provoked.iter().find(|defect| {
+            defect.causes.iter().any(|word| word == cause.word())
+                && (defect.log.is_none() || log::first_match(log, defect.log.iter()).is_some())
+        });
+        (problem.defect, problem.known_defect) =
+            defect.map(|own| (own.id.clone(), own.text.clone())).unzip();
     }
 
     fn ask_checker(
@@ -168,11 +191,18 @@ impl Examination {
         ending: &Ending,
     ) -> Result<(), NoVerdict> {
         if let Some(verify) = &expected.verify {
-            let report = checker.verify(verify)?;
-            self.read_no_trace = report.checked.is_empty()
-                && report.findings.iter().all(|finding| finding.kind == "no-trace");
-            (self.findings, self.compared, self.strict) =
-                (report.findings, report.compared, verify.strict);
+            let Report { compared, mut evidence, .. } = checker.verify(verify)?;
+            let doubt =
+                evidence.no_verdict.take().filter(|own| own.reason != Reason::NothingCompared);
+            self.read_no_trace = evidence.checked.is_empty()
+                && evidence.findings.iter().all(|finding| finding.kind() == Kind::NoTrace);
+            (self.evidence, self.compared, self.strict) = (evidence, compared, verify.strict);
+            if let Some(NotChecked { reason, file, .. }) = doubt {
+                let file = file.map(|file| file + ": ").unwrap_or_default();
+                return Err(NoVerdict::Because(format!(
+                    "the checker gave no verdict: {file}{reason}"
+                )));
+            }
             self.set_aside_cut_files(ending);
             if self.is_clean() && !self.cut_short.is_empty() {
                 let files = self.cut_short.join(", ");
@@ -202,11 +232,13 @@ impl Examination {
             Some(files) => files.iter().any(|own| Path::new(file).ends_with(own)),
             None => ending.left_behind > 0,
         };
-        let damaged = self.errors().filter(|finding| finding.kind == "malformed");
-        let files = damaged.filter_map(Finding::file).filter(was_being_written);
+        let damaged = self.errors().filter(|finding| finding.kind() == Kind::Malformed);
+        let files = damaged.filter_map(|finding| finding.file.as_deref()).filter(was_being_written);
         let mut files: Vec<String> = files.map(str::to_owned).collect();
         files.dedup();
-        self.findings.retain(|finding| !files.iter().any(|file| finding.file() == Some(file)));
+        self.evidence
+            .findings
+            .retain(|finding| finding.file.as_ref().is_none_or(|file| !files.contains(file)));
         self.cut_short = files;
     }
 }

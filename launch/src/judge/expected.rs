@@ -1,59 +1,101 @@
 //! What was found, against the failures that the case expects.
 
+use tracewitness_report::Finding;
 use wildmatch::WildMatch;
 
 use super::examine::{Examination, Obstacle};
-use crate::stored::{Defect, Finding, Outcome, Xfail};
+use crate::stored::{Defect, Expectations, Outcome, Provoked, Xfail};
 
-/// The outcome and its reasons. An expected failure excuses an ordinary failure, and nothing else.
-pub(super) fn outcome(found: &Examination, xfail: Option<&Xfail>) -> (Outcome, Vec<String>) {
-    let problems = found.problems.iter().map(|problem| problem.message.clone());
-    let reasons = problems.chain(found.errors().map(Finding::line)).collect();
-    let outcome = match (found.obstacle, xfail) {
+/// The outcome and its reasons. The mark `xfail` excuses an ordinary failure, and nothing else.
+pub(super) fn outcome(found: &Examination, expected: &Expectations) -> (Outcome, Vec<String>) {
+    let outcome = match (found.obstacle, &expected.xfail) {
         (Some(Obstacle::RuntimeAbsent), _) => Outcome::Skipped,
         (Some(Obstacle::TimedOut), _) => Outcome::Timeout,
         (Some(Obstacle::Interrupted), _) => Outcome::Interrupted,
         (Some(Obstacle::Setup), _) => Outcome::Failed,
-        (None, Some(Xfail::Defects(defects))) if found.problems.is_empty() => {
-            return against_defects(found, defects);
-        }
         (None, Some(Xfail::AnyFailure)) if found.is_clean() => {
             return (Outcome::Xpassed, vec!["it is marked `xfail`, but passed".into()]);
         }
         (None, Some(Xfail::AnyFailure)) => Outcome::Xfailed,
-        (None, _) if found.is_clean() => Outcome::Passed,
+        (None, _) if found.problems.is_empty() => return Excuses::of(expected).outcome(found),
         (None, _) => Outcome::Failed,
     };
-    (outcome, reasons)
+    (outcome, reasons(found))
 }
 
-/// Every error must be a listed defect, and every listed defect that is not optional must show.
-fn against_defects(found: &Examination, defects: &[Defect]) -> (Outcome, Vec<String>) {
-    let is = |finding: &Finding, defect: &Defect| {
-        let fits = |pattern: &Option<String>, text| {
-            pattern.as_ref().is_none_or(|p| WildMatch::new(p).matches(text))
+pub(super) fn reasons(found: &Examination) -> Vec<String> {
+    let problems = found.problems.iter().map(|problem| problem.message.clone());
+    problems.chain(found.errors().map(Finding::line)).collect()
+}
+
+/// Whether the job ended in a way that a provoked defect explains, and nothing else is wrong. The
+/// baseline must still show that the profiler is the cause.
+pub(super) fn ending_is_excused(found: &Examination, expected: &Expectations) -> bool {
+    let excuses = Excuses::of(expected);
+    expected.excuses_provoked
+        && found.problems.first().is_some_and(|problem| problem.defect.is_some())
+        && found.errors().all(|finding| excuses.cover(finding))
+}
+
+/// The defects that may show.
+struct Excuses<'a> {
+    described: &'a [Defect],
+    provoked: &'a [Provoked],
+}
+
+impl<'a> Excuses<'a> {
+    fn of(expected: &'a Expectations) -> Self {
+        let described = match &expected.xfail {
+            Some(Xfail::Defects(defects)) => &defects[..],
+            _ => &[],
         };
-        finding.kind == defect.finding
-            && fits(&defect.name, finding.name.as_deref().unwrap_or_default())
-            && fits(&defect.says, &finding.message)
-    };
-    let others = found.errors().filter(|finding| !defects.iter().any(|defect| is(finding, defect)));
-    let others: Vec<String> = others.map(Finding::line).collect();
-    let absent = defects
-        .iter()
-        .filter(|defect| !defect.optional && !found.errors().any(|finding| is(finding, defect)));
-    let absent: Vec<String> = absent
-        .map(|d| {
-            format!(
-                "the known defect `{}` did not show; if it is mended, narrow its `versions`",
-                d.finding
-            )
-        })
-        .collect();
-    match (others.is_empty(), absent.is_empty()) {
-        (false, _) => (Outcome::Failed, others),
-        (true, false) => (Outcome::Xpassed, absent),
-        (true, true) if found.is_clean() => (Outcome::Passed, Vec::new()),
-        (true, true) => (Outcome::Xfailed, found.errors().map(Finding::line).collect()),
+        Self {
+            described,
+            provoked: if expected.excuses_provoked { &expected.provoked } else { &[] },
+        }
     }
+
+    fn cover(&self, finding: &Finding) -> bool {
+        self.described.iter().any(|defect| is_described(finding, defect))
+            || self.provoked.iter().any(|defect| is_provoked(finding, defect))
+    }
+
+    /// Every error must be a listed defect, and every listed defect that is not optional must show.
+    fn outcome(&self, found: &Examination) -> (Outcome, Vec<String>) {
+        let others: Vec<String> =
+            found.errors().filter(|f| !self.cover(f)).map(Finding::line).collect();
+        let described = self.described.iter().filter(|defect| !defect.optional);
+        let described = described.filter(|defect| !found.errors().any(|f| is_described(f, defect)));
+        let findings = &found.evidence.findings;
+        let provoked = self.provoked.iter().filter(|defect| !defect.optional);
+        let provoked = provoked.filter(|defect| !findings.iter().any(|f| is_provoked(f, defect)));
+        let absent =
+            described.map(|own| own.finding.to_string()).chain(provoked.map(|own| own.id.clone()));
+        let absent: Vec<String> = absent
+            .map(|id| {
+                format!(
+                    "the known defect `{id}` did not show; if it is mended, narrow its `versions`"
+                )
+            })
+            .collect();
+        match (others.is_empty(), absent.is_empty()) {
+            (false, _) => (Outcome::Failed, others),
+            (true, false) => (Outcome::Xpassed, absent),
+            (true, true) if found.is_clean() => (Outcome::Passed, Vec::new()),
+            (true, true) => (Outcome::Xfailed, reasons(found)),
+        }
+    }
+}
+
+fn is_provoked(finding: &Finding, defect: &Provoked) -> bool {
+    finding.defect.as_ref().is_some_and(|known| known.id.as_ref() == Some(&defect.id))
+}
+
+fn is_described(finding: &Finding, defect: &Defect) -> bool {
+    let fits = |pattern: &Option<String>, text: &str| {
+        pattern.as_ref().is_none_or(|pattern| WildMatch::new(pattern).matches(text))
+    };
+    finding.kind() == defect.finding
+        && fits(&defect.name, finding.name.as_deref().unwrap_or_default())
+        && fits(&defect.says, &finding.message())
 }

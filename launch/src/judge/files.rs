@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use glob::Pattern;
 
-use crate::stored::{Problem, ProblemKind};
+use super::log;
+use crate::stored::{Contents, Problem, ProblemKind};
 
 /// The paths below `out` that match, relative to it. Only `*` and `?` are special, and they stay
 /// within one name.
@@ -35,6 +36,21 @@ pub(super) fn problem(out: &Path, pattern: &str) -> Option<Problem> {
         [first, ..] => {
             Some(ProblemKind::MissingFile.because(format!("the file {} is empty", first.display())))
         }
+    }
+}
+
+pub(super) fn contents_problem(
+    out: &Path,
+    Contents { file, pattern }: &Contents,
+) -> Option<Problem> {
+    let paths = matching(out, file);
+    let lacks_it =
+        |path: &&PathBuf| log::first_match(&out.join(path), [pattern].into_iter()).is_none();
+    match paths.iter().find(lacks_it) {
+        Some(path) => Some(
+            ProblemKind::Pattern.because(format!("{} does not match `{pattern}`", path.display())),
+        ),
+        None => paths.is_empty().then(|| absent(file)),
     }
 }
 

@@ -10,15 +10,16 @@ mod log;
 
 use std::path::Path;
 
+use tracewitness_report::words::counted;
+
 use self::examine::{Obstacle, examine};
-use crate::base::text;
 use crate::stored::layout::LOG;
 use crate::stored::{
     Blame, Exit, FinishedJob, MeasurementFailure, Outcome, ProblemKind, Record, Run, Verdict,
 };
 
 /// The further runs that tell whose fault a failure is.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum FollowUp {
     Baseline,
     Repeat,
@@ -29,19 +30,21 @@ pub(crate) enum FollowUp {
 pub(crate) fn judge(
     dir: &Path,
     record: &mut Record,
-    run: impl FnMut(FollowUp) -> Option<FinishedJob>,
+    mut run: impl FnMut(FollowUp) -> Option<FinishedJob>,
 ) -> Verdict {
     let evidence = dir.join(&record.evidence);
     let found = examine(dir, &evidence, &record.first);
     let FinishedJob { spec, ending } = &record.first;
-    let (outcome, reasons) = expected::outcome(&found, spec.expectations.xfail.as_ref());
+    let (outcome, reasons) = expected::outcome(&found, &spec.expectations);
     let mut verdict = Verdict {
         outcome,
         reasons,
         problems: found.problems.clone(),
         notes: notes(record),
         compared: found.compared,
-        findings: found.findings.clone(),
+        findings: found.evidence.findings.clone(),
+        coverage: found.evidence.coverage.clone(),
+        not_checked: found.evidence.not_checked.clone(),
         cut_short: found.cut_short.clone(),
         seconds: ending.seconds,
         queued_seconds: ending.queued_seconds,
@@ -51,6 +54,8 @@ pub(crate) fn judge(
     if outcome.fails_the_run() {
         let excerpt = log::Excerpt::of(&evidence.join(LOG));
         let has_problems = !found.problems.is_empty();
+        let defect = found.problems.first().and_then(|problem| problem.known_defect.as_ref());
+        verdict.reasons.extend(defect.map(|text| format!("known defect of {text}")));
         let first_error = excerpt.errors.first().filter(|_| has_problems);
         verdict.reasons.extend(first_error.map(|line| format!("the log says: {line}")));
         verdict.log_tail = if has_problems { excerpt.all() } else { excerpt.warnings };
@@ -58,8 +63,16 @@ pub(crate) fn judge(
     if outcome == Outcome::Failed && found.obstacle != Some(Obstacle::Setup) {
         verdict.notes.extend(spec.expectations.not_excused.clone());
     }
+    let is_excused = expected::ending_is_excused(&found, &spec.expectations);
     if matches!(outcome, Outcome::Failed | Outcome::Timeout | Outcome::Skipped) {
+        // An expected failure needs its baseline, but no second run.
+        let run = |further| {
+            (!is_excused || further == FollowUp::Baseline).then(|| run(further)).flatten()
+        };
         blame::assign(&mut verdict, &found, dir, record, run);
+    }
+    if is_excused && verdict.blame == Some(Blame::Profiler) {
+        (verdict.outcome, verdict.reasons) = (Outcome::Xfailed, expected::reasons(&found));
     }
     record.measurement_failure.iter().for_each(|failure| apply(failure, &mut verdict));
     verdict
@@ -108,7 +121,7 @@ fn notes(record: &Record) -> Vec<String> {
         }
     }
     if ending.left_behind > 0 {
-        let programs = text::count(ending.left_behind, "program");
+        let programs = counted(ending.left_behind, "program");
         notes.push(format!("{programs} outlived the job, and had to be ended"));
     }
     notes.extend(

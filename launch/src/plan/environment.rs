@@ -73,7 +73,8 @@ impl Planner<'_> {
         let unwanted = resolved.launch().into_iter().flat_map(|launch| &launch.unset);
         let unwanted: Vec<&str> = unwanted.map(String::as_str).chain(NEVER_INHERITED).collect();
         let mut unset = variables_like(&unwanted);
-        unset.retain(|name| !env.contains_key(name));
+        let inherited = resolved.launch().map_or(&[][..], |launch| &launch.inherited);
+        unset.retain(|name| !env.contains_key(name) && !inherited.contains(name));
         let differs = |(name, value): &(&String, &String)| {
             *name != LIBRARY_PATH
                 && !overrides.contains_key(*name)
@@ -86,7 +87,7 @@ impl Planner<'_> {
     }
 
     fn of_case(&self, resolved: &Resolved<'_>) -> BTreeMap<String, String> {
-        let mut env = resolved.launch().map(|launch| launch.env.clone()).unwrap_or_default();
+        let mut env = BTreeMap::new();
         let names = resolved.settings.environment.iter();
         for set in names.flat_map(|name| self.environments.parts(name)) {
             if self.unmet(&set.only_if, resolved).is_empty() {
@@ -94,6 +95,14 @@ impl Planner<'_> {
             }
         }
         env.extend(resolved.settings.env.iter().cloned());
+        let of_mode = resolved.mode().into_iter().flat_map(|mode| &mode.env);
+        for (name, value) in of_mode.chain(resolved.launch().into_iter().flat_map(|own| &own.env)) {
+            match env.get_mut(name) {
+                Some(path) if name == LIBRARY_PATH => *path = format!("{path}:{value}"),
+                Some(_) => {}
+                None => _ = env.insert(name.clone(), value.clone()),
+            }
+        }
         env
     }
 }

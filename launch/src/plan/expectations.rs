@@ -6,7 +6,7 @@ use tracewitness_profile::Version;
 use super::{Planner, Resolved};
 use crate::case::{Kind, Mark, Requires};
 use crate::machine::Gpu;
-use crate::stored::{Check, Defect, Expectations, Invocation, Verify, Xfail};
+use crate::stored::{Check, Contents, Defect, Expectations, Invocation, Provoked, Verify, Xfail};
 
 const PROFILER_FILE: &str = "profiler.toml";
 
@@ -38,7 +38,7 @@ impl Resolved<'_> {
 
 impl Planner<'_> {
     pub(super) fn expectations(&self, resolved: &Resolved<'_>) -> Expectations {
-        let (settings, runs) = (resolved.settings, resolved.case.kind == Kind::Run);
+        let (settings, runs) = (&resolved.settings, resolved.case.kind == Kind::Run);
         let aborts = resolved.launch().into_iter().flat_map(|launch| &launch.abort_patterns);
         let aborts = aborts.filter(|_| settings.abort_patterns.unwrap_or(runs));
         let converted = resolved.mode().and_then(|mode| mode.convert.as_ref()?.stdout.as_ref());
@@ -49,6 +49,12 @@ impl Planner<'_> {
                 .for_each_rank(&check.file)
                 .into_iter()
                 .map(|file| Check { file, ..check.clone() })
+        });
+        let contains = settings.contains.iter().flatten().flat_map(|own| {
+            resolved
+                .for_each_rank(&own.file)
+                .into_iter()
+                .map(|file| Contents { file, ..own.clone() })
         });
         let (xfail, not_excused) = self.xfail(resolved);
         Expectations {
@@ -65,6 +71,9 @@ impl Planner<'_> {
             verify: self.verify(resolved),
             checks: checks.collect(),
             xfail,
+            contains: contains.collect(),
+            provoked: self.provoked(resolved),
+            excuses_provoked: self.qualifying.is_none(),
             not_excused,
         }
     }
@@ -73,7 +82,7 @@ impl Planner<'_> {
         let samples = resolved.settings.samples == Some(true);
         let profiler =
             resolved.profiler.as_ref().filter(|profiler| profiler.data.is_readable() || samples)?;
-        let (settings, runs) = (resolved.settings, resolved.case.kind == Kind::Run);
+        let (settings, runs) = (&resolved.settings, resolved.case.kind == Kind::Run);
         let layers: Vec<&str> = settings.expected().iter().map(|layer| layer.as_str()).collect();
         if !runs && layers.is_empty() && resolved.rules().is_empty() {
             return None;
@@ -83,7 +92,15 @@ impl Planner<'_> {
             vec![".".into(), "--profiler".into(), own.unwrap_or(profiler.name().to_owned())];
         let has_ledger = settings.ledger != Some(false) && (runs || !layers.is_empty());
         let must_compare = has_ledger && !layers.is_empty();
-        args.extend((!layers.is_empty()).then(|| format!("--expect={}", layers.join(","))));
+        if has_ledger || !layers.is_empty() {
+            args.push(format!(
+                "--expect={}",
+                if layers.is_empty() { "none".into() } else { layers.join(",") }
+            ));
+        }
+        args.extend(
+            profiler.data.version.as_ref().map(|version| format!("--profiler-version={version}")),
+        );
         args.extend((!has_ledger).then(|| "--no-ledger".into()));
         let strict = settings.strict == Some(true);
         args.extend(strict.then(|| "--strict".into()));
@@ -95,6 +112,27 @@ impl Planner<'_> {
             args.extend(categories.map(|category| format!("--gpu-category-to-skip={category}")));
         }
         Some(Verify { args, strict, must_compare: must_compare || samples })
+    }
+
+    /// The case's `provokes`, as far as this version has them and this machine shows them.
+    fn provoked(&self, resolved: &Resolved<'_>) -> Vec<Provoked> {
+        let Some(profiler) = &resolved.profiler else { return Vec::new() };
+        let (name, is_met) = (profiler.name(), |needs| self.unmet(needs, resolved).is_empty());
+        let listed = resolved.settings.provokes.iter();
+        let listed = listed.filter(|own| own.profiler == name && is_met(&own.only_if));
+        let provoked = listed.filter_map(|own| {
+            // Nothing is excused in a version that is unknown.
+            profiler.data.version.as_ref()?;
+            let defect = profiler.data.defects().find(|defect| defect.id == own.defect)?;
+            Some(Provoked {
+                id: format!("{name}/{}", defect.id),
+                text: format!("{name} {}: {}", defect.versions, defect.text),
+                causes: defect.causes.clone(),
+                log: defect.log.clone(),
+                optional: defect.sometimes || own.sometimes.as_ref().is_some_and(is_met),
+            })
+        });
+        provoked.collect()
     }
 
     fn xfail(&self, resolved: &Resolved<'_>) -> (Option<Xfail>, Option<String>) {

@@ -1,14 +1,15 @@
 //! A case's commands.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use tracewitness_profile::launch::Mode;
+use tracewitness_report::safe;
 
 use super::environment::{OWN_RANK, OWN_SIZE, Variables};
 use super::{Planner, Resolved};
 use crate::base::absolute;
 use crate::base::template::Values;
-use crate::base::text::quote;
 use crate::case::Kind;
 use crate::stored::layout::{JOB_SCRIPT, OUT};
 use crate::stored::{Job, Role, Step};
@@ -44,6 +45,7 @@ impl Planner<'_> {
             .with("workloads", self.machine.workloads.display())
             .with("rank_variable", resolved.rank_variable())
             .with("mpi", self.machine.mpi.family())
+            .with("prefix", self.prefix(resolved).unwrap_or("/usr".into()).display())
             .with("mpirun", mpirun)
             .with("ranks", resolved.ranks)
             .with("threads", resolved.threads())
@@ -78,16 +80,22 @@ impl Planner<'_> {
         }
     }
 
+    /// The directory in which the profiler is installed: the one above its programs.
+    fn prefix(&self, resolved: &Resolved<'_>) -> Option<PathBuf> {
+        let program = self.machine.find(resolved.launch()?.version.first()?)?;
+        Some(program.canonicalize().ok()?.parent()?.parent()?.to_owned())
+    }
+
     fn tensile_step(&self, resolved: &Resolved<'_>, values: &Values, out: &Path) -> Step {
         let config = absolute(&resolved.case.file);
         let values = values.clone().with("config", config.display()).with("tmpdir", out.display());
         let command = values.words(self.command.as_deref().unwrap_or_default());
         let words = [self.located(values.words(&self.machine.site.single)), command].concat();
-        Step { role: Role::Run, words, stdout: None }
+        Step { role: Role::Run, words, env: BTreeMap::new(), stdout: None }
     }
 
     fn workload_steps(&self, resolved: &Resolved<'_>, values: &Values) -> Vec<Step> {
-        let settings = resolved.settings;
+        let settings = &resolved.settings;
         let values = values
             .clone()
             .with("program", resolved.program.as_deref().unwrap_or(Path::new("")).display())
@@ -97,15 +105,23 @@ impl Planner<'_> {
         let step = |role, template: &[String], values: &Values, stdout| Step {
             role,
             words: self.located(values.words(template)),
+            env: BTreeMap::new(),
             stdout,
         };
         let mode = resolved.mode();
-        let prepare = mode.and_then(|mode| mode.prepare.as_ref());
-        let mut steps =
-            Vec::from_iter(prepare.map(|words| step(Role::Prepare, words, &values, None)));
+        let prepare = |mode: &Mode| {
+            let env =
+                mode.prepare_env.iter().map(|(name, value)| (name.clone(), values.word(value)));
+            Some(Step {
+                env: env.collect(),
+                ..step(Role::Prepare, mode.prepare.as_ref()?, &values, None)
+            })
+        };
+        let mut steps = Vec::from_iter(mode.and_then(prepare));
         steps.push(Step {
             role: Role::Run,
             words: self.run_words(resolved, &values),
+            env: BTreeMap::new(),
             stdout: None,
         });
         if let Some(convert) = mode.and_then(|mode| mode.convert.as_ref()) {
@@ -173,7 +189,7 @@ fn shielded(mut words: Vec<String>, rank_variable: &str) -> Vec<String> {
     let rest = words.split_off(last + 1);
     let in_script = |word: &String| {
         if !word.contains(RANK) {
-            return quote(word);
+            return safe::word(word);
         }
         let escape = |text: String, c: char| text.replace(c, &format!("\\{c}"));
         let escaped = ['\\', '"', '$', '`'].into_iter().fold(word.clone(), escape);
@@ -203,7 +219,7 @@ mod tests {
             args in prop::collection::vec("[a :'\"$`\\\\*?#~{}!\n\r\u{0}\u{1b}é]{0,5}", 1..6),
         ) {
             let words = [vec!["printf".into(), "<%s>".into()], args.clone()].concat();
-            let line = crate::base::text::quote_all(&shielded(words, "R"));
+            let line = safe::command(shielded(words, "R"));
             let output = std::process::Command::new("sh").args(["-c", &line]).env("R", "7").output();
             let expected: String = args.iter().map(|arg| format!("<{}>", arg.replace(RANK, "7"))).collect();
             prop_assert_eq!(String::from_utf8(output.unwrap().stdout).unwrap(), expected);

@@ -11,8 +11,9 @@ use std::path::{Path, PathBuf};
 pub(crate) use self::environment::parse_override;
 pub(crate) use self::resolve::Resolved;
 pub(crate) use self::unmet::{Capability, Unmet};
+use tracewitness_report::words::counted;
+
 use crate::base::platform::Vendor;
-use crate::base::text;
 use crate::case::{Environments, Kind, Mark};
 use crate::machine::Machine;
 use crate::profiler::Profilers;
@@ -86,7 +87,7 @@ impl<'a> Planner<'a> {
         });
         let asked = case.point.ranks.filter(|&asked| asked != resolved.ranks);
         let note = |asked| {
-            let ranks = text::count(asked as usize, "rank");
+            let ranks = counted(asked, "rank");
             format!("ran as one process, not {ranks}: there is no launcher")
         };
         Plan {

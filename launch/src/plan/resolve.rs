@@ -1,5 +1,6 @@
 //! Finding a case's program, profiler and launcher on this machine.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use tracewitness_ledger::Layer;
@@ -21,7 +22,7 @@ const OWN_WORKLOADS: &[&str] = include!(concat!(env!("OUT_DIR"), "/workloads.rs"
 #[derive(Clone)]
 pub(crate) struct Resolved<'a> {
     pub(super) case: &'a Case,
-    pub(super) settings: &'a Settings,
+    pub(super) settings: Cow<'a, Settings>,
     pub(super) profiler: Option<Runnable<'a>>,
     pub(super) program: Option<PathBuf>,
     pub(super) launcher: Option<&'a Launcher>,
@@ -32,15 +33,19 @@ impl<'a> Planner<'a> {
     /// Finds what a case needs, and all that keeps it from running. One that cannot run can still
     /// be planned, to show what it would run.
     pub(crate) fn resolve(&self, case: &'a Case) -> (Resolved<'a>, Vec<Unmet>) {
-        let (runs, requires) = (case.kind == Kind::Run, &case.settings.requires);
+        let runs = case.kind == Kind::Run;
         let mut unmet = Vec::new();
         let profiler = case.point.profiler.as_ref().and_then(|name| self.profilers.named(name));
         let profiler = profiler.map(|any| self.installed(any));
+        let settings = match &profiler {
+            Some(profiler) => case.settings.for_version(profiler.data.version.as_ref()),
+            None => Cow::Borrowed(&case.settings),
+        };
         if let Some((profiler, mode)) = profiler.as_ref().zip(case.point.mode.as_deref()) {
             let trouble = self.trouble_with(profiler, mode).filter(|_| runs);
             let capability = Capability::Profiler(profiler.name().to_owned());
             unmet.extend(trouble.map(|reason| Unmet::of(capability, reason)));
-            unmet.extend(lacking(profiler, mode, &case.settings).map(Unmet::other));
+            unmet.extend(lacking(profiler, mode, &settings).map(Unmet::other));
         }
         let workload = case.point.workload.as_deref().filter(|_| runs);
         let program = workload.map(|name| self.program(case, name, &mut unmet));
@@ -49,7 +54,7 @@ impl<'a> Planner<'a> {
         if let Some(profiler) = &profiler
             && is_ours
             && profiler.data.hooks_plt
-            && !case.settings.expected().is_empty()
+            && !settings.expected().is_empty()
             && unmet.is_empty()
             && self.machine.workloads_bypass_the_plt()
         {
@@ -59,12 +64,11 @@ profiler.name()
             )));
         }
         let launcher = self.launcher(case, &mut unmet);
-        let is_alone = launcher.is_none() && runs && requires.is_mpi_optional();
+        let is_alone = launcher.is_none() && runs && settings.requires.is_mpi_optional();
         let ranks = case.point.ranks.filter(|_| !is_alone).unwrap_or(1);
 
-        let resolved =
-            Resolved { case, settings: &case.settings, profiler, program, launcher, ranks };
-        unmet.extend(self.unmet(requires, &resolved));
+        let resolved = Resolved { case, settings, profiler, program, launcher, ranks };
+        unmet.extend(self.unmet(&resolved.settings.requires, &resolved));
         if !self.machine.site.oversubscribe && resolved.cores() > self.machine.cores() {
             let (needed, cores) = (resolved.cores(), self.machine.cores());
             let reason = format!("it needs {needed} cores, and there are {cores}");
@@ -180,7 +184,11 @@ fn lacking(profiler: &Runnable<'_>, mode: &str, settings: &Settings) -> Option<S
 
 impl Resolved<'_> {
     pub(super) fn without_profiler(&self) -> Option<Self> {
-        Some(Self { settings: self.case.baseline.as_deref()?, profiler: None, ..self.clone() })
+        Some(Self {
+            settings: Cow::Borrowed(self.case.baseline.as_deref()?),
+            profiler: None,
+            ..self.clone()
+        })
     }
 
     pub(super) fn threads(&self) -> u32 {

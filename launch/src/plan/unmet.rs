@@ -1,10 +1,12 @@
 //! A case's requirements, held against the machine.
 
 use strum::{Display, EnumString, VariantNames};
+use tracewitness_profile::Version;
+use tracewitness_report::safe;
+use tracewitness_report::words::counted;
 
 use super::{Planner, Resolved};
 use crate::base::platform::{Component, GpuCategory, LauncherKind, Vendor};
-use crate::base::text;
 use crate::case::{Need, Requires};
 use crate::machine::Machine;
 
@@ -62,6 +64,13 @@ impl Planner<'_> {
         gpus.chain(requires.iter().filter_map(|need| self.unmet_need(need, resolved))).collect()
     }
 
+    fn version_of(&self, component: Component) -> Option<Version> {
+        // rocprofv3 has the version of its SDK, and its file knows the ones that cannot print it.
+        let tool =
+            self.profilers.named("rocprofv3").filter(|_| component == Component::RocprofilerSdk);
+        self.machine.version(component).or_else(|| self.machine.profiler_version(tool?.launch()))
+    }
+
     fn unmet_need(&self, need: &Need, resolved: &Resolved<'_>) -> Option<Unmet> {
         let (machine, ranks, program) = (self.machine, resolved.ranks, resolved.program.as_deref());
         let unless = |met: bool, reason: String| (!met).then(|| Unmet::other(reason));
@@ -82,7 +91,7 @@ impl Planner<'_> {
                 unless(fits, "the workload holds no code for this GPU".into())
             }
             Need::MinVersion(component, least) => {
-                let found = match machine.version(*component) {
+                let found = match self.version_of(*component) {
                     Some(version) if version.is_at_least(least) => return None,
                     Some(version) => format!("this is {version}"),
                     None => "none was found".into(),
@@ -96,6 +105,25 @@ impl Planner<'_> {
                     capability,
                     format!("it needs {component} {least} or later, and {found}"),
                 ))
+            }
+            Need::ProfilerVersion(least) => {
+                let profiler = resolved.profiler.as_ref()?;
+                let found = match &profiler.data.version {
+                    Some(version) if version.is_at_least(least) => return None,
+                    Some(version) => format!("this is {version}"),
+                    None => "its version is unknown".into(),
+                };
+                Some(Unmet::other(format!(
+                    "it needs {} {least} or later, and {found}",
+                    profiler.name()
+                )))
+            }
+            Need::Format(format) => {
+                let profiler = resolved.profiler.as_ref()?;
+                unless(
+                    profiler.data.writes(*format),
+                    format!("this version of {} writes no {format}", profiler.name()),
+                )
             }
             Need::MpiFamily(family) => {
                 unless(machine.mpi.family() == *family, format!("it needs {}", family.title()))
@@ -118,8 +146,7 @@ impl Planner<'_> {
             }
             Need::Succeeds(command) => {
                 let answer = machine.ask(command);
-                let reason =
-                    format!("`{}` fails: {}", text::quote_all(command), answer.complaint());
+                let reason = format!("`{}` fails: {}", safe::command(command), answer.complaint());
                 unless(answer.exit.is_success(), reason)
             }
         }
@@ -135,7 +162,7 @@ fn unmet_gpus(machine: &Machine, (count, vendor): (u32, Option<Vendor>)) -> Vec<
     };
     let reason = match found {
         0 => format!("no {title} was found"),
-        _ => format!("it needs {}, and there are {found}", text::count(count as usize, title)),
+        _ => format!("it needs {}, and there are {found}", counted(count, title)),
     };
     let capabilities = [
         (Capability::Gpu, machine.gpus().devices.is_empty()),

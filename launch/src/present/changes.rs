@@ -1,6 +1,8 @@
 //! The text of `launch compare`.
 
-use crate::base::text::{count, printable};
+use tracewitness_report::safe;
+use tracewitness_report::words::counted;
+
 use crate::compare::{Change, Comparison, Kind};
 use crate::stored::Run;
 
@@ -12,14 +14,14 @@ pub(crate) fn text(old: &Run, new: &Run, comparison: &Comparison) -> String {
     };
     let versions = old.conditions.profilers.iter().filter_map(version);
     let heading = versions.chain(comparison.differences.iter().cloned());
-    let heading: String = heading.map(|line| printable(&line) + "\n").collect();
+    let heading: String = heading.map(|line| safe::lines(&line) + "\n").collect();
     let regressions = comparison.regressions();
     format!(
         "{heading}\n{}{}: {}; {} ran both times\n",
         list(&comparison.changes),
         if regressions > 0 { "FAIL" } else { "PASS" },
-        count(regressions, "regression"),
-        count(comparison.common, "case")
+        counted(regressions, "regression"),
+        counted(comparison.common, "case")
     )
 }
 
@@ -36,9 +38,10 @@ fn list(changes: &[Change]) -> String {
             Kind::New => "Judged for the first time:\n",
         };
         for case in group.chunk_by(|a, b| a.id == b.id) {
-            text += &format!("  {}\n", printable(&case[0].id));
-            let line =
-                |change: &Change| format!("    {}\n", printable(&change.detail).replace('\n', " "));
+            text += &format!("  {}\n", safe::lines(&case[0].id));
+            let line = |change: &Change| {
+                format!("    {}\n", safe::lines(&change.detail).replace('\n', " "))
+            };
             text.extend(case.iter().map(line));
         }
         text += "\n";

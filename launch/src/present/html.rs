@@ -1,17 +1,15 @@
-//! The report as one HTML file. maud escapes all text, and the checker draws the findings.
+//! The report as one HTML file. maud escapes all text.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 use std::path::Path;
 
-use maud::{Markup, PreEscaped, html};
+use maud::{Markup, html};
 use strum::VariantArray;
-use tracewitness_report::html as page;
+use tracewitness_report::{Finding, html as page, safe};
 
-use super::scorecard::{self, Card, kinds};
+use super::scorecard::{self, Card};
 use super::{plot, terminal};
 use crate::base::error::Error;
-use crate::base::text::printable;
 use crate::stored::{Conclusion, Entry, Measure, Outcome, Record, Run};
 
 /// Further cases with faults are only in the table of all cases.
@@ -35,7 +33,7 @@ fn body(run: &Run, run_dir: &Path) -> Markup {
     let mut faulty: Vec<&Entry> = run.cases.iter().filter(|entry| is_faulty(entry)).collect();
     // The case that shows the most comes first, and no known defect hides a new failure.
     faulty.sort_by_key(|entry| {
-        let shown = BTreeSet::from_iter(scorecard::faults(entry));
+        let shown = scorecard::faults(entry);
         (!entry.verdict.outcome.fails_the_run(), Reverse(shown.len()))
     });
     let class = match run.verdict {
@@ -46,14 +44,10 @@ fn body(run: &Run, run_dir: &Path) -> Markup {
     html! {
         p.verdict.(class) { (terminal::verdict_word(run)) ": " (terminal::totals(run)) }
         @if let Some(mpi) = &run.conditions.mpi {
-            p.none { (printable(mpi)) ", site " (printable(&run.conditions.site)) }
+            p.none { (safe::lines(mpi)) ", site " (safe::lines(&run.conditions.site)) }
         }
-        @if let Some(overrides) = terminal::overrides(run) { p.warn { (overrides) } }
-        @if !cards.is_empty() { (scorecard(&cards)) }
-        @for card in &cards {
-            @let remarks = card.remarks().join(" ");
-            @if !remarks.is_empty() { p { b { (printable(&card.title)) ": " } (printable(&remarks)) } }
-        }
+        @for caveat in terminal::caveats(run) { p.warn { (caveat) } }
+        @for card in &cards { (scorecard(card)) }
         @if cards.iter().any(|card| !card.costs().is_empty()) {
             h2 { "Cost" }
             (plot::slowdown(&cards))
@@ -67,24 +61,30 @@ fn body(run: &Run, run_dir: &Path) -> Markup {
     }
 }
 
-fn scorecard(cards: &[Card<'_>]) -> Markup {
+fn scorecard(card: &Card<'_>) -> Markup {
+    let (faults, exclusions) = (card.faults(), card.exclusions());
     html! {
-        table.scorecard {
-            caption { "Cases that show each kind of fault; a dot is none among those that ran" }
-            tr { th { "Profiler" } th { "Ran" } th { "Skipped" } @for kind in kinds() { th { (kind) } } }
-            @for card in cards {
-                tr {
-                    th { (printable(&card.title)) }
-                    td { (card.ran()) }
-                    td { (card.skipped()) }
-                    @for cases in kinds().map(|kind| card.showing(kind)) {
-                        @match cases.first() {
-                            Some(first) => td.fail { a href={ "#" (anchor(first)) } { (cases.len()) } },
-                            None => td.none { "·" },
-                        }
+        h2 { (safe::line(&card.title)) }
+        p {
+            (card.ran()) " ran, " (card.skipped()) " skipped, " (card.compared()) " events compared. "
+            (card.conclusion().unwrap_or_default()) " " (safe::line(&card.remarks().join(" ")))
+        }
+        @if !faults.is_empty() {
+            table.cases {
+                tr { th { "Fault" } th { "Such as" } th { "Cases" } }
+                @for (&fault, cases) in &faults {
+                    tr {
+                        th { (fault) }
+                        td { @for line in scorecard::examples(fault, cases) { div { (safe::line(&line)) } } }
+                        td.fail { a href={ "#" (anchor(cases[0])) } { (cases.len()) } }
                     }
                 }
             }
+        }
+        (page::coverage(&card.coverage()))
+        @if !exclusions.is_empty() {
+            p { "The profiler's data excludes these:" }
+            ul { @for line in &exclusions { li { (safe::line(line)) } } }
         }
     }
 }
@@ -97,7 +97,7 @@ fn costs(cards: &[Card<'_>]) -> Markup {
             @for card in cards {
                 @for cost in card.costs() {
                     tr {
-                        th { (printable(&card.title)) }
+                        th { (safe::lines(&card.title)) }
                         td { (scorecard::rate(cost.events_per_second)) }
                         @for measure in Measure::VARIANTS { td { (measure.text(cost)) } }
                     }
@@ -109,10 +109,7 @@ fn costs(cards: &[Card<'_>]) -> Markup {
 
 fn case(entry: &Entry, run_dir: &Path) -> Markup {
     let verdict = &entry.verdict;
-    let findings = serde_json::json!(verdict.errors().collect::<Vec<_>>());
-    let drawn = serde_json::from_value::<Vec<_>>(findings)
-        .ok()
-        .map(|all| page::findings(&all).into_string());
+    let errors: Vec<Finding> = verdict.errors().cloned().collect();
     let conclusion = verdict
         .reasons
         .last()
@@ -120,13 +117,16 @@ fn case(entry: &Entry, run_dir: &Path) -> Markup {
     let conclusion = conclusion.filter(|_| verdict.reasons.len() > verdict.problems.len());
     let record = entry.dir.as_ref().and_then(|dir| Record::read(&run_dir.join(dir)).ok());
     html! {
-        h3 id=(anchor(entry)) { (printable(&entry.title())) " " (verdict.outcome.as_told()) }
-        @for problem in &verdict.problems { p { (printable(&problem.message)) } }
-        @for text in conclusion.into_iter().chain(&verdict.notes) { p { (printable(text)) } }
-        @if !verdict.log_tail.is_empty() { pre { (printable(&verdict.log_tail.join("\n"))) } }
-        @if let Some(drawn) = &drawn { (PreEscaped(drawn)) }
+        h3 id=(anchor(entry)) { (safe::lines(&entry.title())) " " (verdict.outcome.as_told()) }
+        @for problem in &verdict.problems {
+            p { (safe::lines(&problem.message)) }
+            @if let Some(defect) = &problem.known_defect { p { "Known defect of " (safe::line(defect)) } }
+        }
+        @for text in conclusion.into_iter().chain(&verdict.notes) { p { (safe::lines(text)) } }
+        @if !verdict.log_tail.is_empty() { pre { (safe::lines(&verdict.log_tail.join("\n"))) } }
+        (page::findings(&errors))
         @if let Some(record) = record {
-            details open { summary { "To reproduce" } pre { (printable(&record.commands())) } }
+            details open { summary { "To reproduce" } pre { (safe::lines(&record.commands())) } }
         }
     }
 }
@@ -138,9 +138,9 @@ fn all_cases(run: &Run) -> Markup {
             @for entry in &run.cases {
                 @let verdict = &entry.verdict;
                 tr {
-                    td { (printable(&entry.title())) }
+                    td { (safe::lines(&entry.title())) }
                     @if verdict.outcome == Outcome::Skipped {
-                        td.skip { "skipped: " (printable(&verdict.reasons.join("; "))) }
+                        td.skip { "skipped: " (safe::lines(&verdict.reasons.join("; "))) }
                     } @else {
                         td.fail[verdict.outcome.fails_the_run()] { (verdict.outcome.as_told()) }
                     }

@@ -6,9 +6,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use tracewitness_report::safe;
 
 use crate::base::error::Error;
-use crate::base::text::printable;
 use crate::stored::{Entry, Outcome, Run};
 
 /// Refuses to replace a file that is no JUnit report, such as one that was meant as the next word.
@@ -46,7 +46,7 @@ fn duration(seconds: f64) -> Duration {
 }
 
 fn test_case(entry: &Entry) -> TestCase {
-    let (verdict, title) = (&entry.verdict, printable(&entry.title()));
+    let (verdict, title) = (&entry.verdict, safe::lines(&entry.title()));
     let failure = || TestCaseStatus::non_success(NonSuccessKind::Failure);
     let error = || TestCaseStatus::non_success(NonSuccessKind::Error);
     let (mut status, kind) = match verdict.outcome {
@@ -61,15 +61,16 @@ fn test_case(entry: &Entry) -> TestCase {
     };
     // The library would drop an escape sequence, where a reader should see that it was there.
     status.set_type(kind);
-    status.set_message(printable(verdict.reasons.first().map_or("", String::as_str)));
-    status.set_description(printable(&[&verdict.reasons[..], &verdict.notes].concat().join("\n")));
+    status.set_message(safe::lines(verdict.reasons.first().map_or("", String::as_str)));
+    status
+        .set_description(safe::lines(&[&verdict.reasons[..], &verdict.notes].concat().join("\n")));
 
     let (class, name) = title.rsplit_once('/').unwrap_or(("launch", &title));
     let mut case = TestCase::new(name, status);
     case.set_classname(class.replace('/', ".")).set_time(duration(verdict.seconds));
-    case.extra.insert("file".into(), printable(&entry.file).into());
+    case.extra.insert("file".into(), safe::lines(&entry.file).into());
     if !verdict.log_tail.is_empty() {
-        case.set_system_out(printable(&verdict.log_tail.join("\n")));
+        case.set_system_out(safe::lines(&verdict.log_tail.join("\n")));
     }
     case
 }

@@ -1,9 +1,9 @@
 //! Slowdown against event rate, as SVG.
 
 use maud::{Markup, html};
+use tracewitness_report::safe;
 
 use super::scorecard::{Card, rate};
-use crate::base::text::printable;
 use crate::stored::Figure;
 
 const LEFT: f64 = 60.0;
@@ -51,7 +51,7 @@ pub(super) fn slowdown(cards: &[Card<'_>]) -> Markup {
                     }
                     @let level = TOP + 10.0 + 20.0 * index as f64;
                     circle fill=(colour) cx=(RIGHT + 30.0) cy=(level - 4.0) r="4" {}
-                    text.label x=(RIGHT + 40.0) y=(level) { (printable(&card.title)) }
+                    text.label x=(RIGHT + 40.0) y=(level) { (safe::lines(&card.title)) }
                 }
             }
         }

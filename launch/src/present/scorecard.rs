@@ -1,21 +1,29 @@
-//! What a run says about each profiler: its faults by kind, where loss begins, and its cost.
+//! What a run says about each profiler: its faults, what was verified, where loss begins, and its
+//! cost.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::fmt;
 
 use strum::VariantArray;
+use tracewitness_report::words::counted;
+use tracewitness_report::{Coverage, Kind, NotChecked, safe, text};
 
-use crate::base::text::{self, printable};
-use crate::stored::{Blame, Cost, Entry, Finding, Measure, Outcome, ProblemKind, Run, Verdict};
+use crate::stored::{Blame, Cost, Entry, Measure, Outcome, ProblemKind, Run, Verdict};
 
-const CRASH: &str = "crash";
-const HANG: &str = "hang";
-const WRONG_RESULT: &str = "wrong-result";
-const OTHER: &str = "other";
+/// A heading of the scorecard's faults.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Fault {
+    Job(ProblemKind),
+    Trace(Kind),
+}
 
-/// The scorecard's columns. A failed rule is among the others.
-pub(crate) fn kinds() -> impl Iterator<Item = &'static str> {
-    let findings = Finding::KINDS.iter().copied().filter(|&kind| kind != "rule");
-    [CRASH, HANG, WRONG_RESULT].into_iter().chain(findings).chain([OTHER])
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Job(kind) => kind.fmt(f),
+            Self::Trace(kind) => kind.fmt(f),
+        }
+    }
 }
 
 /// One profiler's cases.
@@ -44,23 +52,17 @@ pub(crate) fn cards(run: &Run) -> Vec<Card<'_>> {
     profilers.into_iter().map(card).filter(|card| card.ran() > 0).collect()
 }
 
+fn speaks_of_profiler(entry: &Entry) -> bool {
+    !matches!(entry.verdict.blame, Some(Blame::Workload | Blame::Setup))
+}
+
 /// The kinds of fault that a case shows in its profiler, known ones too.
-pub(crate) fn faults(entry: &Entry) -> Vec<&'static str> {
+pub(super) fn faults(entry: &Entry) -> BTreeSet<Fault> {
     let verdict = &entry.verdict;
-    if matches!(verdict.blame, Some(Blame::Workload | Blame::Setup)) {
-        return Vec::new();
-    }
-    let kind = |kind: &str| kinds().find(|known| *known == kind).unwrap_or(OTHER);
-    let mut kinds: Vec<&str> = verdict.errors().map(|finding| kind(&finding.kind)).collect();
-    if let Some(problem) = verdict.problems.first().filter(|_| verdict.blame.is_some()) {
-        kinds.push(match problem.kind {
-            ProblemKind::Hang => HANG,
-            ProblemKind::Crash => CRASH,
-            ProblemKind::WrongResult => WRONG_RESULT,
-            _ => OTHER,
-        });
-    }
-    kinds
+    let of_job = verdict.problems.first().filter(|_| verdict.blame.is_some());
+    let of_traces = verdict.errors().map(|finding| Fault::Trace(finding.kind()));
+    let all = of_job.map(|problem| Fault::Job(problem.kind)).into_iter().chain(of_traces);
+    all.filter(|_| speaks_of_profiler(entry)).collect()
 }
 
 impl<'r> Card<'r> {
@@ -76,11 +78,40 @@ impl<'r> Card<'r> {
     }
 
     pub(crate) fn compared(&self) -> u64 {
-        self.entries.iter().map(|entry| entry.verdict.compared).sum()
+        self.judged().map(|verdict| verdict.compared).sum()
     }
 
-    pub(crate) fn showing(&self, kind: &str) -> Vec<&'r Entry> {
-        self.entries.iter().copied().filter(|entry| faults(entry).contains(&kind)).collect()
+    /// The cases that show each kind of fault.
+    pub(super) fn faults(&self) -> BTreeMap<Fault, Vec<&'r Entry>> {
+        let mut cases: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for &entry in &self.entries {
+            faults(entry).into_iter().for_each(|fault| cases.entry(fault).or_default().push(entry));
+        }
+        cases
+    }
+
+    fn judged(&self) -> impl Iterator<Item = &'r Verdict> {
+        self.entries.iter().filter(|entry| speaks_of_profiler(entry)).map(|entry| &entry.verdict)
+    }
+
+    pub(super) fn coverage(&self) -> Vec<Coverage> {
+        self.judged().flat_map(|verdict| &verdict.coverage).cloned().collect()
+    }
+
+    /// A line for each rule by which the profiler's data kept something from being checked.
+    pub(super) fn exclusions(&self) -> Vec<String> {
+        let all = self.judged().flat_map(|verdict| &verdict.not_checked);
+        let excluded: Vec<NotChecked> =
+            all.filter(|own| own.reason.is_exclusion()).cloned().collect();
+        text::not_checked(&excluded, false)
+    }
+
+    /// What can be said where no case shows a fault.
+    pub(super) fn conclusion(&self) -> Option<&'static str> {
+        (self.faults().is_empty() && self.undecided() == 0).then_some(match self.compared() {
+            0 => "Nothing was verified: no event was held against a ledger.",
+            _ => "No fault was found in what was verified.",
+        })
     }
 
     /// By rising rate.
@@ -102,7 +133,7 @@ impl<'r> Card<'r> {
     pub(crate) fn remarks(&self) -> Vec<String> {
         let undecided = Some(self.undecided()).filter(|&count| count > 0);
         let undecided =
-            undecided.map(|count| format!("{} could not be judged.", text::count(count, "case")));
+            undecided.map(|count| format!("{} could not be judged.", counted(count, "case")));
         let untried = Some(self.untried).filter(|names| !names.is_empty());
         let untried = untried
             .map(|names| format!("Not tried, as they are not for it: {}.", names.join(", ")));
@@ -115,6 +146,7 @@ impl<'r> Card<'r> {
         let judged = self
             .entries
             .iter()
+            .filter(|e| speaks_of_profiler(e) && !e.verdict.crashed)
             .filter(|e| e.verdict.compared > 0 || e.verdict.errors().next().is_some());
         let mut bursts: Vec<_> =
             judged.filter_map(|e| Some((e.verdict.pace?, &e.verdict))).collect();
@@ -123,8 +155,8 @@ impl<'r> Card<'r> {
             let mut files: BTreeMap<_, u64> = BTreeMap::new();
             let losses = verdict
                 .errors()
-                .filter(|f| ["missing", "malformed", "no-trace"].contains(&&*f.kind));
-            losses.for_each(|f| *files.entry((f.file(), f.layer())).or_default() += f.count());
+                .filter(|f| matches!(f.kind(), Kind::Missing | Kind::Malformed | Kind::NoTrace));
+            losses.for_each(|f| *files.entry((f.file.clone(), f.layer)).or_default() += f.count);
             files.into_values().max().filter(|&lost| lost > 0)
         };
         let first = bursts.iter().enumerate().find_map(|(i, burst)| Some((i, lost(burst.1)?)));
@@ -147,47 +179,52 @@ impl<'r> Card<'r> {
     }
 
     pub(crate) fn text(&self) -> String {
-        let (ran, compared) = (text::count(self.ran(), "case"), self.compared());
+        let (ran, compared) = (counted(self.ran(), "case"), self.compared());
         let mut lines = vec![format!(
             "\n{}: {ran} ran, {} skipped, {compared} events compared",
-            printable(&self.title),
+            safe::lines(&self.title),
             self.skipped()
         )];
-        for kind in kinds() {
-            let cases = self.showing(kind);
-            if let Some(first) = cases.first() {
-                let count = text::count(cases.len(), "case");
-                lines.push(format!("  {kind}, in {count}, such as {}", printable(&first.id)));
-                lines.extend(examples(kind, &cases));
-            }
+        for (fault, cases) in self.faults() {
+            let count = counted(cases.len(), "case");
+            lines.push(format!("  {fault}, in {count}, such as {}", safe::line(&cases[0].id)));
+            lines.extend(
+                examples(fault, &cases).iter().map(|line| format!("      {}", safe::line(line))),
+            );
         }
-        if lines.len() == 1 && self.undecided() == 0 {
-            lines.push(match compared {
-                0 => "  Nothing was verified: no event was held against a ledger.".into(),
-                _ => "  No fault was found.".into(),
-            });
-        }
-        lines.extend(self.remarks().iter().map(|remark| format!("  {}", printable(remark))));
+        let conclusion = self.conclusion().map(str::to_owned).into_iter();
+        let scope = text::coverage(&self.coverage()).into_iter().chain(self.exclusions());
+        let rest = conclusion.chain(scope).chain(self.remarks());
+        lines.extend(rest.map(|line| format!("  {}", safe::line(&line))));
         lines.extend(cost_table(&self.costs()));
         lines.join("\n") + "\n"
     }
 }
 
-/// One finding for each known defect, and for each name that has none.
-fn examples(kind: &str, cases: &[&Entry]) -> Vec<String> {
+/// One line for each known defect, and for each cause and name that has none.
+pub(super) fn examples(fault: Fault, cases: &[&Entry]) -> Vec<String> {
     const MOST: usize = 6;
-    let mut seen = HashSet::new();
-    let findings = cases.iter().flat_map(|entry| entry.verdict.errors());
+    let verdicts = cases.iter().map(|entry| &entry.verdict);
+    let problems = verdicts.clone().filter_map(|verdict| verdict.problems.first());
+    let problems = problems.filter(|problem| Fault::Job(problem.kind) == fault);
+    let problems =
+        problems.map(|own| (own.known_defect.as_ref(), (&*own.message, None), own.message.clone()));
     let findings =
-        findings.filter(|f| f.kind == kind && seen.insert(f.known_defect().or(f.name.as_deref())));
-    let line = |finding: &Finding| match finding.known_defect() {
-        Some(defect) => format!("known defect of {defect}"),
-        None => finding.message.clone(),
-    };
-    findings
-        .take(MOST)
-        .map(|f| format!("      {}", printable(&line(f)).replace('\n', " ")))
-        .collect()
+        verdicts.flat_map(Verdict::errors).filter(|own| Fault::Trace(own.kind()) == fault);
+    let findings = findings.map(|own| {
+        (
+            own.defect.as_ref().map(|known| &known.text),
+            (own.cause.word(), own.name.as_ref()),
+            own.message(),
+        )
+    });
+    let mut seen = HashSet::new();
+    let distinct =
+        problems.chain(findings).filter(|(defect, key, _)| seen.insert(defect.ok_or(*key)));
+    let lines = distinct.map(|(defect, _, message)| {
+        defect.map_or(message, |text| format!("known defect of {text}"))
+    });
+    lines.take(MOST).collect()
 }
 
 /// A row for each measure, and a column for each rate.
@@ -198,7 +235,7 @@ fn cost_table(costs: &[&Cost]) -> Vec<String> {
         format!("  {title:15}{cells}")
     };
     let heading =
-        format!("  Cost, as the median (and range) of {}:", text::count(first.rounds, "round"));
+        format!("  Cost, as the median (and range) of {}:", counted(first.rounds, "round"));
     let rates = row("events a second", &|cost| rate(cost.events_per_second));
     let rows = Measure::VARIANTS
         .iter()

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use console::{Style, StyledObject};
+use tracewitness_report::safe;
+use tracewitness_report::words::counted;
 
-use crate::base::text::{self, printable};
-use crate::stored::{Blame, Conclusion, Entry, Outcome, Run};
+use crate::stored::{Blame, Conclusion, Conditions, Entry, Outcome, Run};
 
 const MOST_REASONS: usize = 8;
 
@@ -37,7 +38,7 @@ fn label(outcome: Outcome) -> StyledObject<&'static str> {
 }
 
 fn indented(line: &str) -> String {
-    format!("{:8}{}\n", "", printable(line).replace('\n', "\n        "))
+    format!("{:8}{}\n", "", safe::lines(line).replace('\n', "\n        "))
 }
 
 fn heading(entry: &Entry) -> String {
@@ -47,12 +48,12 @@ fn heading(entry: &Entry) -> String {
         (verdict.queued_seconds > 0.0).then(|| format!("{:.1} s queued", verdict.queued_seconds)),
     );
     if verdict.compared > 0 {
-        facts.push(format!("{} compared", text::count(verdict.compared as usize, "event")));
+        facts.push(format!("{} compared", counted(verdict.compared, "event")));
     } else if verdict.outcome == Outcome::Passed && entry.profiler.is_some() {
         facts.push("not held against a ledger".into());
     }
     let facts = if facts.is_empty() { String::new() } else { format!("  ({})", facts.join(", ")) };
-    format!("{:7} {}{facts}\n", label(verdict.outcome), printable(&entry.title()))
+    format!("{:7} {}{facts}\n", label(verdict.outcome), safe::lines(&entry.title()))
 }
 
 /// Nothing for a skipped case, unless `verbose`: the summary groups those by reason.
@@ -62,7 +63,9 @@ pub(crate) fn line(entry: &Entry, verbose: bool) -> String {
         return String::new();
     }
     let reasons = verdict.reasons.iter().take(if verbose { usize::MAX } else { 1 });
-    let known = if verdict.outcome == Outcome::Xfailed && !verdict.findings.is_empty() {
+    let known = if verdict.outcome == Outcome::Xfailed
+        && verdict.problems.first().is_none_or(|first| first.defect.is_some())
+    {
         "known defect, caught: "
     } else {
         ""
@@ -111,20 +114,23 @@ pub(crate) fn summary(run: &Run, run_dir: &Path) -> String {
         }
     }
     let mut text = if skips.is_empty() { String::new() } else { "\nSkipped:\n".to_owned() };
-    text.extend(skips.iter().map(|(reason, count)| format!("{count:7} {}\n", printable(reason))));
+    text.extend(skips.iter().map(|(reason, count)| format!("{count:7} {}\n", safe::lines(reason))));
     if run.conditions.qualifying {
         failures.extend(super::scorecard::cards(run).iter().map(|card| card.text()));
     }
-    let overrides = overrides(run).map(|line| line + "\n").unwrap_or_default();
+    let caveats: String = caveats(run).into_iter().map(|line| line + "\n").collect();
     let word = style(outcome_of(run)).apply_to(verdict_word(run));
-    format!("{text}{failures}\n{overrides}{word}: {}\n", totals(run))
+    format!("{text}{failures}\n{caveats}{word}: {}\n", totals(run))
 }
 
-pub(super) fn overrides(run: &Run) -> Option<String> {
-    let pairs = run.conditions.overrides.iter().map(|(name, value)| format!("{name}={value}"));
-    let pairs: Vec<String> = pairs.collect();
-    (!pairs.is_empty())
-        .then(|| format!("The cases were changed with --env {}", text::quote_all(&pairs)))
+/// What a reader must know before trusting the verdict.
+pub(super) fn caveats(run: &Run) -> Vec<String> {
+    let Conditions { overrides, version_notes, .. } = &run.conditions;
+    let pairs = overrides.iter().map(|(name, value)| format!("{name}={value}"));
+    let changed = (!overrides.is_empty())
+        .then(|| format!("The cases were changed with --env {}", safe::command(pairs)));
+    let notes = version_notes.values().map(|note| safe::line(&note.to_string()));
+    notes.chain(changed).collect()
 }
 
 pub(super) fn totals(run: &Run) -> String {

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tracewitness_profile::launch::SetupError;
+use tracewitness_report::Kind;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -14,6 +15,7 @@ pub(crate) struct Expectations {
     pub(crate) setup_errors: Vec<SetupError>,
     /// Patterns below the output directory, as are all paths here.
     pub(crate) files: Vec<String>,
+    pub(crate) contains: Vec<Contents>,
     /// Each rank's.
     pub(crate) ledgers: Vec<String>,
     pub(crate) invocation: Option<Invocation>,
@@ -22,6 +24,10 @@ pub(crate) struct Expectations {
     pub(crate) verify: Option<Verify>,
     pub(crate) checks: Vec<Check>,
     pub(crate) xfail: Option<Xfail>,
+    /// The defects of this version that the case is meant to show.
+    pub(crate) provoked: Vec<Provoked>,
+    /// Whether those are expected failures. Under `launch qualify` they are only labelled.
+    pub(crate) excuses_provoked: bool,
     /// Why known defects that the case lists are not expected here.
     pub(crate) not_excused: Option<String>,
 }
@@ -57,9 +63,30 @@ pub(crate) enum Xfail {
     Defects(Vec<Defect>),
 }
 
+/// A pattern that each matching file must hold.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Contents {
+    pub(crate) file: String,
+    pub(crate) pattern: String,
+}
+
+/// A defect from the profiler's file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Provoked {
+    /// `PROFILER/ID`
+    pub(crate) id: String,
+    pub(crate) text: String,
+    pub(crate) causes: Vec<String>,
+    /// A pattern that the log must match, if the defect is to explain how the job ended.
+    pub(crate) log: Option<String>,
+    /// Whether a run without it passes.
+    pub(crate) optional: bool,
+}
+
+/// A defect that a case describes itself, under `xfail`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Defect {
-    pub(crate) finding: String,
+    pub(crate) finding: Kind,
     /// Patterns for the finding's name and message.
     pub(crate) name: Option<String>,
     pub(crate) says: Option<String>,

@@ -43,6 +43,9 @@ pub(crate) struct Job {
 pub(crate) struct Step {
     pub(crate) role: Role,
     pub(crate) words: Vec<String>,
+    /// On top of the job's.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) env: BTreeMap<String, String>,
     /// Takes its standard output, in place of the log.
     pub(crate) stdout: Option<String>,
 }

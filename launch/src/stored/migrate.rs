@@ -37,3 +37,12 @@ pub(super) fn entry(entry: &mut Value) {
     entry["problems"] = problems.into();
     entry["cut_short"] = cut_short.into();
 }
+
+/// `expect: []` was stored as no option at all, which lets the checker guess the layers.
+pub(super) fn record(record: &mut Value) {
+    let Some(Value::Array(args)) = record.pointer_mut("/expectations/verify/args") else { return };
+    let says_layers = |word: &str| word.starts_with("--expect") || word == "--no-ledger";
+    if !args.iter().filter_map(Value::as_str).any(says_layers) {
+        args.push("--expect=none".into());
+    }
+}

@@ -16,9 +16,11 @@ mod verdict;
 
 pub(crate) use self::cost::{Cost, Figure, Measure, MeasurementFailure, Pace};
 pub(crate) use self::ending::{Ending, Exit};
-pub(crate) use self::expectations::{Check, Defect, Expectations, Invocation, Verify, Xfail};
+pub(crate) use self::expectations::{
+    Check, Contents, Defect, Expectations, Invocation, Provoked, Verify, Xfail,
+};
 pub(crate) use self::job::{Job, JobSpec, Role, Step};
 pub(crate) use self::problem::{Problem, ProblemKind};
 pub(crate) use self::record::{FinishedJob, Record};
 pub(crate) use self::run::{Conclusion, Conditions, Entry, Run};
-pub(crate) use self::verdict::{Blame, Finding, Outcome, Verdict};
+pub(crate) use self::verdict::{Blame, Outcome, Verdict};

@@ -1,8 +1,12 @@
 //! What is wrong with a job, apart from the checker's findings about its traces.
 
 use serde::{Deserialize, Serialize};
+use tracewitness_report::Cause;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, Serialize, Deserialize,
+)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum ProblemKind {
     /// The workload's own check of its result failed.
@@ -35,10 +39,23 @@ pub(crate) enum ProblemKind {
 pub(crate) struct Problem {
     pub(crate) kind: ProblemKind,
     pub(crate) message: String,
+    /// `PROFILER/ID` and the text of the listed defect that it is, as in a finding.
+    pub(crate) defect: Option<String>,
+    pub(crate) known_defect: Option<String>,
 }
 
 impl ProblemKind {
+    /// The cause by which a profiler's file lists a defect that shows in this way.
+    pub(crate) fn cause(self) -> Option<Cause> {
+        match self {
+            Self::WrongResult => Some(Cause::WrongResult { message: String::new() }),
+            Self::Crash => Some(Cause::Crash { ending: String::new() }),
+            Self::Hang => Some(Cause::Hang),
+            _ => None,
+        }
+    }
+
     pub(crate) fn because(self, message: impl Into<String>) -> Problem {
-        Problem { kind: self, message: message.into() }
+        Problem { kind: self, message: message.into(), defect: None, known_defect: None }
     }
 }

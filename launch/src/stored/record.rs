@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::layout::RECORD;
-use super::{Ending, JobSpec, MeasurementFailure, file};
+use super::{Ending, JobSpec, MeasurementFailure, file, migrate};
 use crate::base::error::Error;
 
 #[derive(Serialize, Deserialize)]
@@ -52,7 +52,7 @@ impl Record {
     }
 
     pub(crate) fn read(dir: &Path) -> Result<Self, Error> {
-        file::read(&dir.join(RECORD), "record", |_| {})
+        file::read(&dir.join(RECORD), "record", migrate::record)
     }
 
     pub(crate) fn write(&self, dir: &Path) -> Result<(), Error> {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use tracewitness_report::Reason;
 
 use super::{Outcome, Record, Verdict, file, layout, migrate};
 use crate::base::error::Error;
@@ -73,6 +74,8 @@ pub(crate) struct Conditions {
     pub(crate) cores: Option<u32>,
     /// The version of each profiler that ran.
     pub(crate) profilers: BTreeMap<String, Option<String>>,
+    /// For the profilers whose version is unknown or has not been tried.
+    pub(crate) version_notes: BTreeMap<String, Reason>,
     /// The variables of `--env`.
     pub(crate) overrides: BTreeMap<String, String>,
     /// It is a run of `launch qualify`, in which no known defect is excused.
@@ -160,6 +163,7 @@ impl Run {
             }
             shards.extend(part.shard);
             part.overrides.extend(all.overrides);
+            part.version_notes.extend(all.version_notes);
             all = Conditions { seconds: all.seconds + part.seconds, ..part };
             for entry in entries {
                 let position =

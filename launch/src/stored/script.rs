@@ -2,23 +2,25 @@
 
 use std::path::Path;
 
+use tracewitness_report::safe;
+
 use super::layout::{JOB_EXIT, JOB_SCRIPT, JOB_STARTED, LOG, OUT};
 use super::{Job, JobSpec, Record, Role, Step};
 use crate::base::template::Values;
-use crate::base::text::{quote, quote_all};
 
 /// Stands for a directory that the script itself makes. Its angle brackets see to it that every
 /// word with it is in single quotes.
 const FRESH_DIR: &str = "<fresh>";
 
 fn quote_path(path: &Path) -> String {
-    quote(&path.to_string_lossy())
+    safe::word(&path.to_string_lossy())
 }
 
 impl Step {
     fn line(&self) -> String {
-        let redirection = self.stdout.as_ref().map(|file| format!(" > {}", quote(file)));
-        quote_all(&self.words) + &redirection.unwrap_or_default()
+        let redirection = self.stdout.as_ref().map(|file| format!(" > {}", safe::word(file)));
+        let env = self.env.iter().map(|(name, value)| format!("{name}={} ", safe::word(value)));
+        env.collect::<String>() + &safe::command(&self.words) + &redirection.unwrap_or_default()
     }
 }
 
@@ -26,7 +28,10 @@ impl Job {
     /// The same job, with its files in another directory.
     fn moved_to(&self, dir: &str) -> Self {
         let (old, mut job) = (self.dir.to_string_lossy(), self.clone());
-        let words = job.steps.iter_mut().flat_map(|step| &mut step.words);
+        let words = job
+            .steps
+            .iter_mut()
+            .flat_map(|step| step.words.iter_mut().chain(step.env.values_mut()));
         for text in words.chain(job.env.values_mut()).chain(job.submit.iter_mut().flatten()) {
             // A word can be a script, in which the path is quoted.
             *text = text.replace(&*old, dir).replace(&old.replace('\'', r"'\''"), dir);
@@ -40,7 +45,8 @@ impl Job {
 
     fn preamble(&self) -> Vec<String> {
         let unset = self.unset.iter().map(|name| format!("unset {name}"));
-        let set = self.env.iter().map(|(name, value)| format!("export {name}={}", quote(value)));
+        let set =
+            self.env.iter().map(|(name, value)| format!("export {name}={}", safe::word(value)));
         [format!("cd {}", quote_path(&self.cwd))].into_iter().chain(unset).chain(set).collect()
     }
 
@@ -57,11 +63,11 @@ impl Job {
                 Some(submit) if step.role == Role::Run => lines.extend([
                     format!(
                         "printf %s {} > {}",
-                        quote(&self.batch_script(step)),
+                        safe::word(&self.batch_script(step)),
                         self.file(JOB_SCRIPT)
                     ),
                     format!("rm -f {}", self.file(JOB_EXIT)),
-                    quote_all(submit),
+                    safe::command(submit),
                     format!("until [ -s {} ]; do sleep 1; done", self.file(JOB_EXIT)),
                     format!("[ \"$(cat {})\" = 0 ]", self.file(JOB_EXIT)),
                 ]),
@@ -96,7 +102,7 @@ impl Record {
         };
         let verify = expectations.verify.as_ref().map(|verify| {
             let args = Values::default().with("case", job.dir.display()).words(&verify.args);
-            format!("(cd {} && checker verify {})\n", quote_path(&out), quote_all(&args))
+            format!("(cd {} && checker verify {})\n", quote_path(&out), safe::command(&args))
         });
         let script = moved.map(|job| format!("again=$(mktemp -d) &&\n{}", job.script()));
         let text: String = script.into_iter().chain(verify).collect();

@@ -1,6 +1,7 @@
 //! What became of a case.
 
 use serde::{Deserialize, Serialize};
+use tracewitness_report::{Coverage, Finding, NotChecked};
 
 use super::{Cost, Pace, Problem, ProblemKind};
 
@@ -50,62 +51,6 @@ pub(crate) enum Blame {
     Setup,
 }
 
-/// One of the checker's findings, with all of its keys.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Finding {
-    pub(crate) kind: String,
-    pub(crate) severity: String,
-    pub(crate) rank: Option<u32>,
-    pub(crate) name: Option<String>,
-    pub(crate) message: String,
-    #[serde(flatten)]
-    rest: serde_json::Map<String, serde_json::Value>,
-}
-
-impl Finding {
-    /// Those that a profiler can cause.
-    pub(crate) const KINDS: &[&str] = &[
-        "no-trace",
-        "wrong-process",
-        "malformed",
-        "missing",
-        "surplus",
-        "wrong-thread",
-        "wrong-argument",
-        "time",
-        "nesting",
-        "clock-skew",
-        "sampling",
-        "rule",
-    ];
-
-    pub(crate) fn file(&self) -> Option<&str> {
-        self.rest.get("file")?.as_str()
-    }
-
-    pub(crate) fn layer(&self) -> Option<&str> {
-        self.rest.get("layer")?.as_str()
-    }
-
-    pub(crate) fn known_defect(&self) -> Option<&str> {
-        self.rest.get("known_defect")?.as_str()
-    }
-
-    pub(crate) fn count(&self) -> u64 {
-        self.rest.get("count").and_then(serde_json::Value::as_u64).unwrap_or(0)
-    }
-
-    pub(crate) fn forget_timeline(&mut self) {
-        self.rest.remove("timeline");
-    }
-
-    pub(crate) fn line(&self) -> String {
-        let rank = self.rank.filter(|_| !self.message.starts_with("rank "));
-        let rank = rank.map(|rank| format!("rank {rank}: ")).unwrap_or_default();
-        format!("{}[{}] {rank}{}", self.severity, self.kind, self.message)
-    }
-}
-
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Verdict {
     pub(crate) outcome: Outcome,
@@ -123,6 +68,10 @@ pub(crate) struct Verdict {
     /// The ledger events that were found in the traces.
     pub(crate) compared: u64,
     pub(crate) findings: Vec<Finding>,
+    #[serde(default)]
+    pub(crate) coverage: Vec<Coverage>,
+    #[serde(default)]
+    pub(crate) not_checked: Vec<NotChecked>,
     pub(crate) seconds: f64,
     pub(crate) queued_seconds: f64,
     /// The errors and warnings in the log, and its end, if the case failed.
@@ -139,7 +88,7 @@ pub(crate) struct Verdict {
 
 impl Verdict {
     pub(crate) fn errors(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| finding.severity == "error")
+        self.findings.iter().filter(|finding| finding.is_error())
     }
 
     pub(crate) fn new(outcome: Outcome, reason: impl Into<String>) -> Self {

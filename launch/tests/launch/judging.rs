@@ -13,6 +13,8 @@ fn every_expectation_can_fail() {
         ("fail", "echo it went badly", "fail: [no, bad]", "failed", "it went badly"),
         ("binary", r"printf 'a\377b'", "pass: a.b", "passed", ""),
         ("file", "echo > rank.0/a.txt", "files: 'rank.{rank}/*.txt'", "passed", ""),
+        ("holds", "echo one > a.txt", "contains: {file: '*.txt', pattern: one}", "passed", ""),
+        ("lacks", "echo one > a.txt", "contains: {file: '*.txt', pattern: two}", "failed", "a.txt"),
         ("no-file", "true", "files: a.txt", "failed", "no file a.txt"),
         ("empty-file", ": > a.txt", "files: a.txt", "failed", "a.txt is empty"),
         (
@@ -58,8 +60,8 @@ fn the_ledger_must_be_whole_and_a_crash_names_its_last_phase() {
     let tree = Tree::new();
     let rows = [
         ("whole", whole.clone(), "true", "passed", ""),
-        ("crash", phases.clone(), "kill -ABRT $$", "failed", "rank 0 stopped in the phase `solve`"),
-        ("quiet", phases, "true", "failed", "phase `solve`"),
+        ("crash", phases.clone(), "kill -ABRT $$", "failed", "in phase \\\"solve"),
+        ("quiet", phases, "true", "failed", "did not finish"),
         ("late", whole.clone(), "exit 1", "failed", "every rank had reached its end"),
         (
             "wrong",

@@ -108,7 +108,7 @@ fn a_hang_names_the_phase_and_no_rank_survives() {
         std::fs::read_to_string(&ledger).is_ok_and(|text| text.contains("solve"))
     });
     signal(&child, libc::SIGTERM);
-    finish(child).exits(130).says("stopped in the phase `solve`");
+    finish(child).exits(130).says(r#"in phase "solve""#);
     assert!(!is_alive(&tree.read("pid0")) && !is_alive(&tree.read("pid1")));
 }
 

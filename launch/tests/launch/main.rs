@@ -1,6 +1,7 @@
 //! `launch`, through its command line. Tests of real workloads and of Slurm are marked as ignored.
 
 mod blame;
+mod captures;
 mod case_files;
 mod judging;
 mod layout;
@@ -15,3 +16,4 @@ mod selection;
 mod slurm;
 mod support;
 mod tensile;
+mod versions;

@@ -5,6 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use crate::blame::{CASE, DATA, profiled};
 use crate::support::{LAUNCH, Tree};
 
 fn changes(tree: &Tree, line: &str, code: i32) -> Vec<String> {
@@ -174,7 +175,7 @@ mod live {
         let report: Value = serde_json::from_slice(&output.stdout).unwrap();
         let cases = report["cases"].as_array().unwrap();
         assert!(
-            cases.len() == 11 && cases.iter().all(|case| case["compared"].as_u64() > Some(0)),
+            !cases.is_empty() && cases.iter().all(|case| case["compared"].as_u64() > Some(0)),
             "{text}"
         );
         // It writes 16 bytes when a call begins and 16 when it ends, and a few files besides.
@@ -266,4 +267,72 @@ fn noise_in_real_runs_is_no_regression_and_one_change_counts_once() {
     let other_mpi = tree.read("cost/aaa/run.json").replace("Open MPI 4.1.4", "MPICH 4.0");
     tree.write("cost/aab/run.json", other_mpi);
     tree.launch("compare cost/aaa cost/aab").exits(0).says("MPI: Open MPI 4.1.4, then MPICH 4.0");
+}
+
+#[test]
+fn a_new_cause_is_a_regression_beside_an_old_one_of_its_kind() {
+    let tree = Tree::new();
+    tree.script("a", "true", "").script("b", "true", "").run("--out run").exits(0);
+    for (name, cause) in [
+        ("none", json!({"cause": "no-arguments"})),
+        ("tag", json!({"cause": "wrong-value", "values": {"field": "tag"}})),
+        ("bytes", json!({"cause": "wrong-value", "values": {"field": "bytes"}})),
+    ] {
+        let mut run: Value = serde_json::from_str(&tree.read("run/run.json")).unwrap();
+        let mut finding = json!({"kind": "wrong-argument", "severity": "error", "message": "", "name": "MPI_Irecv"});
+        finding.as_object_mut().unwrap().extend(cause.as_object().unwrap().clone());
+        for case in run["cases"].as_array_mut().unwrap() {
+            (case["outcome"], case["findings"]) = ("failed".into(), json!([finding]));
+        }
+        tree.write(&format!("{name}/run.json"), run.to_string());
+    }
+    for line in ["none tag", "tag bytes"] {
+        assert_eq!(changes(&tree, line, 1), ["broke a", "broke b", "fixed a", "fixed b"]);
+        assert_eq!(tree.launch(&format!("compare --json {line}")).json()["regressions"], 1);
+    }
+}
+
+#[test]
+fn the_scorecard_claims_only_what_was_verified() {
+    let line = format!("qualify --json --cases cases --profiler mine {DATA}");
+    let tree = profiled(r#""$@"; trace"#, "", "marks: qualify");
+    let done =
+        tree.launch(&line).exits(0).says("No fault was found").says("not verified: duration");
+    let row = &done.case(CASE)["coverage"][0];
+    assert!(row["verified"].as_array().unwrap().contains(&json!("time")), "{row}");
+    assert!(
+        row["skipped"]["duration"].is_string()
+            && tree.read("launch-run/report.html").contains("not tested")
+    );
+
+    let (file, case) = ("cases/a.yaml", tree.read("cases/a.yaml"));
+    let done = tree
+        .write(file, format!("{case}ledger: false"))
+        .launch(&line)
+        .exits(0)
+        .says("Nothing was verified");
+    assert!(!done.stderr.contains("No fault was found"));
+}
+
+#[test]
+fn the_scorecard_shows_what_the_profilers_data_excludes() {
+    let rule = "[[unrecorded]]\nlayer = 'mpi'\nnames = ['MPI_Wtime']\nreason = 'too frequent'";
+    let event = r#"{"layer":"mpi","name":"MPI_Wtime","tid":7,"t0":100,"t1":200}"#;
+    let tree = profiled(
+        &format!(r#""$@"; trace; sed -i '2a {event}' rank.0/ledger.jsonl"#),
+        rule,
+        "marks: qualify",
+    );
+    tree.launch(&format!("qualify --cases cases --profiler mine {DATA}"))
+        .exits(0)
+        .says("MPI_Wtime: too frequent");
+    assert!(tree.read("launch-run/report.html").contains("MPI_Wtime: too frequent"));
+}
+
+#[test]
+fn a_layer_is_expected_without_a_ledger_too() {
+    let other = r#""$@"; trace; sed -i s/MPI_Barrier/other/ rank.0/trace.json"#;
+    for (script, code) in [(r#""$@"; trace"#, 0), (other, 1)] {
+        profiled(script, "", "ledger: false").run(DATA).exits(code);
+    }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Done, Tree};
 
-/// Every built-in case's plan, on a machine with nothing installed.
+/// Every built-in case's plan, on a machine with nothing installed: so for the newest versions.
 fn plan(options: &str) -> Done {
     let mut tree = Tree::new();
     tree.env("PATH", "/absent")
@@ -61,19 +61,19 @@ fn each_mode_has_the_references_command_line() {
         (
             "shmem/rocshmem/rocshmem-rocprofv3-trace-np2",
             &[
-                "L rocprofv3 --rocshmem-trace -d OUT/%tag%-trace/rank.%env{OMPI_COMM_WORLD_RANK}% -o out --output-format json rocpd --log-level env -- W/rocshmem-demo --backend rocshmem",
+                "L rocprofv3 --rocshmem-trace -d OUT/%tag%-trace/rank.%env{OMPI_COMM_WORLD_RANK}% -o out_%pid% --output-format json rocpd -o out --log-level env -- W/rocshmem-demo --backend rocshmem",
             ],
         ),
         (
             "mpi/small/reduce-rocprofv3-trace-np2",
             &[
-                "L rocprofv3 --marker-trace -d OUT/%tag%-trace/rank.%env{OMPI_COMM_WORLD_RANK}% -o out --output-format json rocpd -- W/reduce 30",
+                "L rocprofv3 --marker-trace -d OUT/%tag%-trace/rank.%env{OMPI_COMM_WORLD_RANK}% -o out_%pid% --output-format json rocpd -- W/reduce 30",
             ],
         ),
         (
             "gpu/vmul/hip-rocprofv3-trace-t2",
             &[
-                "rocprofv3 --kernel-trace --memory-copy-trace -d OUT/%tag%-trace/rank.%env{TRACEWITNESS_RANK}% -o out --output-format json rocpd -- W/openmp-target --backend hip",
+                "rocprofv3 --kernel-trace --memory-copy-trace -d OUT/%tag%-trace/rank.%env{TRACEWITNESS_RANK}% -o out_%pid% --output-format json rocpd -- W/openmp-target --backend hip",
             ],
         ),
         (
@@ -127,10 +127,7 @@ fn each_case_has_exactly_the_references_environment() {
     let domains = "ROCM_DOMAINS=hip_api,hsa_api,kernel_dispatch";
     for (id, sets) in [
         ("mpi/mpi/*-sampling-np2", &["VERBOSE=1"][..]),
-        (
-            "mpi/perfetto-merge/*-sampling-np2",
-            &["VERBOSE=1 TRACE_LEGACY=ON PERFETTO_COMBINE_TRACES=ON"],
-        ),
+        ("mpi/perfetto-merge/*-sampling-np2", &["VERBOSE=1 MERGE_PERFETTO_FILES=ON"]),
         ("mpi/flat/*-sampling-np2", &[flat]),
         ("mpi/flat-mpip/*-sampling-np2", &[flat, "USE_MPIP=ON STRICT_CONFIG=OFF"]),
         ("mpi/small/bcast-*-sys_run-np2", &[mpip]),
@@ -178,6 +175,11 @@ fn the_patterns_accept_and_reject_what_the_references_do() {
     let merged = "Successfully executed: /opt/libexec/rocprof-sys-merge-output.sh\n";
     for (name, good, bad) in [
         ("mpi/mpi/*-np2", files, format!("{files}Outputting '/o/metadata-4242.json'")),
+        (
+            "mpi/mpi/*-np2",
+            "/o/wall_clock-0.txt\n/o/perfetto-trace-0.pftrace",
+            "wall_clock-0.txt".into(),
+        ),
         ("mpi/perfetto-merge/*-np2", merged, format!("{merged}Script not found")),
         ("mpi/flat/*-np2", &flat, flat.replace("Comm_size", "Comm_rank")),
         ("mpi/flat-mpip/*-np2", &flat, flat.replace("Alltoall", "Send")),

@@ -6,6 +6,8 @@ scenario: qualify/burst
 marks: [burst, serialize]
 profiler:
   uftrace: {expect: mpi}
+  rocprof-sys: {expect: marker, environment: [ranges, database]}
+  rocprofv3: {expect: marker, mode: [trace, other_formats]}
   others: {expect: marker}
-xfail:
-  - {profiler: rocprofv3, versions: 1.0.0, finding: missing, sometimes: true}
+provokes:
+  - rocprofv3/concurrent-ranges
