@@ -326,6 +326,14 @@ pub enum Cause {
     #[assoc(kind = Kind::Nesting, says = calls("wrongly nested"), advice = NO_CALL_TREES)]
     WronglyNested,
 
+    #[assoc(kind = Kind::Nesting)]
+    #[assoc(says = in_rank(format!("{} overlap on one track, so a viewer draws them with each other's ends; the first is {}",
+        counted(count, "range"), name(_first))))]
+    #[assoc(
+        advice = "read these ranges' lengths from another format; report it with `launch bundle`"
+    )]
+    CrossedRanges { first: String },
+
     // The clocks of several ranks.
     #[assoc(kind = Kind::ClockSkew, advice = NO_COMMON_CLOCK)]
     #[assoc(says = whole(format!("the clock of rank {_behind} is {} behind that of rank {_ahead} in one trace, though both ran on {_host}",

@@ -71,7 +71,7 @@ pub enum Reason {
     #[assoc(text = "its name is like a trace's, but it is none".into())]
     NotATrace,
 
-    #[assoc(text = format!("its {_part} is not read"))]
+    #[assoc(text = format!("the checker does not read its {_part}"))]
     UnreadPart { part: String },
 
     #[assoc(text = "it merges files that are checked on their own".into())]

@@ -102,6 +102,9 @@ pub enum DamageKind {
     #[assoc(harm = Harm::None, text = "an end has no begin".into())]
     StrayEnd,
 
+    #[assoc(harm = Harm::None, text = "there is a zero byte between two packets".into())]
+    StrayZero,
+
     #[assoc(harm = Harm::None, text = "a definition is given twice".into())]
     DefinedTwice,
 

@@ -27,6 +27,9 @@ pub struct Trace {
     pub rounding: Time,
     /// The writer's own word that its buffer was full and it dropped events.
     pub overflowed: bool,
+    /// Ranges that overlap on one track, so that a viewer draws them with each other's ends: the
+    /// first, and their number. Their events have the ends that the file states for them.
+    pub crossed: Option<(LabelId, u64)>,
     /// Its counts are sums over all ranks.
     pub sums_ranks: bool,
     /// Records by type, where a format has more than events.
@@ -95,6 +98,13 @@ impl Trace {
             self.processes[target].append(process, |label| labels[label], text);
         }
         fork.damage.into_iter().for_each(|damage| self.add_damage(damage));
+    }
+
+    /// Notes a table or section that holds records and is not read.
+    pub fn not_read(&mut self, part: &str) {
+        if !self.unread.iter().any(|known| known == part) {
+            self.unread.push(part.to_owned());
+        }
     }
 
     /// Notes damage. Repeats of one kind add up, and the first keeps its position.

@@ -27,5 +27,8 @@ pub(crate) fn findings(trace: &Trace, lost: u64, explained: bool) -> Vec<Finding
             .sum();
         findings.push(Finding { expected: lost, ..finding(serious, lost.max(spoilt)) });
     }
+    findings.extend(trace.crossed.map(|(first, count)| {
+        Finding::new(Cause::CrossedRanges { first: trace.name(first).to_owned() }, count)
+    }));
     findings
 }

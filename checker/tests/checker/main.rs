@@ -12,6 +12,7 @@ mod gpu_workloads;
 mod one_cause;
 mod openmp;
 mod pairing;
+mod perfetto;
 mod properties;
 mod public;
 mod rocprof_sys;

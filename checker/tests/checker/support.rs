@@ -47,6 +47,21 @@ impl Capture {
         Self { dir: parent.path().join(name), _parent: parent }
     }
 
+    /// An empty directory.
+    pub fn empty() -> Self {
+        let parent = tempfile::tempdir().unwrap();
+        Self { dir: parent.path().to_owned(), _parent: parent }
+    }
+
+    /// A run of one rank, with the pid 100, that has these lines in its ledger and no trace yet.
+    pub fn with_ledger(lines: impl IntoIterator<Item = Value>) -> Self {
+        let header = r#"{"ledger":1,"workload":"demo","run":"r","rank":0,"size":1,"host":"node01","pid":100,"clock":"boottime"}"#;
+        let lines: String = lines.into_iter().map(|line| format!("{line}\n")).collect();
+        let capture = Self::empty();
+        capture.write(LEDGER, format!("{header}\n{lines}{{\"end\":\"ok\",\"t\":9000000000}}\n"));
+        capture
+    }
+
     pub fn path(&self, file: &str) -> PathBuf {
         self.dir.join(file)
     }

@@ -1,32 +1,50 @@
 //! Perfetto's track events, as rocprofv3, rocprof-sys and omnitrace write them.
 
+mod fields;
 mod packets;
 mod tracks;
 mod wire;
 
+use self::fields::packet;
 use self::packets::Decoder;
 pub(crate) use self::tracks::{Track, Tracks};
 use super::input::{Input, MAX_ITEM_BYTES, Window, too_long};
-use tracewitness_trace::{Capabilities, DamageKind, Position, Trace};
+use tracewitness_trace::{self as model, Capabilities, DamageKind, Position, Trace};
 
 pub(super) const CAPABILITIES: Capabilities =
     Capabilities { events: true, arguments: true, many_ranks: true, ..Capabilities::NONE };
 
 /// A trace is a run of packets: field 1, with a length.
 const PACKET_KEY: u8 = 0x0a;
-/// omnitrace leaves a zero byte between packets. More in a row are a hole.
-const MOST_STRAY_ZEROS: usize = 1;
+/// How ROCm's tools begin the names of the tracks of a device's queues and streams.
+const DEVICE_TRACKS: [&str; 7] =
+    ["COMPUTE ", "COPY to ", "STREAM ", "GPU ", "HIP Activity", "HIP Stream", "HSA Activity"];
 
 /// Whether a file starts with a packet that has a field which only Perfetto's have.
 pub(super) fn starts(head: &[u8]) -> bool {
     let first = || {
         let (len, prefix) = wire::varint(head.strip_prefix(&[PACKET_KEY])?)?;
-        let packet = head[1 + prefix..].get(..len as usize)?;
+        let rest = &head[1 + prefix..];
+        let Some(packet) = rest.get(..len as usize) else {
+            // Only a batch of compressed packets is longer than the head.
+            let field = wire::varint(rest)?.0 >> 3;
+            return Some(
+                [packet::COMPRESSED_PACKETS, packet::ZSTD_COMPRESSED_PACKETS].contains(&field),
+            );
+        };
         let (mut fields, mut typical) = (wire::Fields(packet), false);
         while let Some(field) = fields.next().ok()? {
             typical |= matches!(
                 field,
-                (10, wire::Value::Number(_)) | (6 | 11 | 50 | 60, wire::Value::Bytes(_))
+                (packet::SEQUENCE_ID, wire::Value::Number(_))
+                    | (
+                        packet::CLOCK_SNAPSHOT
+                            | packet::TRACK_EVENT
+                            | packet::TRACK_DESCRIPTOR
+                            | packet::COMPRESSED_PACKETS
+                            | packet::ZSTD_COMPRESSED_PACKETS,
+                        wire::Value::Bytes(_)
+                    )
             );
         }
         // Text that starts with a newline can look like a packet, but has no such bytes.
@@ -49,19 +67,19 @@ pub(crate) fn tracks(input: Input, trace: &mut Trace) -> Tracks {
 }
 
 fn packets(window: &mut Window, decoder: &mut Decoder<'_>) -> Result<(), DamageKind> {
-    let mut zeros = 0;
     loop {
         decoder.offset = window.offset();
         let head = window.want(11);
         match head.first() {
             None => return Ok(()),
-            Some(&PACKET_KEY) => zeros = 0,
+            Some(&PACKET_KEY) => {}
             Some(0) => {
-                zeros += 1;
-                window.take(1);
-                if zeros == MOST_STRAY_ZEROS + 1 {
-                    decoder.damaged(DamageKind::Zeros);
+                let mut zeros = 0_u64;
+                while window.want(1).first() == Some(&0) {
+                    zeros += window.take(1).len() as u64;
                 }
+                // omnitrace leaves one zero between packets. More in a row are a hole.
+                decoder.damaged(if zeros == 1 { DamageKind::StrayZero } else { DamageKind::Zeros });
                 continue;
             }
             Some(_) => return Err(DamageKind::InvalidPacket),
@@ -80,32 +98,45 @@ fn packets(window: &mut Window, decoder: &mut Decoder<'_>) -> Result<(), DamageK
     }
 }
 
+/// Events are the slices that a viewer draws: on their tracks, and from a begin to the end that
+/// closes it. Annotations serve only to tell overlapping slices from wrong ones.
 pub(super) fn read(input: Input, trace: &mut Trace) {
     let mut tracks = tracks(input, trace);
     for index in 0..tracks.by_uuid.len() {
         let Some((&uuid, track)) = tracks.by_uuid.get_index_mut(index) else { continue };
+        let (own, crossed) = (identity(uuid, track), track.uncross());
+        if let model::Track::Stream { .. } = own {
+            track.uncut();
+        } else if let Some((label, count)) = crossed {
+            trace.crossed.get_or_insert((label, 0)).1 += count;
+        }
         let slices = std::mem::take(&mut track.slices);
-        let tid = track.tid.or_else(|| tid_in_name(track.name.as_deref()?));
-        let own = tid
-            .map_or(tracewitness_trace::Track::Numbered(uuid), tracewitness_trace::Track::Thread);
+        if track.is_counter && !track.values.is_empty() {
+            trace.not_read("counter tracks");
+        }
         let pid = tracks.inherited(uuid, |track| track.pid);
         if slices.is_empty() && pid.is_none() {
             continue;
         }
         let process = trace.process(pid);
         for slice in slices {
-            // On a queue's or a stream's track the annotation is the thread that launched it.
-            let thread = if slice.tid != 0 && tid.is_some() {
-                tracewitness_trace::Track::Thread(slice.tid.into())
-            } else {
-                own
-            };
-            let start = slice.true_start;
-            let event = process.push(slice.label, thread, start, slice.end.unwrap_or(start));
+            let event =
+                process.push(slice.label, own, slice.start, slice.end.unwrap_or(slice.start));
             process.events[event].open = slice.end.is_none();
             let arguments = slice.arguments.start as usize..slice.arguments.end as usize;
             process.attach(event, &tracks.arguments[arguments]);
         }
+    }
+}
+
+fn identity(uuid: u64, track: &Track) -> model::Track {
+    let name = track.name.as_deref().unwrap_or_default();
+    match track.tid.or_else(|| tid_in_name(name)) {
+        Some(tid) => model::Track::Thread(tid),
+        None if DEVICE_TRACKS.iter().any(|start| name.starts_with(start)) => {
+            model::Track::Stream { device: None, id: uuid }
+        }
+        None => model::Track::Numbered(uuid),
     }
 }
 

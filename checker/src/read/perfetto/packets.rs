@@ -1,9 +1,14 @@
-//! Decoding packets into tracks. Field numbers are those of Perfetto's `.proto` files.
+//! Decoding packets into tracks.
 
 use std::io::Read;
 
 use flate2::read::ZlibDecoder;
+use ruzstd::decoding::StreamingDecoder;
 
+use super::fields::interned::{ANNOTATION_NAMES, ANNOTATION_STRINGS, CATEGORIES, NAMES};
+use super::fields::{
+    annotation, defaults, descriptor, event, event_type, interned, packet, snapshot, stats, trace,
+};
 use super::tracks::{Slice, Tracks};
 use super::wire::{self, Fields, Invalid, Value};
 use crate::read::input::{MAX_ITEM_BYTES, inflation_limit, too_long};
@@ -12,12 +17,8 @@ use tracewitness_trace::collections::{HashMap, TextId, Texts};
 use tracewitness_trace::{Argument, DamageKind, Position, Time, Trace, time};
 
 const BOOT_CLOCK: u64 = 6;
-
-// Fields of InternedData, and the tables that they fill.
-const CATEGORIES: u64 = 1;
-const NAMES: u64 = 2;
-const ANNOTATION_NAMES: u64 = 3;
-const ANNOTATION_STRINGS: u64 = 29;
+/// The ids of clocks that belong to one sequence.
+const SEQUENCE_CLOCKS: std::ops::Range<u64> = 64..128;
 
 /// What packets on one sequence take over from those before.
 #[derive(Default)]
@@ -61,7 +62,7 @@ pub(super) struct Decoder<'t> {
     /// Clocks that all sequences share.
     clocks: HashMap<u64, Clock>,
     inflated: u64,
-    /// The names `begin_ns`, `end_ns`, `delta_ns` and `tid`.
+    /// The annotations that are no arguments: `begin_ns`, `end_ns`, `delta_ns` and `tid`.
     timing: [TextId; 4],
 }
 
@@ -80,20 +81,34 @@ impl<'t> Decoder<'t> {
         let (mut packet, mut fields) = (Packet::default(), Fields(bytes));
         while let Some(field) = fields.next()? {
             match field {
-                (6, Value::Bytes(bytes)) => packet.snapshot = Some(bytes),
-                (8, Value::Number(number)) => packet.timestamp = Some(number),
-                (10, Value::Number(number)) => packet.sequence = number,
-                (11, Value::Bytes(bytes)) => packet.event = Some(bytes),
-                (12, Value::Bytes(bytes)) => packet.interned = Some(bytes),
-                (13 | 41, Value::Number(flags)) => packet.cleared |= flags & 1 == 1,
-                (35, Value::Bytes(bytes)) => self.statistics(bytes)?,
-                (42, Value::Number(flag)) => packet.dropped_before = flag != 0,
-                (50, Value::Bytes(_)) if compressed => return Err(Invalid),
-                (50, Value::Bytes(bytes)) => self.compressed(bytes)?,
-                (58, Value::Number(number)) => packet.clock = Some(number),
-                (59, Value::Bytes(bytes)) => packet.defaults = Some(bytes),
-                (60, Value::Bytes(bytes)) => self.descriptor(bytes)?,
-                (87, Value::Number(flag)) => packet.first = flag != 0,
+                (packet::CLOCK_SNAPSHOT, Value::Bytes(bytes)) => packet.snapshot = Some(bytes),
+                (packet::TIMESTAMP, Value::Number(number)) => packet.timestamp = Some(number),
+                (packet::SEQUENCE_ID, Value::Number(number)) => packet.sequence = number,
+                (packet::TRACK_EVENT, Value::Bytes(bytes)) => packet.event = Some(bytes),
+                (packet::INTERNED_DATA, Value::Bytes(bytes)) => packet.interned = Some(bytes),
+                (
+                    packet::SEQUENCE_FLAGS | packet::INCREMENTAL_STATE_CLEARED,
+                    Value::Number(flags),
+                ) => packet.cleared |= flags & 1 == 1,
+                (packet::TRACE_STATS, Value::Bytes(bytes)) => self.statistics(bytes)?,
+                (packet::PREVIOUS_PACKET_DROPPED, Value::Number(flag)) => {
+                    packet.dropped_before = flag != 0
+                }
+                (packet::COMPRESSED_PACKETS | packet::ZSTD_COMPRESSED_PACKETS, _) if compressed => {
+                    return Err(Invalid);
+                }
+                (packet::COMPRESSED_PACKETS, Value::Bytes(bytes)) => {
+                    self.compressed(ZlibDecoder::new(bytes))?
+                }
+                (packet::ZSTD_COMPRESSED_PACKETS, Value::Bytes(mut frames)) => {
+                    while !frames.is_empty() {
+                        self.compressed(StreamingDecoder::new(&mut frames).map_err(|_| Invalid)?)?;
+                    }
+                }
+                (packet::TIMESTAMP_CLOCK_ID, Value::Number(number)) => packet.clock = Some(number),
+                (packet::DEFAULTS, Value::Bytes(bytes)) => packet.defaults = Some(bytes),
+                (packet::TRACK_DESCRIPTOR, Value::Bytes(bytes)) => self.descriptor(bytes)?,
+                (packet::FIRST_PACKET_ON_SEQUENCE, Value::Number(flag)) => packet.first = flag != 0,
                 _ => {}
             }
         }
@@ -115,22 +130,25 @@ impl<'t> Decoder<'t> {
         Ok(())
     }
 
-    fn compressed(&mut self, bytes: &[u8]) -> Result<(), Invalid> {
+    fn compressed(&mut self, unpacked: impl Read) -> Result<(), Invalid> {
         let room = inflation_limit(self.offset).saturating_sub(self.inflated);
         let limit = room.min(MAX_ITEM_BYTES as u64);
         let mut packets = Vec::new();
-        ZlibDecoder::new(bytes).take(limit).read_to_end(&mut packets).map_err(|_| Invalid)?;
+        unpacked.take(limit).read_to_end(&mut packets).map_err(|_| Invalid)?;
         self.inflated += packets.len() as u64;
         if packets.len() as u64 == limit {
             self.damaged(too_long("a compressed packet"));
             return Ok(());
         }
-        wire::each(&packets, 1, |packet| self.packet(packet, true))
+        wire::each(&packets, trace::PACKET, |packet| self.packet(packet, true))
     }
 
     fn statistics(&mut self, bytes: &[u8]) -> Result<(), Invalid> {
-        wire::each(bytes, 1, |buffer| {
-            let (overwritten, discarded) = (wire::number(buffer, 3)?, wire::number(buffer, 18)?);
+        wire::each(bytes, stats::BUFFER_STATS, |buffer| {
+            let (overwritten, discarded) = (
+                wire::number(buffer, stats::CHUNKS_OVERWRITTEN)?,
+                wire::number(buffer, stats::CHUNKS_DISCARDED)?,
+            );
             if overwritten.max(discarded) > Some(0) {
                 self.trace.overflowed = true;
             }
@@ -140,20 +158,27 @@ impl<'t> Decoder<'t> {
 
     /// A track may be described several times, each time in part.
     fn descriptor(&mut self, bytes: &[u8]) -> Result<(), Invalid> {
-        let track = self.tracks.by_uuid.entry(wire::number(bytes, 1)?.unwrap_or(0)).or_default();
+        let track = self
+            .tracks
+            .by_uuid
+            .entry(wire::number(bytes, descriptor::UUID)?.unwrap_or(0))
+            .or_default();
         let mut fields = Fields(bytes);
         while let Some(field) = fields.next()? {
             match field {
-                (2 | 10 | 13, Value::Bytes(name)) => {
-                    track.name = Some(String::from_utf8_lossy(name).into())
+                (
+                    descriptor::NAME | descriptor::STATIC_NAME | descriptor::ATRACE_NAME,
+                    Value::Bytes(name),
+                ) => track.name = Some(String::from_utf8_lossy(name).into()),
+                (descriptor::PROCESS, Value::Bytes(process)) => {
+                    track.pid = wire::number(process, descriptor::PID)?.or(track.pid)
                 }
-                (3, Value::Bytes(process)) => track.pid = wire::number(process, 1)?.or(track.pid),
-                (4, Value::Bytes(thread)) => {
-                    track.pid = wire::number(thread, 1)?.or(track.pid);
-                    track.tid = wire::number(thread, 2)?.or(track.tid);
+                (descriptor::THREAD, Value::Bytes(thread)) => {
+                    track.pid = wire::number(thread, descriptor::PID)?.or(track.pid);
+                    track.tid = wire::number(thread, descriptor::TID)?.or(track.tid);
                 }
-                (5, Value::Number(parent)) => track.parent = Some(parent),
-                (8, Value::Bytes(_)) => track.is_counter = true,
+                (descriptor::PARENT_UUID, Value::Number(parent)) => track.parent = Some(parent),
+                (descriptor::COUNTER, Value::Bytes(_)) => track.is_counter = true,
                 _ => {}
             }
         }
@@ -170,13 +195,13 @@ impl<'t> Decoder<'t> {
         let mut fields = Fields(bytes);
         while let Some(field) = fields.next()? {
             match field {
-                (3, Value::Number(id)) => {
+                (event::CATEGORY_IIDS, Value::Number(id)) => {
                     category = category.or(Some(sequence.text(CATEGORIES, id)))
                 }
-                (3, Value::Bytes(packed)) => {
+                (event::CATEGORY_IIDS, Value::Bytes(packed)) => {
                     category = wire::varint(packed).map(|(id, _)| sequence.text(CATEGORIES, id));
                 }
-                (4, Value::Bytes(bytes)) => {
+                (event::DEBUG_ANNOTATIONS, Value::Bytes(bytes)) => {
                     let Some(argument) = sequence.annotation(bytes, texts)? else { continue };
                     *tracks.annotations.entry(argument.name).or_default() += 1;
                     match self.timing.iter().position(|&name| name == argument.name) {
@@ -184,40 +209,41 @@ impl<'t> Decoder<'t> {
                         None => tracks.arguments.push(argument),
                     }
                 }
-                (9, Value::Number(number)) => kind = number,
-                (10, Value::Number(id)) => name = Some(sequence.text(NAMES, id)),
-                (11, Value::Number(number)) => uuid = Some(number),
-                (22, Value::Bytes(text)) => category = category.or(Some(Some(texts.add(text)))),
-                (23, Value::Bytes(text)) => name = Some(Some(texts.add(text))),
-                (30, Value::Number(number)) => value = number as i64 as f64,
-                (44, Value::Number(bits)) => value = f64::from_bits(bits),
+                (event::TYPE, Value::Number(number)) => kind = number,
+                (event::NAME_IID, Value::Number(id)) => name = Some(sequence.text(NAMES, id)),
+                (event::TRACK_UUID, Value::Number(number)) => uuid = Some(number),
+                (event::CATEGORIES, Value::Bytes(text)) => {
+                    category = category.or(Some(Some(texts.add(text))))
+                }
+                (event::NAME, Value::Bytes(text)) => name = Some(Some(texts.add(text))),
+                (event::COUNTER_VALUE, Value::Number(number)) => value = number as i64 as f64,
+                (event::DOUBLE_COUNTER_VALUE, Value::Number(bits)) => value = f64::from_bits(bits),
                 _ => {}
             }
         }
         let track = tracks.by_uuid.entry(uuid.unwrap_or(0)).or_default();
         match kind {
-            1 | 3 => {
+            event_type::SLICE_BEGIN | event_type::INSTANT => {
                 let undefined = category == Some(None) || name == Some(None);
                 let [category, name] =
                     [category, name].map(|id| id.flatten().unwrap_or_else(|| texts.add("")));
-                let [begin, end, _, tid] = timing;
+                let ([begin, end, ..], instant) = (timing, kind == event_type::INSTANT);
                 track.slices.push(Slice {
                     start,
-                    end: end.map(time).or((kind == 3).then_some(start)),
-                    true_start: begin.map_or(start, time),
+                    end: instant.then_some(start),
+                    stated: begin.map(time).zip(end.map(time)),
                     label: self.trace.label_of(category, name),
-                    tid: tid.unwrap_or(0) as u32,
                     arguments: first as u32..tracks.arguments.len() as u32,
                     depth: 0,
-                    instant: kind == 3,
+                    instant,
                 });
                 if undefined {
                     self.damaged(DamageKind::dangling("a name"));
                 }
                 return Ok(());
             }
-            2 => track.ends.push((start, track.slices.len() as u32)),
-            4 => track.values.push((start, value)),
+            event_type::SLICE_END => track.ends.push((start, track.slices.len() as u32)),
+            event_type::COUNTER => track.values.push((start, value)),
             _ => {}
         }
         tracks.arguments.truncate(first);
@@ -240,8 +266,11 @@ impl Sequence {
             *self = Self::default();
         }
         if let Some(defaults) = packet.defaults {
-            self.clock = wire::number(defaults, 58)?;
-            self.track = wire::number(wire::bytes(defaults, 11)?.unwrap_or_default(), 11)?;
+            self.clock = wire::number(defaults, defaults::TIMESTAMP_CLOCK_ID)?;
+            self.track = wire::number(
+                wire::bytes(defaults, defaults::TRACK_EVENT)?.unwrap_or_default(),
+                defaults::TRACK_UUID,
+            )?;
         }
         if let Some(snapshot) = packet.snapshot {
             self.snapshot(snapshot, shared)?;
@@ -253,8 +282,9 @@ impl Sequence {
                 Value::Bytes(entry),
             ) = field
             {
-                let text = trace.texts.add(wire::bytes(entry, 2)?.unwrap_or_default());
-                self.interned.insert((table, wire::number(entry, 1)?.unwrap_or(0)), text);
+                let text = trace.texts.add(wire::bytes(entry, interned::TEXT)?.unwrap_or_default());
+                self.interned
+                    .insert((table, wire::number(entry, interned::IID)?.unwrap_or(0)), text);
             }
         }
         Ok(())
@@ -263,18 +293,27 @@ impl Sequence {
     /// A snapshot reads several clocks at once, which ties each to the boot clock.
     fn snapshot(&mut self, bytes: &[u8], shared: &mut HashMap<u64, Clock>) -> Result<(), Invalid> {
         let mut readings = Vec::new();
-        wire::each(bytes, 1, |clock| {
-            let unit = wire::number(clock, 4)?.unwrap_or(1) as u32;
-            let reading = time(i128::from(wire::number(clock, 2)?.unwrap_or(0)) * i128::from(unit));
-            let incremental = wire::number(clock, 3)? > Some(0);
-            readings.push((wire::number(clock, 1)?.unwrap_or(0), reading, unit, incremental));
+        wire::each(bytes, snapshot::CLOCKS, |clock| {
+            let unit = wire::number(clock, snapshot::UNIT_MULTIPLIER_NS)?.unwrap_or(1) as u32;
+            let reading = time(
+                i128::from(wire::number(clock, snapshot::TIMESTAMP)?.unwrap_or(0))
+                    * i128::from(unit),
+            );
+            let incremental = wire::number(clock, snapshot::IS_INCREMENTAL)? > Some(0);
+            readings.push((
+                wire::number(clock, snapshot::CLOCK_ID)?.unwrap_or(0),
+                reading,
+                unit,
+                incremental,
+            ));
             Ok(())
         })?;
         let boot = readings.iter().find(|reading| reading.0 == BOOT_CLOCK).map(|reading| reading.1);
         for (id, reading, unit, incremental) in readings {
             let boot = boot.unwrap_or(reading);
             let base = if incremental { boot } else { boot - reading };
-            let clocks = if (64..128).contains(&id) { &mut self.clocks } else { &mut *shared };
+            let clocks =
+                if SEQUENCE_CLOCKS.contains(&id) { &mut self.clocks } else { &mut *shared };
             clocks.insert(id, Clock { base, unit, incremental });
         }
         Ok(())
@@ -297,11 +336,14 @@ impl Sequence {
         let (mut name, mut value, mut fields) = (None, None, Fields(bytes));
         while let Some(field) = fields.next()? {
             match field {
-                (1, Value::Number(id)) => name = self.text(ANNOTATION_NAMES, id),
-                (10, Value::Bytes(text)) => name = Some(texts.add(text)),
-                (2 | 3 | 4 | 7, Value::Number(number)) => value = Some(number as i64),
-                (6, Value::Bytes(text)) => value = argument_value(text),
-                (17, Value::Number(id)) => {
+                (annotation::NAME_IID, Value::Number(id)) => name = self.text(ANNOTATION_NAMES, id),
+                (annotation::NAME, Value::Bytes(text)) => name = Some(texts.add(text)),
+                (
+                    annotation::BOOL | annotation::UINT | annotation::INT | annotation::POINTER,
+                    Value::Number(number),
+                ) => value = Some(number as i64),
+                (annotation::STRING, Value::Bytes(text)) => value = argument_value(text),
+                (annotation::STRING_IID, Value::Number(id)) => {
                     let text = self.text(ANNOTATION_STRINGS, id);
                     value = text.and_then(|text| argument_value(texts[text].as_bytes()));
                 }

@@ -1,7 +1,7 @@
 //! A Perfetto trace's content: tracks of slices and of counter values.
 
 use tracewitness_trace::collections::{HashMap, IndexMap, TextId};
-use tracewitness_trace::{Argument, LabelId, Time};
+use tracewitness_trace::{Argument, LabelId, Span, Time};
 
 #[derive(Default)]
 pub(crate) struct Tracks {
@@ -26,15 +26,14 @@ pub(crate) struct Track {
     pub(super) ends: Vec<(Time, u32)>,
 }
 
+/// A slice as a viewer draws it.
 pub(crate) struct Slice {
     pub(crate) start: Time,
-    /// From the `end_ns` annotation if there is one, else from the end that closes it.
+    /// The time of the end that closes it.
     pub(super) end: Option<Time>,
-    /// From the `begin_ns` annotation: a writer moves `start` to make slices nest.
-    pub(super) true_start: Time,
+    /// What its annotations `begin_ns` and `end_ns` say.
+    pub(super) stated: Option<Span>,
     pub(crate) label: LabelId,
-    /// From the `tid` annotation; 0 without one.
-    pub(super) tid: u32,
     pub(super) arguments: std::ops::Range<u32>,
     /// How many slices are open around it.
     pub(crate) depth: u32,
@@ -49,28 +48,65 @@ impl Track {
         order.sort_by_key(|&index| self.slices[index as usize].start);
         let mut ends = std::mem::take(&mut self.ends);
         ends.sort_by_key(|end| end.0);
-        let (mut ends, mut open, mut stray) = (ends.into_iter().peekable(), Vec::new(), Vec::new());
+        let (mut ends, mut open, mut stray) =
+            (ends.into_iter().peekable(), Vec::<u32>::new(), Vec::new());
         for next in order.into_iter().map(Some).chain([None]) {
             let next_begin = next.map(|index| (self.slices[index as usize].start, index));
-            while let Some((time, _)) =
+            while let Some(end @ (time, _)) =
                 ends.next_if(|&end| next_begin.is_none_or(|begin| end <= begin))
             {
                 match open.pop() {
-                    Some(index) => {
-                        let slice: &mut Slice = &mut self.slices[index];
-                        slice.end = slice.end.or(Some(time));
-                    }
-                    None => stray.push(time),
+                    Some(index) => self.slices[index as usize].end = Some(time),
+                    None => stray.push(end),
                 }
             }
             if let Some(index) = next.map(|index| index as usize) {
                 self.slices[index].depth = open.len() as u32;
                 if !self.slices[index].instant {
-                    open.push(index);
+                    open.push(index as u32);
                 }
             }
         }
-        stray
+        // An end that comes too early, right after a begin that nothing closes, is that begin's.
+        let is_stray = |&(time, begun): &(Time, u32)| {
+            let last = (begun as usize).checked_sub(1).map(|index| &mut self.slices[index]);
+            last.filter(|slice| slice.end.is_none()).map(|slice| slice.end = Some(time)).is_none()
+        };
+        stray.into_iter().filter(is_stray).map(|(time, _)| time).collect()
+    }
+
+    /// A track can only draw slices that nest. If some overlap, and are drawn with each other's
+    /// ends for that reason alone, this gives them their own and returns the first, with their number.
+    pub(super) fn uncross(&mut self) -> Option<(LabelId, u64)> {
+        let is_crossed = |slice: &Slice| {
+            slice.stated.zip(slice.end).is_some_and(|((start, end), drawn)| {
+                start == slice.start && start <= end && end != drawn
+            })
+        };
+        let crossed: Vec<&mut Slice> = self.slices.iter_mut().filter(|s| is_crossed(s)).collect();
+        let stated_end = |slice: &Slice| slice.stated.map(|span| span.1);
+        let (mut drawn, mut stated): (Vec<_>, Vec<_>) =
+            crossed.iter().map(|slice| (slice.end, stated_end(slice))).unzip();
+        drawn.sort_unstable();
+        stated.sort_unstable();
+        let found = (crossed.first().filter(|_| drawn == stated)?.label, crossed.len() as u64);
+        crossed.into_iter().for_each(|slice| slice.end = stated_end(slice));
+        Some(found)
+    }
+
+    /// Kernels that overlap on a queue may be cut so that one begins where the other ends. This
+    /// gives them back what was cut from the overlap, and nothing else.
+    pub(super) fn uncut(&mut self) {
+        self.slices.sort_by_key(|slice| slice.start);
+        for index in 1..self.slices.len() {
+            let [first, next] = &mut self.slices[index - 1..=index] else { continue };
+            if let Some(((_, end), (start, _))) = first.stated.zip(next.stated)
+                && first.end.is_some_and(|cut| start <= cut && cut <= next.start)
+                && next.start <= end
+            {
+                (first.end, next.start) = (Some(end), start);
+            }
+        }
     }
 }
 

@@ -1,5 +1,5 @@
-//! Protocol buffers on the wire. The generated Perfetto crate takes minutes to build and wants
-//! whole, valid messages; a reader needs some thirty fields of a file that may be cut anywhere.
+//! Protocol buffers on the wire. Generated code allocates for every packet and every annotation,
+//! and a trace has millions; this borrows the few fields that the reader needs.
 
 /// The bytes do not follow the wire format.
 pub(super) struct Invalid;
