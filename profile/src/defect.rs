@@ -41,6 +41,9 @@ pub struct Defect {
     /// Only where several threads make the events.
     #[serde(default)]
     concurrent: bool,
+    /// Only in a process that a rank has forked.
+    #[serde(default)]
+    forked: bool,
 }
 
 impl Defect {
@@ -79,6 +82,7 @@ impl Defect {
                 || finding.format.is_some_and(|f| self.formats.contains(&f)))
             && self.names.allow(finding.name.as_deref().unwrap_or_default())
             && (!self.concurrent || finding.threads > 1)
+            && (!self.forked || finding.child.is_some())
             && self
                 .says
                 .as_ref()

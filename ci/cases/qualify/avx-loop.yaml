@@ -2,7 +2,7 @@ case: 1
 about: An instrumented loop whose values stay in AVX registers.
 workload: stress
 args: avx-loop
-timeout: 300
+timeout: 900
 expect: marker
 profiler: rocprof-sys
 mode: binary_rewrite

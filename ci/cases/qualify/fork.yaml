@@ -9,4 +9,4 @@ profiler:
   rocprof-sys: {expect: marker, environment: [ranges, database]}
   rocprofv3: {expect: marker, mode: [trace, other_formats]}
   others: {expect: marker}
-provokes: rocprofv3/fork
+provokes: [rocprofv3/fork, rocprof-sys/forked-children]

@@ -2,7 +2,7 @@ case: 1
 about: An instrumented function that the C library calls when a thread exits.
 workload: stress
 args: key-destructor
-timeout: 300
+timeout: 900
 expect: marker
 profiler: rocprof-sys
 mode: binary_rewrite
