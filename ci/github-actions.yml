@@ -14,8 +14,11 @@ jobs:
       - run: make packages
       # On a runner with a GPU: PROFILER=rocprofv3 REQUIRE=gpu
       - run: make matrix MPI=${{ matrix.mpi }} PROFILER=uftrace,eztrace MARKS=pre_checkin
+      # The run's own directory holds the runner's environment, with any secrets in it.
+      - if: always()
+        run: target/release/launch bundle target/matrix-${{ matrix.mpi }} -o matrix-${{ matrix.mpi }}.tar.gz
       - if: always()
         uses: actions/upload-artifact@v4
         with:
           name: matrix-${{ matrix.mpi }}
-          path: target/matrix-${{ matrix.mpi }}
+          path: matrix-${{ matrix.mpi }}.tar.gz

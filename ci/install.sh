@@ -30,6 +30,9 @@ for tool in checker launch; do
     done
 done
 
+install "$root/ci/amd.sh" "$own"
+ln -sf ../libexec/tracewitness/amd.sh "$prefix/bin/tracewitness-test-amd"
+
 install -m 644 "$root"/ledger/include/* "$prefix/include"
 install -m 644 "$root/README.md" "$root/LICENSE" "$prefix/share/doc/tracewitness"
 install -m 644 "$root"/docs/* "$prefix/share/doc/tracewitness/docs"

@@ -11,6 +11,7 @@ mod digest;
 mod discover;
 mod error;
 mod examine;
+mod inputs;
 mod names;
 mod paths;
 mod profilers;
@@ -21,3 +22,4 @@ mod truth;
 mod validate;
 
 pub use cli::run;
+pub use inputs::{Input, inputs};

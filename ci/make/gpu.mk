@@ -1,7 +1,8 @@
 # make amd-kernels         compile every kernel for AMD's GPUs; needs clang 20 or later, and no GPU
 # make test-gpu-compilers  that, and the kernels through NVRTC and hipRTC, as far as each is present
-# make gpu-bundle          collect what ci/nvidia.sh needs in target/gpu-bundle, to copy to a GPU host
+# make gpu-bundle          collect ci/nvidia.sh, ci/amd.sh and their programs in target/gpu-bundle, to copy to a GPU host
 # make test-nvidia         run ci/nvidia.sh here
+# make test-amd            run ci/amd.sh here; MARKS='not slow' narrows its cases
 
 AMD_ARCHS := gfx90a gfx942 gfx950
 # A clang answers with a path only if its lld is installed.
@@ -10,7 +11,7 @@ AMD_CLANG ?= $(firstword $(foreach name,amdclang++ $(addprefix clang++-,24 23 22
 AMD_OUT := $(TARGET)/amd-kernels
 BUNDLE := $(TARGET)/gpu-bundle
 
-.PHONY: amd-kernels test-gpu-compilers gpu-bundle test-nvidia
+.PHONY: amd-kernels test-gpu-compilers gpu-bundle test-nvidia test-amd
 
 # The target region is compiled but not linked, so it needs no device runtime. Of OpenMP's header it
 # needs three functions, and Debian's clang comes without one.
@@ -39,7 +40,7 @@ test-gpu-compilers:
 	else echo "SKIPPED: the kernels for AMD's GPUs, because there is no clang 20 or later with its lld"; fi
 	@$(call rtc-test,nvrtc,$(or $(CUDA_HOME),$(CUDA_PATH),/usr/local/cuda))
 	@$(call rtc-test,hiprtc,$(or $(ROCM_PATH),$(HIP_PATH),/opt/rocm))
-	@echo "SKIPPED: the runs on an NVIDIA GPU; 'make test-nvidia' makes them"
+	@echo "SKIPPED: the runs on a GPU; 'make test-nvidia' and 'make test-amd' make them"
 
 gpu-bundle: tools workloads
 	rm -rf "$(BUNDLE)" "$(BUNDLE).tree"
@@ -50,3 +51,6 @@ gpu-bundle: tools workloads
 
 test-nvidia: gpu-bundle
 	ci/nvidia.sh "$(BUNDLE)" "$(TARGET)/nvidia"
+
+test-amd: gpu-bundle
+	"$(BUNDLE)/amd.sh" "$(TARGET)/amd"

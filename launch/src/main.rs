@@ -19,9 +19,11 @@
 //! | `schedule` | Running many cases side by side |
 //! | `compare` | What differs between two runs |
 //! | `present` | The terminal's text, the page and JUnit |
+//! | `bundle` | Packing evidence without environments |
 //! | `cli` | The command line |
 
 mod base;
+mod bundle;
 mod case;
 mod cli;
 mod compare;

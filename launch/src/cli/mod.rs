@@ -1,5 +1,6 @@
 //! The command line.
 
+mod bundle;
 mod compare;
 mod doctor;
 mod dry_run;
@@ -74,6 +75,8 @@ Exit codes: 0 no fault was found, 1 one was, 2 wrong usage, 77 nothing could run
     Report(report::Args),
     /// Judge the files of an earlier run, or of one case, again; nothing is run
     Check(report::Args),
+    /// Pack a run, a case or a directory of traces to send, without environments
+    Bundle(bundle::Args),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -114,6 +117,7 @@ pub(crate) fn main() -> u8 {
         }
         Command::Report(args) => args.show(),
         Command::Check(args) => args.check(),
+        Command::Bundle(args) => args.run(),
     };
     result.unwrap_or_else(|error| {
         complain("error", &error);

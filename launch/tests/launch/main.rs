@@ -1,6 +1,7 @@
 //! `launch`, through its command line. Tests of real workloads and of Slurm are marked as ignored.
 
 mod blame;
+mod bundle;
 mod captures;
 mod case_files;
 mod judging;
