@@ -16,6 +16,8 @@ const BUILT_IN: &[&str] = &[
     include_str!("../profilers/nsys.toml"),
     include_str!("../profilers/perf.toml"),
     include_str!("../profilers/score-p.toml"),
+    include_str!("../profilers/kineto.toml"),
+    include_str!("../profilers/rocprof.toml"),
     include_str!("../profilers/generic.toml"),
 ];
 

@@ -92,6 +92,9 @@ pub struct Output {
     /// What tells this profiler's files from those of others.
     #[serde(default)]
     pub signs: Patterns,
+    /// The profiler always traces something, so a file with no record at all is a fault.
+    #[serde(default)]
+    pub never_empty: bool,
     /// Categories whose counts are no counts of calls.
     #[serde(default)]
     pub statistics: Patterns,

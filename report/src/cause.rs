@@ -157,6 +157,12 @@ pub enum Cause {
     #[assoc(advice = "check the profiler's tracing options")]
     EmptyTrace,
 
+    #[assoc(kind = Kind::NoTrace, says = whole("the profiler was tracing, and recorded nothing"))]
+    #[assoc(
+        advice = "check that it was asked for a layer that the program uses, and that it sees the program's binding of it, such as mpi_f08"
+    )]
+    NothingRecorded,
+
     #[assoc(kind = Kind::NoTrace, says = rank("is not in the merged trace"))]
     #[assoc(
         advice = "use the ranks' own files, and read what the profiler's log says of the merge"
@@ -367,6 +373,11 @@ pub enum Cause {
     // Rules files and explicit expectations.
     #[assoc(kind = Kind::Rule, says = in_rank(_failure), advice = "compare the expectation with `checker summary` of the same file")]
     RuleFailed { failure: String },
+
+    #[assoc(kind = Kind::Rule, severity = Severity::Warning)]
+    #[assoc(says = whole(format!("the key {} is unknown, and has no effect", name(_key))))]
+    #[assoc(advice = "correct its spelling, or start it with _ if it is a comment")]
+    UnknownRuleKey { key: String },
 
     #[assoc(kind = Kind::Rule, says = whole("--rules needs a rocpd database, and there is none"))]
     #[assoc(advice = "have the profiler write rocpd too")]

@@ -105,6 +105,14 @@ pub enum DamageKind {
     #[assoc(harm = Harm::None, text = "there is a zero byte between two packets".into())]
     StrayZero,
 
+    #[assoc(harm = Harm::None, text = "a string is not UTF-8, as JSON demands".into())]
+    NotUtf8,
+
+    #[assoc(harm = Harm::None)]
+    #[assoc(text = "a range that was pushed on one thread is popped on another".into())]
+    #[assoc(advice = "do not trust on which threads this trace's ranges end")]
+    EndOnOtherThread,
+
     #[assoc(harm = Harm::None, text = "a definition is given twice".into())]
     DefinedTwice,
 

@@ -93,6 +93,8 @@ pub struct Message {
     pub tag: i64,
     /// When the send began, or the receive ended.
     pub time: Time,
+    /// `false` if the file leaves open whether there was such an end. It then may have a partner.
+    pub is_certain: bool,
 }
 
 /// What a format with single samples says beyond the counts by function.

@@ -3,6 +3,8 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use tracewitness_report::text::findings;
+
 use super::{Console, PASSED};
 use crate::error::Error;
 use crate::validate::rules::{Outcome, Rules, Settings};
@@ -43,8 +45,10 @@ impl Args {
         let database = self
             .database
             .ok_or((NO_DATABASE, Error::Usage("give a database with -db FILE".into())))?;
-        let outcomes = Rules::load(&self.validation_rules, self.settings)
-            .and_then(|rules| rules.apply(&database));
+        let outcomes = Rules::load(&self.validation_rules, self.settings).and_then(|rules| {
+            out.lines(&findings(&rules.warnings, true));
+            rules.apply(&database)
+        });
         let mut code = PASSED;
         for outcome in outcomes.map_err(|error| (OTHER_ERROR, error))? {
             let (word, text) = match &outcome {

@@ -102,7 +102,7 @@ impl Args {
         let sound = inventory
             .sources
             .iter()
-            .filter(|located| located.given && !located.source.by_name_only);
+            .filter(|located| located.given && !located.source.by_name_only());
         profilers.check_choice(sound.map(|located| located.format()))?;
         let commands = commands(&inventory, words);
         let mut evidence = conclude(vec![examine(inventory, &profilers, |_| true)?], &profilers)?;
@@ -134,6 +134,7 @@ fn apply(rules: &Rules, evidence: &mut Evidence) -> Result<(), Error> {
     for output in evidence.checked.iter().filter(|output| output.format == Format::Rocpd) {
         databases.entry(&output.file).and_modify(|rank| *rank = None).or_insert(output.rank);
     }
+    evidence.findings.extend(rules.warnings.iter().cloned());
     evidence.findings.extend(databases.is_empty().then(|| Finding::new(Cause::NoDatabase, 0)));
     for (file, rank) in databases {
         let failures =

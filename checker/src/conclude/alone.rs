@@ -13,6 +13,7 @@ use super::{agreement, sift};
 use crate::checks::messages::Channels;
 use crate::digest::{Contents, Examined};
 use crate::discover::SourceId;
+use crate::names::has_standard_names;
 
 fn contents(source: &Examined) -> impl Iterator<Item = &Contents> + Clone {
     source.processes.iter().flat_map(|process| &process.contents)
@@ -39,6 +40,14 @@ pub(super) fn conclude(run: &Run<'_>) -> Evidence {
             .filter(|_| source.processes.len() == 1);
         let findings = source.findings.iter().cloned().chain(absent_layers(run, id, &profiler));
         evidence.findings.extend(findings.map(|finding| run.place(finding, rank, id)));
+        let lacking = source.asked.iter().flatten().filter(|&&layer| {
+            has_standard_names(layer)
+                && !shows(source, layer)
+                && contents(source).any(|c| !c.labels.is_empty())
+        });
+        evidence.not_checked.extend(lacking.map(|&layer| {
+            NotChecked::new(Reason::LayerAbsent).at(rank, located.path()).about(Some(layer), None)
+        }));
         let (file, version) = (
             located.path().display().to_string(),
             profiler.version.as_ref().map(ToString::to_string),
@@ -79,24 +88,36 @@ pub(super) fn conclude(run: &Run<'_>) -> Evidence {
     evidence
 }
 
-/// The layers that were asked for and are not there. The trace's own record of its options says
-/// nothing of what the program does, so by that alone only a trace that is wholly empty is wrong.
+/// The layers that were asked for and are not there.
 fn absent_layers(run: &Run<'_>, id: SourceId, profiler: &Profiler) -> Vec<Finding> {
-    let source = &run.sources[id];
+    let (source, format) = (&run.sources[id], run.inventory.sources[id].format());
     let is_empty = contents(source).all(|contents| contents.labels.is_empty());
-    let asked =
-        run.inventory.request.expect.as_ref().or(source.asked.as_ref().filter(|_| is_empty));
-    let carried = profiler.layers(run.inventory.sources[id].format());
+    let has_nothing = is_empty && !source.damaged && source.not_checked.is_empty();
     let is_judged = !source.damaged && !source.is_statistics && !source.shares_with_sampler;
-    let absent = asked
-        .into_iter()
-        .flatten()
-        .filter(|&&layer| is_judged && carried.contains(&layer) && !shows(source, layer));
+    let is_absent = |layer: &&Layer| {
+        is_judged && profiler.layers(format).contains(layer) && !shows(source, **layer)
+    };
     let finding =
         |&layer| Finding::new(Cause::LayerAbsent { layer, hint: None }, 0).about(Some(layer), None);
-    let mut findings: Vec<Finding> = absent.map(finding).collect();
-    if findings.is_empty() && is_empty && !source.damaged && source.not_checked.is_empty() {
-        findings.push(Finding::new(Cause::EmptyTrace, 0));
+    let mut findings: Vec<Finding> = match &run.inventory.request.expect {
+        Some(expected) => expected.iter().filter(is_absent).map(finding).collect(),
+        // The trace's own record of its options says nothing of what the program does. So only a
+        // trace without events is wrong by that, and for one reason. If it has records that are not
+        // read, that leaves the layers whose every program makes a call to start them.
+        None => {
+            let is_due = |layer: &&Layer| has_nothing || is_empty && has_standard_names(**layer);
+            let asked = source.asked.iter().flatten();
+            asked.filter(is_absent).filter(is_due).map(finding).take(1).collect()
+        }
+    };
+    if findings.is_empty() && has_nothing {
+        let is_fault = run.inventory.request.expect.is_none()
+            && source.asked.is_none()
+            && profiler.formats.get(&format).is_some_and(|output| output.never_empty);
+        findings.push(Finding::new(
+            if is_fault { Cause::NothingRecorded } else { Cause::EmptyTrace },
+            0,
+        ));
     }
     findings
 }

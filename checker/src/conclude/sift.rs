@@ -20,7 +20,7 @@ fn set_aside(source: &mut Examined, reason: Reason) {
 pub(super) fn non_traces(run: &mut Run<'_>) {
     let doubtful: Vec<SourceId> = run
         .each()
-        .filter(|(_, located, source)| located.source.by_name_only && source.damaged)
+        .filter(|(_, located, source)| located.source.by_name_only() && source.damaged)
         .map(|(id, ..)| id)
         .collect();
     if doubtful.is_empty() {
@@ -46,10 +46,9 @@ impl<'a> SoundFiles<'a> {
         let named_by_user = run.inventory.request.paths.iter().map(|path| path.as_path()).collect();
         let (by_dir, names, formats) = Default::default();
         let mut sound = Self { run, by_dir, names, formats, named_by_user };
-        for (id, located, source) in run
-            .each()
-            .filter(|(_, located, source)| !located.source.by_name_only && source.writer.is_some())
-        {
+        for (id, located, source) in run.each().filter(|(_, located, source)| {
+            !located.source.by_name_only() && source.writer.is_some()
+        }) {
             sound.by_dir.entry(&located.dir).or_default().push(id);
             sound.names.insert(&located.name);
             for ledger in source.processes.iter().filter_map(ProcessDigest::ledger) {

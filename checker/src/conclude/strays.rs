@@ -93,7 +93,7 @@ fn classify(run: &Run<'_>, id: SourceId, accounts: &Accounts) -> Standing {
         }
     }
     match source.processes[0].owner {
-        _ if !located.given && located.source.by_name_only => Standing::Irrelevant,
+        _ if !located.given && located.source.by_name_only() => Standing::Irrelevant,
         Owner::Unknown if is_unidentified => Standing::Foreign(Reason::OwnerUnknown),
         _ => Standing::Foreign(Reason::OtherRun),
     }

@@ -90,7 +90,7 @@ impl Search {
             entries.flatten().map(DirEntry::into_path).filter(|path| path.is_file()).collect();
         let found: Vec<_> = files.par_iter().map(|file| identify(file).ok().flatten()).collect();
         for (file, found) in files.into_iter().zip(found) {
-            if let Some(found @ Found::Trace { .. }) = found {
+            if let Some(found @ (Found::Trace { .. } | Found::Unread(_))) = found {
                 self.add(file.strip_prefix(".").unwrap_or(&file).to_owned(), found);
             }
         }
@@ -111,7 +111,8 @@ impl Search {
             .then(|| dir.join(format!("{}*", csv_prefix(&sniff::plain_name(&file)))));
         // A file beside its own compressed copy is a second output, not more rows.
         let set = set.map(|set| set.join(file.extension().unwrap_or_default()));
-        let source = Source { format, files: vec![file], by_name_only };
+        let doubtful = Vec::from_iter(by_name_only.then(|| file.clone()));
+        let source = Source { format, files: vec![file], doubtful };
         if self.ignore.contains(&format) {
             return self.ignored.push(source);
         }
@@ -119,7 +120,7 @@ impl Search {
         match set.map(|set| *self.csv_sets.entry(set).or_insert(next)) {
             Some(index) if index < next => {
                 self.sources[index].files.extend(source.files);
-                self.sources[index].by_name_only &= by_name_only;
+                self.sources[index].doubtful.extend(source.doubtful);
             }
             _ => self.sources.push(source),
         }

@@ -25,6 +25,8 @@ pub(super) struct Json {
     fresh: bool,
     /// A string whose escapes were replaced.
     unescaped: Vec<u8>,
+    /// Where the first string that is not UTF-8 ends.
+    not_utf8: Option<u64>,
 }
 
 /// Reads a document with `root`, and notes in the trace where that failed.
@@ -33,14 +35,22 @@ pub(super) fn document(
     trace: &mut Trace,
     root: impl FnOnce(&mut Json, &mut Trace) -> Result<()>,
 ) {
-    let mut json =
-        Json { window: Window::new(input), depth: 0, fresh: true, unescaped: Vec::new() };
+    let mut json = Json {
+        window: Window::new(input),
+        depth: 0,
+        fresh: true,
+        unescaped: Vec::new(),
+        not_utf8: None,
+    };
     let read = root(&mut json, trace).and_then(|()| {
         if !json.at_end() {
             return Err(json.expected("no more text after its end"));
         }
         json.window.failure().map_or(Ok(()), |failure| Err(json.fault(failure)))
     });
+    if let Some(offset) = json.not_utf8 {
+        trace.damaged(DamageKind::NotUtf8, Position::Byte(offset));
+    }
     if let Err(fault) = read {
         trace.damaged(fault.kind, Position::Byte(fault.offset));
     }
@@ -168,11 +178,13 @@ impl Json {
         Ok(String::from_utf8_lossy(self.string()?).into_owned())
     }
 
-    /// The length of the string that has just been opened, if it is in view and has no escape.
+    /// The length of the string that has just been opened, if it is in view, is ASCII and has no escape.
     #[inline(always)]
     fn plain_len(&self) -> Option<usize> {
         let rest = self.window.rest();
-        let len = rest.iter().position(|&byte| byte == b'"' || byte == b'\\' || byte < b' ')?;
+        // As a signed number, a byte beyond ASCII is below the space too.
+        let len =
+            rest.iter().position(|&byte| byte == b'"' || byte == b'\\' || (byte as i8) < 0x20)?;
         (rest[len] == b'"').then_some(len)
     }
 
@@ -186,7 +198,12 @@ impl Json {
                 return Err(self.fault(too_long("a string")));
             }
             match self.window.want(12).first() {
-                Some(b'"') => return self.expect(b'"', "a quote"),
+                Some(b'"') => {
+                    if self.not_utf8.is_none() && str::from_utf8(&self.unescaped).is_err() {
+                        self.not_utf8 = Some(self.window.offset());
+                    }
+                    return self.expect(b'"', "a quote");
+                }
                 Some(b'\\') => {
                     let (found, len) =
                         escape(self.window.rest()).ok_or_else(|| self.expected("an escape"))?;
@@ -251,8 +268,19 @@ impl Json {
             }
             b'[' => self.each(Self::skip),
             _ => {
-                // cereal writes NaN and Infinity for statistics that have no value.
-                let words = ["true", "false", "null", "NaN", "Infinity", "-Infinity", "nan", "inf"];
+                // cereal and printf write these for statistics that have no value.
+                let words = [
+                    "true",
+                    "false",
+                    "null",
+                    "NaN",
+                    "Infinity",
+                    "-Infinity",
+                    "nan",
+                    "-nan",
+                    "inf",
+                    "-inf",
+                ];
                 let rest = self.window.want(9);
                 match words.iter().find(|word| rest.starts_with(word.as_bytes())) {
                     Some(word) => self.window.take(word.len()),
@@ -261,6 +289,22 @@ impl Json {
                 Ok(())
             }
         }
+    }
+
+    /// Skips a section of records, and notes it as not read if it has any.
+    pub(super) fn skip_unread(&mut self, trace: &mut Trace, section: &str) -> Result<()> {
+        if self.peek()? != b'[' {
+            return self.skip();
+        }
+        let mut has_records = false;
+        self.each(|json| {
+            has_records = true;
+            json.skip()
+        })?;
+        if has_records {
+            trace.not_read(section);
+        }
+        Ok(())
     }
 
     /// Calls `read` for each element of an array.

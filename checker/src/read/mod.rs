@@ -21,6 +21,7 @@ pub(crate) mod sniff;
 pub(crate) mod sqlite;
 mod stack;
 pub(crate) mod timemory;
+mod unread;
 
 use std::path::{Path, PathBuf};
 
@@ -53,13 +54,18 @@ pub(crate) fn capabilities(format: Format) -> Capabilities {
 pub(crate) struct Source {
     pub(crate) format: Format,
     pub(crate) files: Vec<PathBuf>,
-    /// Only its name says that it is a trace, so it is a damaged one or none at all.
-    pub(crate) by_name_only: bool,
+    /// Those of its files whose content was not recognised as the format's.
+    pub(crate) doubtful: Vec<PathBuf>,
 }
 
 impl Source {
     pub(crate) fn path(&self) -> &Path {
         &self.files[0]
+    }
+
+    /// Only its name says that it is a trace, so it is a damaged one or none at all.
+    pub(crate) fn by_name_only(&self) -> bool {
+        self.doubtful.len() == self.files.len()
     }
 
     pub(crate) fn bytes(&self) -> u64 {
@@ -95,7 +101,9 @@ impl Source {
         trace: &mut Trace,
         progress: &ProgressBar,
     ) -> Result<(), Error> {
-        if let Some(kind) = sniff::is_not(path, self.format)? {
+        if self.doubtful.iter().any(|file| file == path)
+            && let Some(kind) = sniff::is_not(path, self.format)?
+        {
             trace.damaged(kind, Position::Whole);
             return Ok(());
         }

@@ -3,7 +3,7 @@
 use super::input::Input;
 use super::json::{self, Json, Result};
 use tracewitness_trace::collections::{IndexMap, TextId};
-use tracewitness_trace::{Capabilities, DamageKind, Position, Trace};
+use tracewitness_trace::{Capabilities, DamageKind, Position, Samples, Trace};
 
 pub(super) const CAPABILITIES: Capabilities =
     Capabilities { many_ranks: true, ..Capabilities::NONE };
@@ -11,15 +11,25 @@ pub(super) const CAPABILITIES: Capabilities =
 const CATEGORY: &str = "sample";
 const NO_SYMBOL: &str = "[unknown]";
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Sample {
+    pid: u64,
+    tid: Option<u64>,
+    time: Option<u64>,
+}
+
 /// Counts, for each process and function, the samples that have the function on their stack.
 pub(super) fn read(input: Input, trace: &mut Trace) {
     let mut counts: IndexMap<(u64, TextId), u64> = IndexMap::default();
-    let mut stack = Vec::new();
+    let (mut stack, mut samples) = (Vec::new(), Vec::new());
     json::document(input, trace, |json, trace| {
         let mut sample = |json: &mut Json| {
             let at = json.window.offset();
             match read_sample(json, trace, &mut stack)? {
-                Some(pid) => stack.iter().for_each(|&f| *counts.entry((pid, f)).or_default() += 1),
+                Some(sample) => {
+                    stack.iter().for_each(|&f| *counts.entry((sample.pid, f)).or_default() += 1);
+                    samples.push(sample);
+                }
                 None => {
                     trace.damaged(DamageKind::incomplete("a sample", "its pid"), Position::Byte(at))
                 }
@@ -33,16 +43,29 @@ pub(super) fn read(input: Input, trace: &mut Trace) {
         let label = trace.label_of(category, function);
         trace.process(Some(pid)).counts.push((label, count));
     }
+    samples.sort_unstable();
+    for own in samples.chunk_by(|a, b| a.pid == b.pid) {
+        // Samples that were recorded without their times all have 0.
+        let repeated = own.windows(2).filter(|pair| pair[0] == pair[1] && pair[0].time > Some(0));
+        trace.process(Some(own[0].pid)).samples =
+            Some(Samples { total: own.len() as u64, repeated: repeated.count() as u64 });
+    }
 }
 
-/// Gives the pid, and leaves each of the stack's functions in `stack` once.
-fn read_sample(json: &mut Json, trace: &mut Trace, stack: &mut Vec<TextId>) -> Result<Option<u64>> {
-    let mut pid = None;
+/// `None` without a pid. Leaves each of the stack's functions in `stack` once.
+fn read_sample(
+    json: &mut Json,
+    trace: &mut Trace,
+    stack: &mut Vec<TextId>,
+) -> Result<Option<Sample>> {
+    let (mut pid, mut tid, mut time) = (None, None, None);
     stack.clear();
     json.object()?;
     while let Some(key) = json.key()? {
         match key {
             b"pid" => pid = json.unsigned()?,
+            b"tid" => tid = json.unsigned()?,
+            b"timestamp" => time = json.unsigned()?,
             b"callchain" => json.each(|json| {
                 stack.extend(json.member("symbol", |json| Ok(trace.texts.add(json.string()?)))?);
                 Ok(())
@@ -55,5 +78,5 @@ fn read_sample(json: &mut Json, trace: &mut Trace, stack: &mut Vec<TextId>) -> R
     }
     stack.sort_unstable();
     stack.dedup();
-    Ok(pid)
+    Ok(pid.map(|pid| Sample { pid, tid, time }))
 }

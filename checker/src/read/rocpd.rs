@@ -70,6 +70,31 @@ pub(super) fn read(database: &Database, trace: &mut Trace) {
             view.read(database, &arguments, (&mut processes, trace))
         });
     }
+    for table in database.tables().unwrap_or_default() {
+        if holds_other_records(&table) && database.has_rows(&table) {
+            trace.not_read(&format!("table {table}"));
+        }
+    }
+}
+
+/// Each table has a view without the suffix of digits, which stands for it here.
+fn holds_other_records(table: &str) -> bool {
+    const DESCRIPTIONS: [&str; 9] = [
+        "info_",
+        "metadata",
+        "string",
+        "track",
+        "event",
+        "arg",
+        "timestamp",
+        "call_stack",
+        "line_info",
+    ];
+    table.strip_prefix("rocpd_").is_some_and(|kind| {
+        !kind.contains(|c: char| c.is_ascii_digit())
+            && !DESCRIPTIONS.iter().any(|start| kind.starts_with(start))
+            && VIEWS.iter().all(|view| view.table != table)
+    })
 }
 
 /// The processes of a trace, by node and pid.

@@ -81,6 +81,7 @@ impl Reader {
                 b"strings" => self.strings(json, trace)?,
                 b"kernel_symbols" => json.each(|json| self.kernel_symbol(json, trace))?,
                 b"buffer_records" => self.domains(json, trace)?,
+                b"callback_records" => unread_sections(json, trace)?,
                 _ => json.skip()?,
             }
         }
@@ -167,37 +168,48 @@ impl Reader {
         json.object()?;
         while let Some(key) = json.key()? {
             match key {
-                b"marker_api" => self.records(json, trace, Naming::Message, true)?,
-                b"kernel_dispatch" => self.records(json, trace, Naming::Kernel, true)?,
+                b"marker_api" => drop(self.records(json, trace, Naming::Message, true)?),
+                b"kernel_dispatch" => drop(self.records(json, trace, Naming::Kernel, true)?),
                 // Samples and page faults are no events with a start and an end.
-                _ if key.starts_with(b"pc_sample") || key.starts_with(b"kfd") => json.skip()?,
+                _ if key.starts_with(b"pc_sample") || key.starts_with(b"kfd") => {
+                    let section = section(key);
+                    json.skip_unread(trace, &section)?;
+                }
                 _ => {
                     let strict = key.ends_with(b"_api") || key == b"memory_copy";
-                    self.records(json, trace, Naming::Operation, strict)?;
+                    let (section, before) = (section(key), self.process.events.len());
+                    if self.records(json, trace, Naming::Operation, strict)?
+                        > self.process.events.len() - before
+                        && !strict
+                    {
+                        trace.not_read(&section);
+                    }
                 }
             }
         }
         Ok(())
     }
 
-    /// In a domain that is not known to be `strict`, a record without times is no fault.
+    /// Gives the number of records. In a domain that is not known to be `strict`, one without times
+    /// is no fault.
     fn records(
         &mut self,
         json: &mut Json,
         trace: &mut Trace,
         naming: Naming,
         strict: bool,
-    ) -> Result<()> {
+    ) -> Result<usize> {
         if !strict && json.peek()? != b'[' {
-            return json.skip();
+            return json.skip().map(|()| 0);
         }
-        let (mut shape, mut record) = (None::<Shape>, Record::default());
+        let (mut shape, mut record, mut count) = (None::<Shape>, Record::default(), 0);
         let (mut text, bytes) = (Vec::new(), trace.texts.add("bytes"));
         json.each(|json| {
             json.peek()?;
             let offset = json.window.offset();
             let ahead = json.window.want(SHAPE_BYTES);
             record.arguments.clear();
+            count += 1;
             if let Some(len) = shape.as_ref().and_then(|shape| shape.read(ahead, &mut record.slots))
             {
                 json.window.take(len);
@@ -224,7 +236,8 @@ impl Reader {
                 trace.damaged(kind, Position::Byte(offset));
             }
             Ok(())
-        })
+        })?;
+        Ok(count)
     }
 
     #[inline]
@@ -290,6 +303,21 @@ impl Reader {
             if naming == Naming::Message && plain_call { Naming::Operation } else { naming };
         (naming, Some(*category), operation)
     }
+}
+
+fn section(key: &[u8]) -> String {
+    format!("section {}", String::from_utf8_lossy(key))
+}
+
+fn unread_sections(json: &mut Json, trace: &mut Trace) -> Result<()> {
+    if json.peek()? != b'{' {
+        return json.skip();
+    }
+    json.object()?;
+    while let Some(section) = json.key()?.map(section) {
+        json.skip_unread(trace, &section)?;
+    }
+    Ok(())
 }
 
 /// Whether a ROCTx operation is a mark or a range, which goes by its message.

@@ -1,5 +1,6 @@
 //! Telling what a file is from its first bytes, and from its name when those say nothing.
 
+use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
@@ -10,7 +11,8 @@ use wildmatch::WildMatch;
 use tracewitness_ledger::text::decoder;
 use tracewitness_trace::{DamageKind, Format};
 
-use super::{agents, csv, input, perfetto, sqlite};
+use super::input::{self, MAX_ITEM_BYTES, Window};
+use super::{agents, chrome, csv, perfetto, sqlite, unread};
 use crate::error::Error;
 
 const HEAD_BYTES: u64 = 16 << 10;
@@ -32,6 +34,17 @@ const NAMES: [(&str, Format); 13] = [
     ("*.nsys-rep", Format::NsysRep),
 ];
 
+/// Words in a database's schema. The first that is there says whose it is.
+const SCHEMAS: [(&str, Content); 7] = [
+    ("rocpd_api_ops", Content::Unread("a database of rocmProfileData")),
+    ("rocpd_", Content::Trace(Format::Rocpd)),
+    ("StringIds", Content::Trace(Format::Nsys)),
+    ("NVTX_EVENTS", Content::Trace(Format::Nsys)),
+    ("META_DATA_EXPORT", Content::Trace(Format::Nsys)),
+    ("StringTable", Content::Unread("a database of nvprof")),
+    ("\"BeginNs\"", Content::Unread("a database of the old rocprof")),
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Content {
     Ledger,
@@ -41,7 +54,6 @@ pub(crate) enum Content {
     /// One of the checker's own, whatever its name.
     Report,
     /// A profiler's file that is known and not read, and what to call it.
-    #[expect(dead_code)]
     Unread(&'static str),
     Other,
 }
@@ -56,7 +68,7 @@ fn head(path: &Path) -> Result<Vec<u8>, Error> {
 /// The kind and name of each processor in a file that is [`Content::Agents`].
 pub(crate) fn agents(path: &Path) -> Result<Vec<(String, String)>, Error> {
     let mut text = Vec::new();
-    let mut input = input::text(path, &ProgressBar::hidden())?.take(input::MAX_ITEM_BYTES as u64);
+    let mut input = input::text(path, &ProgressBar::hidden())?.take(MAX_ITEM_BYTES as u64);
     input.read_to_end(&mut text).map_err(Error::io(path))?;
     Ok(agents::listed(text.trim_ascii_start()).unwrap_or_default())
 }
@@ -66,24 +78,66 @@ pub(crate) fn content(path: &Path) -> Result<Content, Error> {
 }
 
 fn classify(path: &Path, head: &[u8]) -> Content {
-    let format = if head.starts_with(b"SQLite format 3\0") {
-        sqlite::flavour(path)
-    } else if head.get(2..7) == Some(b"OTF2\0") {
-        Some(Format::Otf2)
+    if head.starts_with(b"SQLite format 3\0") {
+        return database(path).unwrap_or(Content::Other);
+    } else if let Some(what) = unread::by_beginning(head) {
+        return Content::Unread(what);
+    }
+    Content::Trace(if head.get(2..7) == Some(b"OTF2\0") {
+        Format::Otf2
     } else if head.starts_with(b"NVIDIA Tegra Profiler Report") {
-        Some(Format::NsysRep)
+        Format::NsysRep
     } else if head.starts_with(b"Ftrace!\0") {
-        Some(Format::UftraceData)
+        Format::UftraceData
     } else if head.starts_with(b"PERFILE2") {
-        Some(Format::PerfData)
+        Format::PerfData
     } else if perfetto::starts(head) {
-        Some(Format::Perfetto)
+        Format::Perfetto
     } else {
         let mut text = Vec::new();
         let _ = decoder(head).read_to_end(&mut text);
-        return classify_text(text.trim_ascii_start());
+        let text = text.trim_ascii_start();
+        // PyTorch lists the devices before the events, and a big machine has many.
+        let has_late_events = || {
+            let input = input::text(path, &ProgressBar::hidden());
+            input.is_ok_and(|input| chrome::has_events(Box::new(input.take(MAX_ITEM_BYTES as u64))))
+        };
+        match classify_text(text) {
+            Content::Other
+                if text.starts_with(b"{")
+                    && head.len() as u64 == HEAD_BYTES
+                    && has_late_events() =>
+            {
+                Format::Chrome
+            }
+            Content::Other => {
+                return unread::by_heading_or_name(text, &plain_name(path))
+                    .map_or(Content::Other, Content::Unread);
+            }
+            content => return content,
+        }
+    })
+}
+
+/// Whose database this is. One too damaged to say is judged by its name.
+fn database(path: &Path) -> Option<Content> {
+    let by_schema = |text: &[u8]| {
+        SCHEMAS
+            .iter()
+            .find(|(word, _)| memmem::find(text, word.as_bytes()).is_some())
+            .map(|known| known.1)
     };
-    format.map_or(Content::Other, Content::Trace)
+    if !input::is_gzip(&mut File::open(path).ok()?).ok()? {
+        return by_schema(sqlite::schema(path)?.as_bytes());
+    }
+    // To open it, all of it would have to be unpacked. The schema is plain text in its first pages.
+    let mut window = Window::new(input::bytes(path, &ProgressBar::hidden()).ok()?);
+    while window.grow() {
+        if let Some(content) = by_schema(window.take(window.rest().len())) {
+            return Some(content);
+        }
+    }
+    None
 }
 
 fn classify_text(text: &[u8]) -> Content {

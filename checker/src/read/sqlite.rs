@@ -15,7 +15,7 @@ use tempfile::TempDir;
 
 use super::input::{self, MAX_ITEM_BYTES};
 use crate::error::Error;
-use tracewitness_trace::{DamageKind, Format, Position, Trace};
+use tracewitness_trace::{DamageKind, Position, Trace};
 
 /// A read takes far fewer of SQLite's steps per byte of file, unless a view never ends.
 const STEPS_PER_BYTE: u64 = 100;
@@ -170,6 +170,11 @@ impl Database {
         Ok(())
     }
 
+    pub(super) fn has_rows(&self, table: &str) -> bool {
+        let sql = format!("SELECT 1 FROM {} LIMIT 1", quoted(table));
+        self.connection.query_row(&sql, [], |_| Ok(())).is_ok()
+    }
+
     pub(crate) fn count(&self, table: &str) -> rusqlite::Result<i64> {
         self.connection
             .query_row(&format!("SELECT count(*) FROM {}", quoted(table)), [], |row| row.get(0))
@@ -236,15 +241,10 @@ impl<'a> Cells<'a> {
     }
 }
 
-/// Which profiler's database this is. One too damaged to say is judged by its name.
-pub(super) fn flavour(path: &Path) -> Option<Format> {
-    let tables = Database::open(path).ok()?.ok()?.tables().ok()?;
-    let nsys = ["StringIds", "NVTX_EVENTS", "META_DATA_EXPORT"];
-    if tables.iter().any(|table| table.starts_with("rocpd_")) {
-        Some(Format::Rocpd)
-    } else {
-        tables.iter().any(|table| nsys.contains(&table.as_str())).then_some(Format::Nsys)
-    }
+/// The statements that made a database's tables; `None` if it is too damaged to say.
+pub(super) fn schema(path: &Path) -> Option<String> {
+    let sql = "SELECT coalesce(group_concat(sql), '') FROM sqlite_master";
+    Database::open(path).ok()?.ok()?.connection.query_row(sql, [], |row| row.get(0)).ok()
 }
 
 /// Reads a database with `reader`, and notes in the trace where that failed.

@@ -83,8 +83,11 @@ impl Input {
         if !self.path.exists() {
             return Ok(vec![finding(Cause::FormatAbsent { format: self.format })]);
         }
-        let source =
-            Source { format: self.format, files: vec![self.path.clone()], by_name_only: false };
+        let source = Source {
+            format: self.format,
+            files: vec![self.path.clone()],
+            doubtful: vec![self.path.clone()],
+        };
         let trace = source.read(&ProgressBar::hidden())?;
         let mut faults = BTreeSet::new();
         if crate::subject::Loss::of(&trace).is_nothing() {

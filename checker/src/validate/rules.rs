@@ -1,6 +1,7 @@
 //! ROCm's rocpd rules files: tables that must exist, and queries that must give a certain value.
 
 use std::cmp::Ordering;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -8,7 +9,9 @@ use indicatif::ProgressBar;
 use rusqlite::ErrorCode;
 use rusqlite::types::ValueRef;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
+use tracewitness_report::{Cause, Finding};
 
 use crate::error::Error;
 use crate::read::input;
@@ -18,9 +21,26 @@ use crate::read::sqlite::{Budget, Database, quoted};
 const BASE_TIMEOUT: Duration = Duration::from_secs(10);
 const BYTES_PER_SECOND: u64 = 10_000_000;
 
+/// Keys that only describe a rule. So does any that starts with `_`.
+const REMARKS: [&str; 3] = ["commit", "comment", "description"];
+
+type OtherKeys = BTreeMap<String, IgnoredAny>;
+
 #[derive(Deserialize)]
 struct File {
     required_tables: Vec<Table>,
+    #[serde(flatten)]
+    other: OtherKeys,
+}
+
+impl File {
+    fn unknown_keys(&self) -> BTreeSet<&String> {
+        let tables = self.required_tables.iter();
+        let queries = tables.clone().flat_map(|table| &table.validation_queries);
+        let others = tables.map(|table| &table.other).chain(queries.map(|query| &query.other));
+        let keys = others.chain([&self.other]).flat_map(OtherKeys::keys);
+        keys.filter(|key| !key.starts_with('_') && !REMARKS.contains(&key.as_str())).collect()
+    }
 }
 
 #[derive(Deserialize)]
@@ -31,6 +51,8 @@ struct Table {
     min_rows: Option<i64>,
     #[serde(default)]
     validation_queries: Vec<Query>,
+    #[serde(flatten)]
+    other: OtherKeys,
 }
 
 #[derive(Deserialize)]
@@ -45,6 +67,8 @@ struct Query {
     requires: Option<String>,
     #[serde(default)]
     gpu_category_to_skip: Vec<String>,
+    #[serde(flatten)]
+    other: OtherKeys,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
@@ -92,11 +116,13 @@ pub(crate) struct Settings {
 pub(crate) struct Rules {
     tables: Vec<Table>,
     settings: Settings,
+    /// One for each unknown key. The reference ignores those, so they cannot be refused.
+    pub(crate) warnings: Vec<Finding>,
 }
 
 impl Rules {
     pub(crate) fn load(files: &[PathBuf], settings: Settings) -> Result<Self, Error> {
-        let mut tables = Vec::new();
+        let (mut tables, mut warnings) = (Vec::new(), Vec::new());
         for path in files {
             let text = std::io::BufReader::new(input::text(path, &ProgressBar::hidden())?);
             let file: File = serde_json::from_reader(text)
@@ -114,9 +140,13 @@ impl Rules {
                     "each entry needs exactly one of \"name\" and \"name_prefix\"",
                 ));
             }
+            let warning = |key: &String| {
+                Finding::new(Cause::UnknownRuleKey { key: key.clone() }, 1).at(None, path)
+            };
+            warnings.extend(file.unknown_keys().into_iter().map(warning));
             tables.extend(file.required_tables);
         }
-        Ok(Self { tables, settings })
+        Ok(Self { tables, settings, warnings })
     }
 
     pub(crate) fn apply(&self, path: &Path) -> Result<Vec<Outcome>, Error> {

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use crate::support::{Capture, ROCPD, checker};
+use crate::support::{Capture, ROCPD, Report, checker};
 
 fn files(is_wanted: fn(&str) -> bool) -> Vec<PathBuf> {
     let tree = walkdir::WalkDir::new(std::env::var("PUBLIC_TRACES").unwrap()).into_iter().flatten();
@@ -40,24 +40,50 @@ fn summaries_agree_with_independent_counts_and_nothing_is_found() {
             *counted.entry((category, name)).or_insert(0) += row["count"].as_u64().unwrap();
         }
         assert_eq!(counted, expected, "{}", table.display());
-        let output = checker(dir, &["verify", "--no-ledger", "--strict", "."]);
-        assert_eq!(output.code, 0, "{}", output.out);
+        let output = checker(dir, &["verify", "--no-ledger", "--json", "."]);
+        let report = Report(serde_json::from_str(&output.out).unwrap());
+        // omnitrace really writes that byte.
+        let is_true = |finding: &Value| finding["cause"] == "stray-zero";
+        assert!(output.code == 0 && report.findings().iter().all(is_true), "{}", output.out);
     }
 }
 
 #[test]
 #[ignore = "needs PUBLIC_TRACES"]
-fn every_rules_file_runs_and_fails_a_database_of_markers_alone() {
+fn every_rules_file_loads_whole_and_fails_a_database_of_markers_alone() {
     let capture = Capture::open("rocprofv3-ring");
+    let database = rusqlite::Connection::open(capture.path(ROCPD)).unwrap();
+    let is_in_database = |name: &str| database.prepare(&format!("SELECT * FROM {name}")).is_ok();
     for rules in files(|path| path.contains("/rocpd-rules/") && path.ends_with(".json")) {
-        let output =
-            checker(&capture.path("."), &["rocpd", "-db", ROCPD, "-r", rules.to_str().unwrap()]);
-        assert!(
-            output.code == 65 && !output.out.contains("SQLite says"),
-            "{}: {}{}",
-            rules.display(),
-            output.out,
-            output.err
+        capture.write("rules.json", std::fs::read(&rules).unwrap());
+        assert_eq!(
+            capture.run(&format!("rocpd -db {ROCPD} -r rules.json")).code,
+            65,
+            "{}",
+            rules.display()
         );
+        let report = capture.verify("rank.0 --rules rules.json");
+        assert!(report.findings().iter().all(|finding| finding["cause"] == "rule-failed"));
+
+        // With every query expected to be anything but this text, only one that cannot run fails.
+        capture.json("rules.json", |root| {
+            let tables = root["required_tables"].as_array_mut().unwrap();
+            tables.retain(|table| table["name"].as_str().is_none_or(is_in_database));
+            tables.push(serde_json::json!({"name": "regions", "required_columns": []}));
+            for table in tables {
+                table["min_rows"] = 0.into();
+                for query in table
+                    .get_mut("validation_queries")
+                    .and_then(Value::as_array_mut)
+                    .into_iter()
+                    .flatten()
+                {
+                    (query["comparison"], query["expected_result"]) =
+                        ("not_equals".into(), "no result".into());
+                }
+            }
+        });
+        let output = capture.run(&format!("rocpd -db {ROCPD} -r rules.json"));
+        assert_eq!(output.code, 0, "{}: {}", rules.display(), output.out);
     }
 }

@@ -163,6 +163,7 @@ impl Events {
                 comm: message.word(2) as u32,
                 tag: message.word(3) as i64,
                 time: nanoseconds(message.word(0), definitions),
+                is_certain: true,
             });
         }
     }

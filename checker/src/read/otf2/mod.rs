@@ -48,13 +48,16 @@ fn location_file(anchor: &Path, id: u64, extension: &str) -> PathBuf {
     anchor.with_extension("").join(format!("{id}.{extension}"))
 }
 
-/// Whether a file exists but lacks its closing marks. libotf2 does not notice that.
+/// Whether a file exists but lacks its closing marks. libotf2 does not notice that. It stops at the
+/// marks, so it does not mind the newline that tools for text add after them.
 fn is_cut_short(path: &Path) -> bool {
-    let mut last = [0; 2];
+    let last_bytes = |file: File| {
+        let len = file.metadata()?.len();
+        let mut last = vec![0; len.min(4) as usize];
+        file.read_exact_at(&mut last, len.saturating_sub(4)).map(|()| last)
+    };
     File::open(path).is_ok_and(|file| {
-        let read =
-            file.metadata().and_then(|m| file.read_exact_at(&mut last, m.len().saturating_sub(2)));
-        read.is_err() || last != END_OF_FILE
+        !last_bytes(file).is_ok_and(|last| last.trim_ascii_end().ends_with(&END_OF_FILE))
     })
 }
 

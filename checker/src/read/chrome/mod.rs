@@ -1,9 +1,11 @@
-//! Chrome's trace event JSON, as uftrace and others write it.
+//! Chrome's trace event JSON, as uftrace, PyTorch, the old rocprof and others write it.
 
-use super::input::Input;
-use super::json::{self, Json, Result};
-use super::number::{argument_value, microseconds};
-use super::stack::Stack;
+mod devices;
+
+use crate::read::input::Input;
+use crate::read::json::{self, Json, Result};
+use crate::read::number::{argument_value, microseconds};
+use crate::read::stack::Stack;
 use tracewitness_trace::collections::{HashMap, TextId, Texts};
 use tracewitness_trace::{Argument, Capabilities, DamageKind, Position, Time, Trace, Track, time};
 
@@ -12,16 +14,24 @@ pub(super) const CAPABILITIES: Capabilities =
 
 /// Enough thread names to recognise a writer by.
 const MOST_THREAD_NAMES: usize = 8;
+/// The step of times that have no, one or two decimals.
+const STEPS: [Time; 3] = [1000, 100, 10];
 
 pub(super) fn read(input: Input, trace: &mut Trace) {
+    let mut reader = Reader::default();
     json::document(input, trace, |json, trace| {
         if json.peek()? == b'[' {
-            return Reader::default().events(json, trace, true);
+            return reader.events(json, trace, true);
         }
         json.object()?;
         while let Some(key) = json.key()? {
             match key {
-                b"traceEvents" => Reader::default().events(json, trace, false)?,
+                b"traceEvents" => reader.events(json, trace, false)?,
+                b"deviceProperties" => {
+                    reader.is_kineto = true;
+                    json.skip()?;
+                }
+                b"samples" => json.skip_unread(trace, "samples")?,
                 b"metadata" | b"otherData" => {
                     if let Some(Some(version)) = lenient_text(json, "version")? {
                         trace.creator = Some(version);
@@ -32,6 +42,29 @@ pub(super) fn read(input: Input, trace: &mut Trace) {
         }
         Ok(())
     });
+    trace.rounding = reader.rounding();
+    if reader.is_rocprof {
+        devices::arrange_rocprof(trace);
+    } else if reader.is_kineto || devices::looks_like_kineto(trace) {
+        devices::arrange_kineto(trace);
+    }
+}
+
+/// Whether an object has the key `traceEvents`, after however many others.
+pub(super) fn has_events(input: Input) -> bool {
+    let mut found = false;
+    json::document(input, &mut Trace::default(), |json, _| {
+        json.object()?;
+        while let Some(key) = json.key()? {
+            found = key == b"traceEvents";
+            if found {
+                break;
+            }
+            json.skip()?;
+        }
+        Ok(())
+    });
+    found
 }
 
 /// The text of one member, in a place where writers put whatever they like.
@@ -47,6 +80,8 @@ fn lenient_text(json: &mut Json, name: &str) -> Result<Option<Option<String>>> {
 
 #[derive(Default)]
 struct Record {
+    /// The old rocprof opens its list with `{}`.
+    has_keys: bool,
     phase: Option<u8>,
     name: Option<TextId>,
     category: Option<TextId>,
@@ -64,16 +99,22 @@ struct Reader {
     arguments: Vec<Argument>,
     processes: HashMap<Option<u64>, usize>,
     stacks: HashMap<(usize, Track), Stack>,
+    /// How many of the three decimals of a microsecond any time has needed.
+    decimals: usize,
+    /// Some end is the sum of a start and a length, each of them rounded.
+    has_lengths: bool,
+    is_kineto: bool,
+    is_rocprof: bool,
 }
 
 impl Reader {
     /// The format lets a bare array go without its closing bracket, even after a comma.
-    fn events(mut self, json: &mut Json, trace: &mut Trace, bare: bool) -> Result<()> {
+    fn events(&mut self, json: &mut Json, trace: &mut Trace, bare: bool) -> Result<()> {
         json.array()?;
         while !(bare && json.at_end()) && json.element()? && !(bare && json.at_end()) {
             let offset = json.window.offset();
             let record = self.record(json, &mut trace.texts)?;
-            if self.add(record, trace, offset).is_none() {
+            if record.has_keys && self.add(record, trace, offset).is_none() {
                 let kind =
                     DamageKind::incomplete("an event", "its phase, its name or a valid time");
                 trace.damaged(kind, Position::Byte(offset));
@@ -87,6 +128,7 @@ impl Reader {
         self.arguments.clear();
         json.object()?;
         while let Some(key) = json.key()? {
+            record.has_keys = true;
             match key {
                 b"ph" => record.phase = scalar(json)?.first().copied(),
                 b"name" => record.name = Some(texts.add(scalar(json)?)),
@@ -129,16 +171,41 @@ impl Reader {
         Ok(())
     }
 
+    /// A file is judged at the resolution that its times show.
+    fn rounding(&self) -> Time {
+        STEPS.get(self.decimals).map_or(0, |step| if self.has_lengths { 2 * step } else { *step })
+    }
+
+    /// A record that is no event of a thread or stream.
+    fn other(&mut self, phase: u8, record: Record, trace: &mut Trace) {
+        match (phase, record.given_name) {
+            (b'M', Some(name)) => {
+                self.is_rocprof |= devices::is_section_of_rocprof(record.pid, &name);
+                if trace.thread_names.len() < MOST_THREAD_NAMES {
+                    trace.thread_names.push(name);
+                }
+            }
+            (b'C', _) => trace.not_read("counter events"),
+            (b'b' | b'n' | b'S', _) => trace.not_read("asynchronous events"),
+            (b'P', _) => trace.not_read("samples"),
+            _ => {}
+        }
+    }
+
     /// `None` if the record lacks what its phase needs.
     fn add(&mut self, record: Record, trace: &mut Trace, offset: u64) -> Option<()> {
         let phase = record.phase?;
-        if phase == b'M' && trace.thread_names.len() < MOST_THREAD_NAMES {
-            trace.thread_names.extend(record.given_name);
-        }
         if !b"BEXiI".contains(&phase) {
+            self.other(phase, record, trace);
             return Some(());
         }
         let start = record.time?;
+        while let Some(step) = STEPS.get(self.decimals)
+            && (start % step != 0 || record.duration.is_some_and(|length| length % step != 0))
+        {
+            self.decimals += 1;
+        }
+        self.has_lengths |= phase == b'X';
         let index =
             *self.processes.entry(record.pid).or_insert_with(|| trace.process_index(record.pid));
         // uftrace gives the main thread's events no tid.
@@ -171,7 +238,8 @@ impl Reader {
 fn scalar(json: &mut Json) -> Result<&[u8]> {
     match json.peek()? {
         b'"' => json.string(),
-        b'0'..=b'9' | b'-' => json.number(),
+        b'0'..=b'9' => json.number(),
+        b'-' if json.window.want(2).get(1).is_some_and(u8::is_ascii_digit) => json.number(),
         _ => json.skip().map(|()| &[][..]),
     }
 }

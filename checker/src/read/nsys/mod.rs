@@ -1,10 +1,13 @@
 //! The SQLite export of Nsight Systems. A table exists only if it has rows.
 
-use super::sqlite::{Cells, Database, attempt};
+mod messages;
+mod session;
+
+use self::messages::{Call, Messages, Row};
+use crate::read::sqlite::{Cells, Database, attempt};
 use tracewitness_trace::collections::{HashMap, HashSet, TextId};
 use tracewitness_trace::{
-    Argument, Capabilities, DamageKind, EventId, LabelId, Message, Position, Time, Trace, Track,
-    time,
+    Argument, Capabilities, DamageKind, EventId, LabelId, Position, Time, Trace, Track, time,
 };
 
 pub(super) const CAPABILITIES: Capabilities =
@@ -18,7 +21,8 @@ const COPIES: &str = "CUPTI_ACTIVITY_KIND_MEMCPY";
 
 // Values of `eventType`.
 const NVTX_MARK: i64 = 34;
-const NVTX_RANGES: [i64; 2] = [59, 60];
+const NVTX_PUSH_POP: i64 = 59;
+const NVTX_START_END: i64 = 60;
 const NVTX_DOMAIN: i64 = 75;
 
 /// Columns that hold arguments, with the names that they get.
@@ -49,6 +53,17 @@ fn holds_events(table: &str) -> bool {
         || table.strip_prefix("CUPTI_ACTIVITY_KIND_").is_some_and(|kind| cupti.contains(&kind))
 }
 
+/// Whether a table has rows with times, and is neither read nor the profiler's account of itself.
+fn holds_other_records(database: &Database, table: &str) -> bool {
+    let is_timed = |columns: Vec<String>| columns.iter().any(|c| c == "start" || c == "timestamp");
+    !holds_events(table)
+        && ![NVTX, "MPI_COMMUNICATORS", "DIAGNOSTIC_EVENT"].contains(&table)
+        && !table.ends_with("_OVERHEAD")
+        && !table.starts_with("TARGET_INFO")
+        && database.columns(table).is_ok_and(is_timed)
+        && database.has_rows(table)
+}
+
 pub(super) fn read(database: &Database, trace: &mut Trace) {
     let mut reader = Reader::default();
     let tables = database.tables().unwrap_or_default();
@@ -63,6 +78,9 @@ pub(super) fn read(database: &Database, trace: &mut Trace) {
         })
     });
     attempt(trace, "its MPI ranks", |trace| identities(database, trace));
+    reader.messages.has_other_communicators =
+        database.count("MPI_COMMUNICATORS") != database.count("MPI_RANKS");
+    attempt(trace, "its version and options", |trace| session::read(database, trace));
     attempt(trace, TASKS, |_| reader.interruptions(database));
     for table in tables.iter().filter(|table| holds_events(table)) {
         attempt(trace, &format!("the table {table}"), |trace| {
@@ -70,6 +88,9 @@ pub(super) fn read(database: &Database, trace: &mut Trace) {
         });
     }
     attempt(trace, "the table NVTX_EVENTS", |trace| reader.nvtx(database, trace));
+    for table in tables.iter().filter(|table| holds_other_records(database, table)) {
+        trace.not_read(&format!("table {table}"));
+    }
     attempt(trace, "its host name", |trace| {
         database.each_row("TARGET_INFO_SYSTEM_ENV", &["name", "value"], |row| {
             if row.bytes(0) == Some(b"Hostname") {
@@ -96,6 +117,7 @@ fn identities(database: &Database, trace: &mut Trace) -> rusqlite::Result<()> {
 #[derive(Default)]
 struct Reader {
     strings: HashMap<i64, TextId>,
+    messages: Messages,
     /// Calls on several requests or in both directions have a row for each.
     compound_calls: HashSet<(u64, Time, TextId)>,
     /// The threads and times at which OpenMP's explicit tasks start. What a task interrupts has a
@@ -162,21 +184,16 @@ impl Reader {
             _ => self.string(row.integer(3))?,
         };
         let word = &trace.texts[name];
-        let both_ways = word.starts_with("MPI_Sendrecv");
+        let call = Call::named(word);
+        let both_ways = call == Some(Call::Both);
         let many = ["MPI_Waitall", "MPI_Waitsome", "MPI_Testall", "MPI_Testsome", "MPI_Startall"];
         let repeated = (both_ways || many.contains(&word))
             && !self.compound_calls.insert((global, start, name));
-        let sent = direction(word);
         let (label, (pid, tid)) = (trace.label_of(category, name), split(global));
         let process = trace.process(Some(pid));
-        if table == P2P && row.integer(5) == process.world {
-            let peer = row.integer(6).and_then(|peer| peer.try_into().ok());
-            match (sent, peer, row.integer(8).filter(|&tag| tag >= 0), &mut process.messages) {
-                (Some(sent), Some(peer), Some(tag), Some(messages)) => {
-                    messages.push(Message { sent, peer, comm: 0, tag, time: start });
-                }
-                _ => process.messages = None,
-            }
+        if table == P2P {
+            let [comm, peer, tag] = [5, 6, 8].map(|column| row.integer(column));
+            self.messages.add(process, call, &Row { thread: global, start, comm, peer, tag });
         }
         if !repeated {
             let track =
@@ -198,7 +215,16 @@ impl Reader {
     /// OpenSHMEM calls, and MPI calls that are not in MPI's own tables, are ranges in a domain of
     /// that name. A range's category is its domain, or the table for the default domain.
     fn nvtx(&self, database: &Database, trace: &mut Trace) -> rusqlite::Result<()> {
-        let columns = ["start", "end", "globalTid", "eventType", "domainId", "text", "textId"];
+        let columns = [
+            "start",
+            "end",
+            "globalTid",
+            "eventType",
+            "domainId",
+            "text",
+            "textId",
+            "endGlobalTid",
+        ];
         let name = |row: Cells<'_>, trace: &mut Trace| {
             row.bytes(5).map(|text| trace.texts.add(text)).or(self.string(row.integer(6)))
         };
@@ -212,7 +238,8 @@ impl Reader {
         let (default, empty, mut rows) = (trace.texts.add(NVTX), trace.texts.add(""), 0);
         database.each_row(NVTX, &columns, |row| {
             rows += 1;
-            let is_range = row.integer(3).is_some_and(|kind| NVTX_RANGES.contains(&kind));
+            let is_range =
+                row.integer(3).is_some_and(|kind| [NVTX_PUSH_POP, NVTX_START_END].contains(&kind));
             if !is_range && row.integer(3) != Some(NVTX_MARK) {
                 return;
             }
@@ -221,10 +248,17 @@ impl Reader {
                 let kind = DamageKind::incomplete("a row", "its thread or its start");
                 return trace.damaged(kind, Position::Row(rows).within(NVTX));
             };
+            if row.id(7).is_some_and(|end| split(end) != (pid, tid)) {
+                match row.integer(3) {
+                    Some(NVTX_PUSH_POP) => trace
+                        .damaged(DamageKind::EndOnOtherThread, Position::Row(rows).within(NVTX)),
+                    _ => trace.not_read("record of the threads on which ranges end"),
+                }
+            }
             let category = domains.get(&domain(row)).copied().unwrap_or(default);
             let name = name(row, trace).unwrap_or(empty);
             let unaccounted =
-                &trace.texts[category] == "MPI" && direction(&trace.texts[name]).is_some();
+                &trace.texts[category] == "MPI" && Call::named(&trace.texts[name]).is_some();
             let label = trace.label_of(category, name);
             let process = trace.process(Some(pid));
             let event =
@@ -234,16 +268,5 @@ impl Reader {
                 process.messages = None;
             }
         })
-    }
-}
-
-/// Whether a call sends one message or receives one; `None` for any other.
-fn direction(call: &str) -> Option<bool> {
-    match call.strip_prefix("MPI_")? {
-        "Send" | "Bsend" | "Ssend" | "Rsend" | "Isend" | "Ibsend" | "Issend" | "Irsend" => {
-            Some(true)
-        }
-        "Recv" | "Irecv" | "Mrecv" | "Imrecv" => Some(false),
-        _ => None,
     }
 }

@@ -1,0 +1,119 @@
+//! The format has only processes and threads, so writers draw a device as a process and its streams
+//! as threads. This puts such events back into the process that caused them.
+
+use std::mem::take;
+
+use tracewitness_trace::collections::{IdVec, IndexSet, TextId};
+use tracewitness_trace::{Event, LabelId, Process, Trace, Track};
+
+/// Kineto's categories of what happens on a device. Those with a capital are PyTorch 1's.
+const KINETO_DEVICE: [&str; 8] = [
+    "kernel",
+    "gpu_memcpy",
+    "gpu_memset",
+    "gpu_user_annotation",
+    "cuda_sync",
+    "Kernel",
+    "Memcpy",
+    "Memset",
+];
+/// Categories that no other writer has.
+const KINETO_SIGNS: [&str; 4] = ["cpu_op", "cuda_runtime", "gpu_memcpy", "user_annotation"];
+
+// The old rocprof's pids are the numbers of these sections, then of each GPU, then of its barriers.
+const ROCPROF_SECTIONS: [&str; 5] =
+    ["Markers and Ranges", "COPY", "CPU HIP API", "CPU HSA API", "CPU KFD API"];
+const ROCPROF_COPIES: u64 = 1;
+const ROCPROF_FIRST_GPU: u64 = 6;
+const ROCPROF_FIRST_BARRIERS: u64 = ROCPROF_FIRST_GPU + 512;
+
+pub(super) fn looks_like_kineto(trace: &Trace) -> bool {
+    trace.labels().any(|(category, _)| KINETO_SIGNS.contains(&category))
+}
+
+/// Some versions put a number before the section's name.
+pub(super) fn is_section_of_rocprof(pid: Option<u64>, name: &str) -> bool {
+    let name = name.trim_start_matches(|c: char| c.is_ascii_digit() || c == ' ');
+    pid.and_then(|pid| ROCPROF_SECTIONS.get(pid as usize)) == Some(&name)
+}
+
+pub(super) fn arrange_kineto(trace: &mut Trace) {
+    trace.creator = Some("Kineto".into());
+    let on_device: IdVec<LabelId, bool> =
+        trace.labels().map(|(category, _)| KINETO_DEVICE.contains(&category)).collect();
+    let stream = trace.texts.find("stream");
+    let (mut hosts, mut others) = (Vec::new(), Vec::new());
+    for mut process in take(&mut trace.processes) {
+        // Kineto's notes on itself have a word or -1 for a pid. In a container, a device's number
+        // may also be the program's pid.
+        let pid = process.pid;
+        let is_host = pid.is_some_and(|pid| pid as i64 > 0)
+            && process.events.iter().any(|event| !on_device[event.label]);
+        move_events(&mut process, |process, event, track| match track {
+            _ if on_device[event.label] => Track::Stream {
+                device: pid,
+                id: argument(process, event, stream).unwrap_or(number(track)),
+            },
+            Track::Thread(tid) if !is_host => Track::Numbered(tid),
+            track => track,
+        });
+        if is_host { &mut hosts } else { &mut others }.push(process);
+    }
+    let mut stand_alone = Process::default();
+    let host = hosts.iter_mut().max_by_key(|host| host.events.len()).unwrap_or(&mut stand_alone);
+    others.into_iter().for_each(|other| host.append(other, |label| label, |text| text));
+    trace.processes = if hosts.is_empty() { vec![stand_alone] } else { hosts };
+}
+
+/// Each event gets its section's name as its category. Later versions have the real pid and thread
+/// among the arguments.
+pub(super) fn arrange_rocprof(trace: &mut Trace) {
+    trace.creator = Some("rocprof".into());
+    let [pid, tid] = ["pid", "tid"].map(|name| trace.texts.find(name));
+    let names: IdVec<LabelId, String> = trace.labels().map(|(_, name)| name.to_owned()).collect();
+    let (mut whole, mut pids) = (Process::default(), IndexSet::default());
+    for mut process in take(&mut trace.processes) {
+        let section = process.pid.unwrap_or_default();
+        let (category, device) = match section {
+            ROCPROF_FIRST_BARRIERS.. => ("GPU Barriers", Some(section - ROCPROF_FIRST_BARRIERS)),
+            ROCPROF_FIRST_GPU.. => ("GPU", Some(section - ROCPROF_FIRST_GPU)),
+            _ => (*ROCPROF_SECTIONS.get(section as usize).unwrap_or(&""), None),
+        };
+        move_events(&mut process, |process, event, track| {
+            if device.is_some() || section == ROCPROF_COPIES {
+                return Track::Stream { device, id: number(track) };
+            }
+            pids.extend(argument(process, event, pid).filter(|&pid| pid != section));
+            argument(process, event, tid).map_or(track, Track::Thread)
+        });
+        let mut labels: IdVec<LabelId, Option<LabelId>> = names.iter().map(|_| None).collect();
+        for event in &mut process.events {
+            let name = &names[event.label];
+            event.label = *labels[event.label].get_or_insert_with(|| trace.label(category, name));
+        }
+        whole.append(process, |label| label, |text| text);
+    }
+    whole.pid = pids.first().copied().filter(|_| pids.len() == 1);
+    trace.processes = vec![whole];
+}
+
+/// Gives each event the track that `place` chooses.
+fn move_events(process: &mut Process, mut place: impl FnMut(&Process, &Event, Track) -> Track) {
+    let (tracks, mut events) = (take(&mut process.tracks), take(&mut process.events));
+    for event in &mut events {
+        let track = place(process, event, tracks[event.track]);
+        event.track = process.tracks.add(track);
+    }
+    process.events = events;
+}
+
+fn argument(process: &Process, event: &Event, name: Option<TextId>) -> Option<u64> {
+    let argument =
+        process.arguments_of(event).iter().find(|argument| Some(argument.name) == name)?;
+    argument.value.map(|value| value as u64)
+}
+
+fn number(track: Track) -> u64 {
+    let (Track::Thread(id) | Track::Numbered(id) | Track::Stream { id, .. }) = track;
+    id
+}
