@@ -89,7 +89,8 @@ pub enum Reason {
     #[assoc(text = format!("the version of {_profiler} is not known, so the rules and defects of every version apply; --profiler-version gives it"))]
     VersionUnknown { profiler: String },
 
-    #[assoc(text = format!("{_profiler} {_version} has not been tried, and gets the rules of {_rules}"))]
+    #[assoc(text = format!("{_profiler} {_version} has not been tried{}",
+        if _rules == _version { String::new() } else { format!(", and gets the rules of {_rules}") }))]
     VersionUntried { profiler: String, version: String, rules: String },
 
     #[assoc(text = "clock skew shows only when the whole run's directory is verified".into())]

@@ -68,7 +68,7 @@ struct TraceOptions {
     #[arg(help = format!("Leave out traces of these formats: {}", Format::names()))]
     ignore: Vec<Vec<Format>>,
     /// The profiler that wrote the traces: a data file, or one of rocprofv3, rocprof-sys, nsys,
-    /// eztrace, uftrace, perf, score-p and generic [default: told from the content]
+    /// eztrace, uftrace, perf, score-p, kineto, rocprof and generic [default: told from the content]
     #[arg(long, value_name = "NAME|FILE")]
     profiler: Option<String>,
     /// That profiler's version [default: from the ledger's header or the trace]

@@ -96,9 +96,13 @@ fn no_output(
             source,
         ));
     }
-    // The profiler may well have done its work, in a format that cannot be read.
+    // The profiler may well have done its work, in a format that cannot be read, unless it was asked
+    // for events in one that can.
+    let layers = ledger.header.attached.as_ref().and_then(|attached| attached.layers.as_ref());
+    let is_owed =
+        layers.is_some_and(|layers| !layers.is_empty()) && run.formats_asked(id).count() > 0;
     let unread = left_out.iter().find(|entry| matches!(entry.reason, Reason::UnreadFormat { .. }));
-    if let Some(unread) = unread.filter(|_| others.formats.is_empty()) {
+    if let Some(unread) = unread.filter(|_| others.formats.is_empty() && !is_owed) {
         evidence.no_verdict.get_or_insert_with(|| unread.clone());
         return None;
     }

@@ -322,7 +322,10 @@ fn no_trace() {
 fn an_absent_layer_is_an_error_if_it_was_asked_for_and_a_doubt_if_nothing_says() {
     let capture = Capture::open("nsys-ring");
     (0..2).for_each(|rank| {
-        capture.sql(&format!("rank.{rank}/out.sqlite"), "DELETE FROM NVTX_EVENTS")
+        capture.sql(
+            &format!("rank.{rank}/out.sqlite"),
+            "DELETE FROM NVTX_EVENTS; DELETE FROM META_DATA_CAPTURE",
+        )
     });
     has(
         &capture.verify(".").0,

@@ -54,6 +54,9 @@ fn a_run_with_only_such_output_gets_no_verdict() {
         let report = capture.verify(path);
         assert!(report.findings().is_empty() && report.0["no_verdict"]["cause"] == "unread-format");
     }
+    let asked = json!({"profiler": "rocprof-sys", "layers": ["mpi"], "formats": ["perfetto"]});
+    capture.ledger(LEDGER, |lines| lines[0]["attached"] = asked);
+    assert_eq!(capture.verify(".").causes(), ["no-output"]);
 }
 
 #[test]
