@@ -26,7 +26,7 @@ pub(crate) use self::substitutes::Ground;
 use self::substitutes::Substitutes;
 use self::threads::ThreadMap;
 use crate::subject::Subject;
-use crate::truth::EntryId;
+use crate::truth::{EntryId, NameId};
 
 /// An output on the ledger's clock and threads, with its events paired.
 pub(crate) struct Aligned {
@@ -72,17 +72,21 @@ impl Aligned {
     }
 }
 
-/// The events in a child's output that ended before it began, on threads that are not its own.
+/// The events in a child's output that ended before it began. On a thread of its own they must be
+/// ones that it would have witnessed, in an output whose other times are not as early.
 fn inherited(subject: &Subject<'_>, scope: &Scope) -> impl Iterator<Item = EventId> {
     let Subject { process, truth, header, .. } = *subject;
     let birth = truth.span().filter(|_| subject.parent.is_some() && clock::is_shared(subject));
     birth.into_iter().flat_map(move |(birth, _)| {
+        let reaches_birth = process.extent().is_some_and(|(_, end)| end >= birth);
         process.events.keys().filter(move |&id| {
             let event = &process.events[id];
+            let is_witnessed = |name: NameId| reaches_birth && scope.own_events[name].is_none();
             let is_foreign = |tid: u64| tid != header.pid && truth.threads.find(&tid).is_none();
             event.end < birth
                 && scope.layers[event.label].is_some()
-                && process.tracks[event.track].tid().is_some_and(is_foreign)
+                && (process.tracks[event.track].tid().is_some_and(is_foreign)
+                    || scope.names[event.label].is_some_and(is_witnessed))
         })
     })
 }

@@ -22,6 +22,16 @@ fn each_format_gives_one_finding_that_names_the_cause() {
 }
 
 #[test]
+fn perfetto_draws_the_parents_events_on_the_childs_own_thread() {
+    let report = Capture::open("rocprofv3-fork-pftrace").verify(".");
+    let [finding] = report.findings() else { panic!("{:#}", report.0) };
+    has(
+        finding,
+        json!({"cause": "inherited-from-parent", "defect": "rocprofv3/fork", "count": 60}),
+    );
+}
+
+#[test]
 fn a_childs_own_loss_still_shows() {
     let lose = |c: &Capture| c.lines("vm/28955_marker_api_trace.csv", |lines| drop(lines.pop()));
     assert_eq!(Capture::open("rocprofv3-fork-csv").damaged("lost", 1, lose)["child"], 28955);

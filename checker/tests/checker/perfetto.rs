@@ -144,3 +144,10 @@ fn omnitrace_has_kernels_and_copies_in_one_category() {
     let layers: Vec<_> = counted.iter().map(|(layer, name, _)| (&**layer, &**name)).collect();
     assert_eq!(layers, [("copy", names[0]), ("kernel", names[1]), ("other", names[2])]);
 }
+
+#[test]
+fn early_omnitraces_kernels_may_overlap_on_a_threads_track() {
+    let slices = [kernel("a", 1000, 1014), kernel("b", 1010, 1030)];
+    let drawn = slices.map(|slice| Slice { category: "device", track: SECOND_THREAD, ..slice });
+    run(&slices, packets(&drawn).concat()).verify(". --strict").passed(2);
+}

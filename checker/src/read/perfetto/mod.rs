@@ -7,6 +7,7 @@ mod wire;
 
 use self::fields::packet;
 use self::packets::Decoder;
+use self::tracks::Slice;
 pub(crate) use self::tracks::{Track, Tracks};
 use super::input::{Input, MAX_ITEM_BYTES, Window, too_long};
 use tracewitness_trace::{self as model, Capabilities, DamageKind, Position, Trace};
@@ -104,7 +105,7 @@ pub(super) fn read(input: Input, trace: &mut Trace) {
     let mut tracks = tracks(input, trace);
     for index in 0..tracks.by_uuid.len() {
         let Some((&uuid, track)) = tracks.by_uuid.get_index_mut(index) else { continue };
-        let (own, crossed) = (identity(uuid, track), track.uncross());
+        let (own, crossed) = (identity(uuid, track, trace), track.uncross());
         if let model::Track::Stream { .. } = own {
             track.uncut();
         } else if let Some((label, count)) = crossed {
@@ -129,8 +130,13 @@ pub(super) fn read(input: Input, trace: &mut Trace) {
     }
 }
 
-fn identity(uuid: u64, track: &Track) -> model::Track {
+fn identity(uuid: u64, track: &Track, trace: &Trace) -> model::Track {
     let name = track.name.as_deref().unwrap_or_default();
+    // Early omnitrace draws all that devices do on the track of the thread that collects it.
+    let is_of_a_device = |slice: &Slice| trace.category(slice.label).starts_with("device");
+    if !track.slices.is_empty() && track.slices.iter().all(is_of_a_device) {
+        return model::Track::Stream { device: None, id: uuid };
+    }
     match track.tid.or_else(|| tid_in_name(name)) {
         Some(tid) => model::Track::Thread(tid),
         None if DEVICE_TRACKS.iter().any(|start| name.starts_with(start)) => {
