@@ -75,6 +75,14 @@ pub(crate) fn plain_name(layer: Option<Layer>, name: &str) -> &str {
     stripped.filter(|_| layer == Some(Layer::Kernel)).unwrap_or(name)
 }
 
+/// Whether a profile's label was cut to fit its column, and may have been this name. Of a deeply
+/// indented one, nothing may be left but the dots and a piece of the tree's line.
+pub(crate) fn may_be_cut_from(label: &str, name: &str) -> bool {
+    label
+        .strip_suffix("...")
+        .is_some_and(|kept| name.starts_with(kept.trim_start_matches([' ', '|'])))
+}
+
 /// The C name of a symbol of MPI's Fortran bindings, such as `mpi_send_` or `mpi_send_f08_`.
 pub(crate) fn c_binding(name: &str) -> Option<String> {
     let call = name.strip_prefix("mpi_")?.strip_suffix('_')?.trim_end_matches('_');

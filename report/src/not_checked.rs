@@ -142,6 +142,9 @@ pub enum Reason {
     #[assoc(text = "it has counts only".into())]
     CountsOnly,
 
+    #[assoc(text = "the profile cuts long or deeply nested labels, and the absent calls may be under those".into())]
+    LabelsCut,
+
     #[assoc(text = "the ledger has no lower bound".into())]
     NoLowerBound,
 

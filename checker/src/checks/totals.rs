@@ -5,7 +5,7 @@ use tracewitness_report::{Answer, Cause, Finding, Reason};
 use tracewitness_trace::collections::{IdVec, id_vec};
 
 use crate::align::{Demand, Scope};
-use crate::names::{is_local_call, is_of_calls};
+use crate::names::{is_local_call, is_of_calls, may_be_cut_from};
 use crate::subject::{Loss, Subject};
 use crate::truth::NameId;
 
@@ -46,6 +46,16 @@ pub(super) fn check(subject: &Subject<'_>, scope: &Scope, name: NameId, actual: 
         Some(OwnEvents::First | OwnEvents::Early | OwnEvents::During(_)) => Some(1),
         Some(OwnEvents::Outside | OwnEvents::Any) => None,
     };
+    let under_cut_labels = || {
+        let is_cut =
+            |&(label, _): &(_, u64)| may_be_cut_from(subject.reading.trace.name(label), text);
+        subject
+            .process
+            .occurrences()
+            .filter(is_cut)
+            .map(|(_, count)| count)
+            .fold(0, u64::saturating_add)
+    };
     match &scope.demands[lanes[0]] {
         _ if actual > expected
             && truth.summary.is_whole()
@@ -55,6 +65,7 @@ pub(super) fn check(subject: &Subject<'_>, scope: &Scope, name: NameId, actual: 
         }
         Demand::Optional(reason) => skipped(Reason::clone(reason)),
         _ if actual == 0 && is_local_call((layer, text)) => skipped(Reason::LocalCall),
+        _ if actual < expected && difference <= under_cut_labels() => skipped(Reason::LabelsCut),
         _ if actual < expected && subject.loss == Loss::Unbounded => {
             total(Answer::Faulty, None, difference)
         }

@@ -155,3 +155,13 @@ fn a_merged_file_is_held_against_every_rank() {
     let lost = capture.damaged("lost", 1, |c| c.write(MERGED, &bytes));
     assert_eq!(lost["file"], format!("./{MERGED}"));
 }
+
+#[test]
+fn a_label_that_the_text_profile_cuts_loses_no_call() {
+    const TEXT: &str = "rank.0/wall_clock-0.txt";
+    for (label, is_fault) in [("|_MPI_Se...", false), ("...", false), ("|_MPI_Re...", true)] {
+        let capture = Capture::open("rocprofsys-ring");
+        capture.replace(TEXT, "|_MPI_Send", label);
+        assert_eq!(!capture.verify("rank.0").errors().is_empty(), is_fault, "{label}");
+    }
+}
