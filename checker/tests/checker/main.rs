@@ -18,6 +18,7 @@ mod perfetto;
 mod properties;
 mod public;
 mod rocprof_sys;
+mod rocprof_sys_versions;
 mod saved_by_people;
 mod snapshots;
 mod strangers;
