@@ -6,27 +6,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, Deserializer};
-use tracewitness_report::Reason;
 use tracewitness_trace::collections::HashMap;
 
-use crate::profiler::Profiler;
+use crate::profiler::{Profiler, Support};
 use crate::select::Selection;
 use crate::version::{Version, Versions};
 
 /// The version of the file format that this release writes, and the highest that it reads.
 const FORMAT: u64 = 1;
-
-/// How well a profiler's data knows the version that it was resolved for.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Support {
-    /// The version has been run, or the file has the same rules for all.
-    #[default]
-    Tried,
-    /// The version has not been run, and gets the rules of this one.
-    Untried(Version),
-    /// The version is not known, and some rules depend on it.
-    Unknown,
-}
 
 /// The keys that are needed before the rest can be read.
 #[derive(Deserialize)]
@@ -143,22 +130,6 @@ impl Head {
             .max()
             .or(bounds().min())
             .unwrap_or(version)
-    }
-}
-
-impl Profiler {
-    /// What a report must say about the version, if anything.
-    pub fn version_note(&self) -> Option<Reason> {
-        let profiler = self.name.clone();
-        match (&self.support, &self.version) {
-            (Support::Unknown, _) => Some(Reason::VersionUnknown { profiler }),
-            (Support::Untried(rules), Some(version)) => Some(Reason::VersionUntried {
-                profiler,
-                version: version.to_string(),
-                rules: rules.to_string(),
-            }),
-            _ => None,
-        }
     }
 }
 

@@ -12,12 +12,14 @@ mod patterns;
 mod profiler;
 mod rules;
 mod select;
+mod tables;
 mod version;
 
 pub use catalogue::{Catalogue, LoadError};
 pub use defect::Defect;
-pub use file::{ProfilerFile, Support};
+pub use file::ProfilerFile;
 pub use patterns::Patterns;
-pub use profiler::{Clock, Output, Profiler};
-pub use rules::{ArgumentRule, Exclusion, OwnEvents, Rules, Size, StandIn};
+pub use profiler::{Clock, Output, Profiler, Support};
+pub use rules::Rules;
+pub use tables::{ArgumentRule, Exclusion, OwnEvents, Size, StandIn};
 pub use version::{Version, Versions};

@@ -4,15 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use tracewitness_ledger::Layer;
-use tracewitness_report::{Finding, KnownDefect};
+use tracewitness_report::{Finding, KnownDefect, Reason};
 use tracewitness_trace::{Format, Time};
 
 use crate::defect::Defect;
 use crate::detect::Detect;
-use crate::file::Support;
 use crate::launch::Launch;
 use crate::patterns::Patterns;
-use crate::rules::{Alias, ArgumentRule, Classify, Exclusion, StandIn};
+use crate::tables::{Alias, ArgumentRule, Classify, Exclusion, StandIn};
 use crate::version::Version;
 
 /// How a profiler's times relate to the ledger's.
@@ -27,6 +26,18 @@ pub enum Clock {
     Offset,
     /// It runs at a slightly different rate too.
     Drifting,
+}
+
+/// How well a profiler's data knows the version that it was resolved for.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Support {
+    /// The version has been run, or the file has the same rules for all.
+    #[default]
+    Tried,
+    /// The version has not been run, and gets the rules of this one.
+    Untried(Version),
+    /// The version is not known, and some rules depend on it.
+    Unknown,
 }
 
 /// What one version of a profiler does.
@@ -126,6 +137,20 @@ impl Profiler {
             }
         }
         self.launch.iter().try_for_each(Launch::validate)
+    }
+
+    /// What a report must say about the version, if anything.
+    pub fn version_note(&self) -> Option<Reason> {
+        let profiler = self.name.clone();
+        match (&self.support, &self.version) {
+            (Support::Unknown, _) => Some(Reason::VersionUnknown { profiler }),
+            (Support::Untried(rules), Some(version)) => Some(Reason::VersionUntried {
+                profiler,
+                version: version.to_string(),
+                rules: rules.to_string(),
+            }),
+            _ => None,
+        }
     }
 
     /// Whether it writes a format.

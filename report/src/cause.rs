@@ -8,9 +8,9 @@ use strum::{IntoStaticStr, VariantNames};
 use tracewitness_ledger::Layer;
 use tracewitness_trace::{DamageKind, Format, Harm, Time};
 
-use crate::coverage::Property;
 use crate::kind::Kind;
 use crate::kind::Severity;
+use crate::property::Property;
 use crate::sentence::{Sentence, calls, extra, in_rank, rank, whole};
 use crate::values::{CountPair, Imbalance, Intruder, SampleShare};
 use crate::words::{counted, duration, list, name, some_of};

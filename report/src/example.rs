@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use tracewitness_trace::{Time, Track};
 
-use crate::coverage::Property;
+use crate::property::Property;
 use crate::words::{duration, name, ordinal};
 
 /// One faulty event.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tracewitness_ledger::Layer;
 use tracewitness_trace::Format;
 
-use crate::coverage::Property;
+use crate::property::Property;
 use crate::words::counted;
 
 /// Why something was not checked. A variant's name in kebab case is the `cause` in the JSON.
@@ -137,6 +137,12 @@ pub enum Reason {
 
     #[assoc(text = format!("the runtime may do it as a {_layer}, and the trace has none"), is_exclusion = true)]
     RecordedInLayer { layer: Layer },
+
+    #[assoc(text = "a profile cannot tell this call from the ranges of the same name".into())]
+    RangeOfSameName,
+
+    #[assoc(text = "the table shortens labels, and those could be the calls that it lacks".into())]
+    LabelsShortened,
 
     // Properties.
     #[assoc(text = "it has counts only".into())]

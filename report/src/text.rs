@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use strum::VariantArray;
 use tracewitness_trace::collections::{IndexMap, IndexSet};
 
-use crate::coverage::{Coverage, Property, Standing, standing};
+use crate::coverage::{Coverage, Standing, standing};
 use crate::finding::Finding;
 use crate::kind::{Kind, Severity};
 use crate::not_checked::NotChecked;
+use crate::property::Property;
 use crate::report::{Checked, Report, Verdict};
 use crate::words::{self, counted, list, some_of};
 

@@ -15,10 +15,11 @@ profiler:
     # The checker holds this file against every rank.
     files: merged.p*
     for_versions:
-      before 1.10:
+      before 1.6:
         env: {ROCPROFSYS_TRACE_LEGACY: ON, ROCPROFSYS_PERFETTO_COMBINE_TRACES: ON}
-      from 1.10:
-        env: {ROCPROFSYS_MERGE_PERFETTO_FILES: ON}
+      # Its legacy writer no longer merges.
+      from 1.6:
+        env: {ROCPROFSYS_PERFETTO_COMBINE_TRACES: ON, ROCPROFSYS_MERGE_PERFETTO_FILES: ON}
 mode:
   baseline:
   sampling:
@@ -27,7 +28,7 @@ mode:
     environment: instrumented
     contains: {file: wall_clock*.txt, pattern: '(>>> |\|_)tracewitness_workloads::'}
     fail: [Script not found, Failed to execute]
-    # Later versions may merge without the script.
+    # Later versions merge without the script.
     for_versions:
-      before 1.10: {pass: 'Successfully executed: .+rocprof-sys-merge-output\.sh'}
+      before 1.7: {pass: 'Successfully executed: .+rocprof-sys-merge-output\.sh'}
   sys_run:

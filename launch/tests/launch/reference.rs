@@ -127,7 +127,10 @@ fn each_case_has_exactly_the_references_environment() {
     let domains = "ROCM_DOMAINS=hip_api,hsa_api,kernel_dispatch";
     for (id, sets) in [
         ("mpi/mpi/*-sampling-np2", &["VERBOSE=1"][..]),
-        ("mpi/perfetto-merge/*-sampling-np2", &["VERBOSE=1 MERGE_PERFETTO_FILES=ON"]),
+        (
+            "mpi/perfetto-merge/*-sampling-np2",
+            &["VERBOSE=1 MERGE_PERFETTO_FILES=ON PERFETTO_COMBINE_TRACES=ON"],
+        ),
         ("mpi/flat/*-sampling-np2", &[flat]),
         ("mpi/flat-mpip/*-sampling-np2", &[flat, "USE_MPIP=ON STRICT_CONFIG=OFF"]),
         ("mpi/small/bcast-*-sys_run-np2", &[mpip]),

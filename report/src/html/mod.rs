@@ -10,8 +10,9 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use strum::VariantArray;
 use tracewitness_trace::collections::IndexMap;
 
-use crate::coverage::{Coverage, Property, Standing, standing};
+use crate::coverage::{Coverage, Standing, standing};
 use crate::finding::Finding;
+use crate::property::Property;
 use crate::report::{Report, Verdict};
 use crate::{safe, text};
 
