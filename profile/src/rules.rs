@@ -5,8 +5,9 @@ use tracewitness_report::Reason;
 use tracewitness_trace::collections::IdVec;
 use tracewitness_trace::{Format, LabelId, Trace};
 
+use crate::patterns::Patterns;
 use crate::profiler::{Output, Profiler};
-use crate::tables::{Alias, ArgumentRule, Exclusion, Mode, OwnEvents, StandIn};
+use crate::tables::{Alias, ArgumentRule, Classify, Exclusion, Mode, OwnEvents, StandIn};
 
 /// A profiler's rules that apply to one trace: to its format, and to the mode that wrote it.
 pub struct Rules<'a> {

@@ -114,6 +114,10 @@ fn classify(path: &Path, head: &[u8]) -> Content {
                 return unread::by_heading_or_name(text, &plain_name(path))
                     .map_or(Content::Other, Content::Unread);
             }
+            // `rocprofv3 --output-config` writes the head of a trace, with no records.
+            Content::Trace(Format::Rocprofv3Json) if plain_name(path).ends_with("_config.json") => {
+                return Content::Other;
+            }
             content => return content,
         }
     })
