@@ -141,9 +141,6 @@ pub enum Reason {
     #[assoc(text = "a profile cannot tell this call from the ranges of the same name".into())]
     RangeOfSameName,
 
-    #[assoc(text = "the table shortens labels, and those could be the calls that it lacks".into())]
-    LabelsShortened,
-
     // Properties.
     #[assoc(text = "it has counts only".into())]
     CountsOnly,

@@ -30,22 +30,6 @@ pub(super) fn by_name(subject: &Subject<'_>, scope: &Scope) -> IdVec<NameId, u64
     counted
 }
 
-/// The calls in rows whose label was shortened to fit a column, and which could be of this name.
-fn under_shortened_labels(subject: &Subject<'_>, scope: &Scope, name: NameId) -> u64 {
-    let rows = || subject.process.occurrences();
-    let text = |label| subject.reading.trace.name(label);
-    let mut spellings: Vec<&str> =
-        rows().filter(|row| scope.names[row.0] == Some(name)).map(|row| text(row.0)).collect();
-    spellings.push(subject.truth.name(name).1);
-    let could_be_it = |label| {
-        let visible = text(label).trim_start_matches([' ', '|', '_']).strip_suffix("...");
-        visible.is_some_and(|visible| spellings.iter().any(|whole| whole.starts_with(visible)))
-    };
-    rows()
-        .filter(|row| scope.names[row.0].is_none() && could_be_it(row.0))
-        .fold(0, |sum, (_, count)| sum.saturating_add(count))
-}
-
 pub(super) fn check(subject: &Subject<'_>, scope: &Scope, name: NameId, actual: u64) -> Total {
     let (truth, lanes) = (subject.truth, scope.lanes(subject.truth, name));
     let (layer, text) = truth.name(name);
@@ -89,9 +73,6 @@ pub(super) fn check(subject: &Subject<'_>, scope: &Scope, name: NameId, actual: 
         _ if actual < expected && difference <= under_cut_labels() => skipped(Reason::LabelsCut),
         _ if actual < expected && subject.loss == Loss::Unbounded => {
             total(Answer::Faulty, None, difference)
-        }
-        _ if actual < expected && difference <= under_shortened_labels(subject, scope, name) => {
-            skipped(Reason::LabelsShortened)
         }
         _ if actual == 0 && is_of_calls(layer) => faulty(Cause::NeverRecorded),
         _ if actual < expected => faulty(Cause::Lost),

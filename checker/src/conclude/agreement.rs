@@ -11,7 +11,7 @@ use tracewitness_trace::collections::{IndexMap, IndexSet};
 use super::run::Run;
 use crate::digest::{Contents, Examined, Sum};
 use crate::discover::{Located, SourceId};
-use crate::names::is_on_device;
+use crate::names::{is_on_device, may_be_cut_from};
 
 const EXAMPLES: usize = 3;
 
@@ -122,6 +122,10 @@ impl<'a> Output<'a> {
         let names: IndexSet<Name<'a>> =
             self.sums.keys().chain(other.sums.keys()).copied().collect();
         let differs = |name: Name<'a>| {
+            // A profile cannot tell a call from the ranges of the same name.
+            if !timed && names.contains(&(Some(Layer::Marker), name.1)) {
+                return None;
+            }
             let [instants, other_instants] =
                 sides.each_ref().map(|(side, rules)| side.covers(rules, name, timed));
             let with_instants = instants? & other_instants?;
@@ -129,6 +133,10 @@ impl<'a> Output<'a> {
                 let [ranges, instants] = side.sums.get(&name).copied().unwrap_or_default();
                 if with_instants { ranges + instants } else { ranges }
             });
+            let fewer = if here.count < there.count { self } else { other };
+            if !timed && here.count.abs_diff(there.count) <= fewer.under_cut_labels(name.1) {
+                return None;
+            }
             // Some writers cut kernels that overlap, so only the host's times must be equal.
             let is_exact = timed && name.0.is_some_and(|layer| !is_on_device(layer));
             (here.count != there.count || is_exact && here.times != there.times).then_some((
@@ -137,7 +145,12 @@ impl<'a> Output<'a> {
                 there.count,
             ))
         };
-        names.into_iter().filter_map(differs).collect()
+        names.iter().copied().filter_map(differs).collect()
+    }
+
+    fn under_cut_labels(&self, name: &str) -> u64 {
+        let cut = self.sums.iter().filter(|((_, label), _)| may_be_cut_from(label, name));
+        cut.fold(0, |sum, (_, [ranges, _])| sum.saturating_add(ranges.count))
     }
 
     /// Whether this output must have a name's ranges, and if so whether its instants too.

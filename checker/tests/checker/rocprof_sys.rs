@@ -165,3 +165,13 @@ fn a_label_that_the_text_profile_cuts_loses_no_call() {
         assert_eq!(!capture.verify("rank.0").errors().is_empty(), is_fault, "{label}");
     }
 }
+
+#[test]
+fn a_range_that_is_named_like_a_call_is_not_taken_for_it_in_a_profile() {
+    let capture = open("ranges");
+    let report = capture.verify(VERSION);
+    assert!(report.errors().is_empty());
+    let answer = report.answer("timemory-json", ("mpi", "MPI_Initialized"), "count");
+    assert_eq!(answer, Some("range-of-same-name"));
+    assert!(capture.verify("--no-ledger .").errors().is_empty());
+}

@@ -17,6 +17,6 @@ profiler:
       binary_rewrite:
         options: [-e, -v, 2, --instrument-loops]
         environment: instrumented
-        contains: {file: rank.0/wall_clock*.txt, pattern: '\|_tracewitness_workloads::[^|]*\[loop#'}
+        contains: {file: rank.0/wall_clock*.txt, pattern: '\|_tracewitness_workloads::[^|]*\[(loop#|\{)'}
         pass: \|_ompt?_
         fail: 0 instrumented loops in procedure

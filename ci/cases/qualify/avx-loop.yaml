@@ -8,5 +8,5 @@ profiler: rocprof-sys
 mode: binary_rewrite
 environment: ranges
 options: [-e, -v, 2, --instrument-loops, --min-instructions, 0, --min-instructions-loop, 0, -R, ^avx_loop]
-contains: {file: rank.0/wall_clock*.txt, pattern: 'avx_loop[^|]*\[loop#'}
+contains: {file: rank.0/wall_clock*.txt, pattern: 'avx_loop[^|]*\[(loop#|\{)'}
 provokes: rocprof-sys/avx-registers

@@ -7,5 +7,9 @@ timeout: 120
 profiler:
   uftrace: {expect: mpi}
   rocprof-sys: {expect: marker, environment: [ranges, database]}
-  rocprofv3: {expect: marker, mode: [trace, other_formats]}
+  rocprofv3:
+    expect: marker
+    mode:
+      trace:
+      other_formats: {provokes: rocprofv3/crossed-ranges}
   others: {expect: marker}

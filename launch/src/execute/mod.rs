@@ -32,7 +32,7 @@ fn run_steps(job: &Job, batch: Option<&Batch>, ending: &mut Ending) -> io::Resul
     let log = File::options().create(true).append(true).open(job.dir.join(LOG))?;
     for (index, step) in job.steps.iter().enumerate() {
         let limit = Duration::from_secs_f64((job.timeout - ending.seconds).max(0.0));
-        let start = Instant::now();
+        let (start, log_offset) = (Instant::now(), log.metadata()?.len());
         let (exit, queued) = match batch.zip(job.submit.as_ref()) {
             Some((batch, submit)) if step.role == Role::Run => {
                 batch::run(batch, submit, job, step, limit)
@@ -58,6 +58,7 @@ fn run_steps(job: &Job, batch: Option<&Batch>, ending: &mut Ending) -> io::Resul
         ending.queued_seconds += queued.as_secs_f64();
         (ending.exit, ending.step) = (exit, index);
         if !ending.exit.is_success() {
+            ending.log_offset = log_offset;
             break;
         }
     }

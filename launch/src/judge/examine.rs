@@ -94,7 +94,7 @@ fn after_failure(dir: &Path, job: &FinishedJob, checker: &Checker<'_>) -> Examin
     };
     let (obstacle, kind) = match ending.exit {
         Exit::Code(ABSENT) if expected.may_skip && other_step.is_none() => {
-            let excerpt = log::Excerpt::of(&dir.join(LOG));
+            let excerpt = log::Excerpt::of(&dir.join(LOG), ending.log_offset);
             let reason = excerpt.errors.first().or(excerpt.end.last()).cloned();
             return alone(Obstacle::RuntimeAbsent, reason.unwrap_or(how));
         }

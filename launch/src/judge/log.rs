@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -125,8 +125,10 @@ impl Excerpt {
     const MOST_MESSAGES: usize = 3;
     const LAST_LINES: usize = 12;
 
-    pub(super) fn of(log: &Path) -> Self {
-        File::open(log).map(|file| Self::read(file.take(LARGEST_LOG))).unwrap_or_default()
+    pub(super) fn of(log: &Path, offset: u64) -> Self {
+        let file =
+            File::open(log).and_then(|mut file| file.seek(SeekFrom::Start(offset)).and(Ok(file)));
+        file.map(|file| Self::read(file.take(LARGEST_LOG))).unwrap_or_default()
     }
 
     pub(super) fn read(input: impl Read) -> Self {

@@ -52,7 +52,7 @@ pub(crate) fn judge(
         ..Verdict::default()
     };
     if outcome.fails_the_run() {
-        let excerpt = log::Excerpt::of(&evidence.join(LOG));
+        let excerpt = log::Excerpt::of(&evidence.join(LOG), ending.log_offset);
         let has_problems = !found.problems.is_empty();
         let defect = found.problems.first().and_then(|problem| problem.known_defect.as_ref());
         verdict.reasons.extend(defect.map(|text| format!("known defect of {text}")));

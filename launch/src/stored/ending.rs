@@ -57,6 +57,9 @@ pub(crate) struct Ending {
     pub(crate) exit: Exit,
     /// That step's index.
     pub(crate) step: usize,
+    /// Where that step's output begins in the log, if it failed.
+    #[serde(default)]
+    pub(crate) log_offset: u64,
     /// Without the time in a queue.
     pub(crate) seconds: f64,
     pub(crate) queued_seconds: f64,
