@@ -129,6 +129,8 @@ pub struct Process {
     pub world: Option<i64>,
     /// Calls or samples by label, from formats that have no events.
     pub counts: Vec<(LabelId, u64)>,
+    /// Of a profile's tree: a caller, its callee on the same thread, and the callee's count.
+    pub edges: Vec<(LabelId, LabelId, u64)>,
     /// `None` unless the format has single samples.
     pub samples: Option<Samples>,
     /// `None` unless the file accounts for every point-to-point message.

@@ -152,6 +152,13 @@ fn counts(subject: &Subject<'_>, scope: &Scope, result: &mut Comparison) {
     let counted = totals::by_name(subject, scope);
     for name in subject.truth.names.ids() {
         add_row((subject.truth, scope), name, &mut result.table, |property, _| {
+            // A tree can show a wrong nesting, but a flat profile could hide one.
+            if property == Property::Nesting
+                && let Some(finding) = totals::wrongly_nested(subject, scope, name)
+            {
+                result.findings.push(finding);
+                return Answer::Faulty;
+            }
             if property != Property::Count {
                 return Answer::Skipped(Reason::CountsOnly);
             }

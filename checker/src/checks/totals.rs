@@ -1,12 +1,12 @@
-//! The property `count` in a profile that has calls by name, and no events.
+//! The properties `count` and `nesting` in a profile that has calls by name, and no events.
 
 use tracewitness_ledger::Layer;
 use tracewitness_profile::OwnEvents;
 use tracewitness_report::{Answer, Cause, Finding, Reason};
-use tracewitness_trace::collections::{IdVec, id_vec};
+use tracewitness_trace::collections::{IdVec, IndexMap, id_vec};
 
 use crate::align::{Demand, Scope};
-use crate::names::{is_local_call, is_of_calls, may_be_cut_from};
+use crate::names::{has_standard_names, is_local_call, is_of_calls, may_be_cut_from};
 use crate::subject::{Loss, Subject};
 use crate::truth::NameId;
 
@@ -30,10 +30,48 @@ pub(super) fn by_name(subject: &Subject<'_>, scope: &Scope) -> IdVec<NameId, u64
     counted
 }
 
+/// Calls that the profile's tree has inside another call, in which the ledger never has them.
+pub(super) fn wrongly_nested(
+    subject: &Subject<'_>,
+    scope: &Scope,
+    name: NameId,
+) -> Option<Finding> {
+    let truth = subject.truth;
+    let (layer, text) = truth.name(name);
+    let is_comparable =
+        |name: NameId| scope.own_events[name].is_none() && !has_range_of_its_name(subject, name);
+    if !has_standard_names(layer) || !truth.summary.is_whole() || !is_comparable(name) {
+        return None;
+    }
+    let mut by_caller: IndexMap<NameId, u64> = IndexMap::default();
+    for &(caller, callee, count) in &subject.process.edges {
+        if let Some(caller) = scope.names[caller].filter(|_| scope.names[callee] == Some(name)) {
+            let sum = by_caller.entry(caller).or_default();
+            *sum = sum.saturating_add(count);
+        }
+    }
+    let is_ever_in = |caller| {
+        let mut ancestors = truth.named(name).flat_map(|entry| truth.ancestors(entry));
+        ancestors.any(|ancestor| truth.lane_of(ancestor).name == caller)
+    };
+    let wrong = by_caller.into_iter().filter(|&(caller, _)| {
+        truth.layer(caller) == layer && is_comparable(caller) && !is_ever_in(caller)
+    });
+    let count = wrong.fold(0, |sum: u64, (_, count)| sum.saturating_add(count));
+    let finding =
+        Finding { expected: truth.count(name), ..Finding::new(Cause::WronglyNested, count) };
+    (count > 0).then(|| finding.about(Some(layer), Some(text)))
+}
+
+fn has_range_of_its_name(subject: &Subject<'_>, name: NameId) -> bool {
+    let (layer, text) = subject.truth.name(name);
+    layer != Layer::Marker && subject.truth.find_name(Layer::Marker, text).is_some()
+}
+
 pub(super) fn check(subject: &Subject<'_>, scope: &Scope, name: NameId, actual: u64) -> Total {
     let (truth, lanes) = (subject.truth, scope.lanes(subject.truth, name));
     let (layer, text) = truth.name(name);
-    if layer != Layer::Marker && truth.find_name(Layer::Marker, text).is_some() {
+    if has_range_of_its_name(subject, name) {
         let answer = Answer::Skipped(Reason::RangeOfSameName);
         return Total { answer, finding: None, compared: 0, excused: 0 };
     }

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 
 use super::input::{Input, MAX_ITEM_BYTES, read_failed, too_long};
 use super::json::{self, Json, Result};
-use tracewitness_trace::{Capabilities, DamageKind, Position, Process, Trace};
+use tracewitness_trace::{Capabilities, DamageKind, LabelId, Position, Process, Trace};
 
 pub(super) const CAPABILITIES: Capabilities =
     Capabilities { many_ranks: true, ..Capabilities::NONE };
@@ -137,8 +137,9 @@ pub(super) fn read_json(input: Input, trace: &mut Trace) {
         for (index, rows) in ranks.iter().enumerate() {
             // Every rank's own file says "rank 0", so only a position among several counts.
             let rank = (ranks.len() > 1).then_some(index as u32);
+            let mut tree = Tree::default();
             for (number, row) in rows.iter().enumerate() {
-                add(row, &metric.name, rank, Position::Row(number as u64 + 1), trace);
+                tree.add(row, &metric.name, rank, Position::Row(number as u64 + 1), trace);
             }
         }
         if let ([process], Some(&pid)) = (&mut trace.processes[..], metric.pids.first()) {
@@ -150,6 +151,7 @@ pub(super) fn read_json(input: Input, trace: &mut Trace) {
 pub(super) fn read_text(input: Input, trace: &mut Trace) {
     let (mut input, mut bytes) = (BufReader::new(input), Vec::new());
     let (mut titles, mut framed) = (Vec::<String>::new(), false);
+    let mut tree = Tree::default();
     for number in 1.. {
         bytes.clear();
         let fault = match (&mut input).take(MAX_ITEM_BYTES as u64).read_until(b'\n', &mut bytes) {
@@ -173,7 +175,7 @@ pub(super) fn read_text(input: Input, trace: &mut Trace) {
             titles = inside.split('|').map(|title| title.trim().to_owned()).collect();
         } else if !framed
             && !titles.is_empty()
-            && text_row(inside, &titles, number, trace).is_none()
+            && text_row(inside, &titles, number, &mut tree, trace).is_none()
         {
             trace.damaged(DamageKind::WrongColumns, Position::Line(number));
         }
@@ -181,26 +183,53 @@ pub(super) fn read_text(input: Input, trace: &mut Trace) {
 }
 
 /// Labels contain bars, so the columns are counted from the right.
-fn text_row(inside: &str, titles: &[String], line: u64, trace: &mut Trace) -> Option<()> {
+fn text_row(
+    inside: &str,
+    titles: &[String],
+    line: u64,
+    tree: &mut Tree,
+    trace: &mut Trace,
+) -> Option<()> {
     let mut cells: Vec<&str> = inside.rsplitn(titles.len(), '|').map(str::trim).collect();
     cells.reverse();
     let cell = |title: &str| cells.get(titles.iter().position(|known| known == title)?).copied();
     let prefix =
         cell("LABEL").filter(|label| label.contains(">>>") && cells.len() == titles.len())?;
-    let row = Row { prefix: prefix.to_owned(), depth: None, calls: cell("COUNT")?.parse().ok() };
-    add(&row, cell("METRIC").unwrap_or_default(), row.rank(), Position::Line(line), trace);
+    let depth = cell("DEPTH").and_then(|depth| depth.parse().ok());
+    let row = Row { prefix: prefix.to_owned(), depth, calls: cell("COUNT")?.parse().ok() };
+    tree.add(&row, cell("METRIC").unwrap_or_default(), row.rank(), Position::Line(line), trace);
     Some(())
 }
 
-/// A region that was never left has a dash for its count.
-fn add(row: &Row, metric: &str, rank: Option<u32>, at: Position, trace: &mut Trace) {
-    let Some(calls) = row.calls else { return trace.damaged(DamageKind::RowWithoutCount, at) };
-    let count = (trace.label(metric, row.label()), calls.min(1 << 48));
-    let index =
-        trace.processes.iter().rposition(|process| process.rank == rank).unwrap_or_else(|| {
-            trace.processes.push(Process::default());
-            trace.processes.len() - 1
-        });
-    trace.processes[index].rank = rank;
-    trace.processes[index].counts.push(count);
+/// The rows that are open, outermost first: the depth, the rank and thread, and the label of each.
+#[derive(Default)]
+struct Tree(Vec<(u64, String, LabelId)>);
+
+impl Tree {
+    /// Opens a row, and gives the one that it lies directly in, if that is on the same thread.
+    fn enter(&mut self, row: &Row, label: LabelId) -> Option<LabelId> {
+        let (depth, (thread, _)) = row.depth.zip(row.prefix.split_once(">>> "))?;
+        self.0.truncate(self.0.partition_point(|open| open.0 < depth));
+        let caller = self.0.last().filter(|open| open.0 + 1 == depth && open.1 == thread);
+        let caller = caller.map(|open| open.2);
+        self.0.push((depth, thread.to_owned(), label));
+        caller
+    }
+
+    /// A region that was never left has a dash for its count.
+    fn add(&mut self, row: &Row, metric: &str, rank: Option<u32>, at: Position, trace: &mut Trace) {
+        let label = trace.label(metric, row.label());
+        let caller = self.enter(row, label);
+        let Some(calls) = row.calls else { return trace.damaged(DamageKind::RowWithoutCount, at) };
+        let calls = calls.min(1 << 48);
+        let index =
+            trace.processes.iter().rposition(|process| process.rank == rank).unwrap_or_else(|| {
+                trace.processes.push(Process::default());
+                trace.processes.len() - 1
+            });
+        let process = &mut trace.processes[index];
+        process.rank = rank;
+        process.counts.push((label, calls));
+        process.edges.extend(caller.map(|caller| (caller, label, calls)));
+    }
 }

@@ -175,3 +175,14 @@ fn a_range_that_is_named_like_a_call_is_not_taken_for_it_in_a_profile() {
     assert_eq!(answer, Some("range-of-same-name"));
     assert!(capture.verify("--no-ledger .").errors().is_empty());
 }
+
+#[test]
+fn a_profiles_tree_may_not_have_one_call_inside_another() {
+    let finding = open("rocpd-no-host-calls").damaged("wrongly-nested", 5, |capture| {
+        capture.lines("rank.0/wall_clock-0.txt", |lines| {
+            let send = nth(lines, 1, "|_MPI_Send ");
+            lines[send] = lines[send].replace("5 |      1 |", "5 |      2 |");
+        });
+    });
+    assert_eq!(finding["name"], "MPI_Send");
+}
