@@ -111,8 +111,7 @@ sets:
       The functions that rocprof-sys-instrument leaves alone. Rust's std has a pthread-key
       destructor, and the `_version` functions have AVX loops: qualify/key-destructor and
       qualify/avx-loop show what instrumenting those does. In the other libraries Dyninst misses
-      the exits behind jump tables, or gives up at one of std's functions and leaves all later
-      modules uninstrumented.
+      the exits behind jump tables, or gives up at one and leaves all later functions
+      uninstrumented.
     env:
-      ROCPROFSYS_REGEX_EXCLUDE: '(std|core|alloc|clap_builder|serde_json)::|_version'
-      ROCPROFSYS_REGEX_MODULE_EXCLUDE: '^/rustc?/'
+      ROCPROFSYS_REGEX_EXCLUDE: '(std|core|alloc|clap_builder|serde_json|encoding_rs|anstream|rustc_demangle|gimli|addr2line)::|_version'
