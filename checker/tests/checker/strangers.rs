@@ -5,6 +5,14 @@ use serde_json::json;
 use crate::support::*;
 
 #[test]
+fn rocprofv3s_settings_file_is_no_trace() {
+    let capture = Capture::open("rocprofv3-per-rank");
+    let settings = r#"{"rocprofiler-sdk-tool":[{"metadata":{"pid":1}}]}"#;
+    capture.write("rank.0/out_config.json", settings);
+    capture.verify(". --strict").passed(28);
+}
+
+#[test]
 fn a_file_that_is_no_trace_fails_no_run_whatever_its_name() {
     let report = Capture::open("rocprofv3-per-rank").run("verify --json .").out;
     for (file, content) in [
@@ -12,7 +20,6 @@ fn a_file_that_is_no_trace_fails_no_run_whatever_its_name() {
         ("rank.0/bench_results.json", r#"{"gflops":1}"#),
         ("rank.0/power_trace.csv", "t,watts\n1,2\n"),
         ("rank.0/stacktrace.json", "[1]"),
-        ("rank.0/out_config.json", r#"{"rocprofiler-sdk-tool":[{"metadata":{"pid":1}}]}"#),
         ("rank.0/notes.pftrace", ""),
         ("rank.0/verify_results.json", &report.replace('{', "{\n ")),
         ("rank.0/build.json", r#"{"traceEvents":[{"ph":"X","name":"cc","ts":1,"dur":2}]}"#),
