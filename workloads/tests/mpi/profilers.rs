@@ -29,7 +29,9 @@ pub fn uftrace_sees_exactly_the_ledgers_calls(mpi: &Mpi) {
             (0..ranks).map(|rank| site.calls(rank).len()).sum::<usize>()
         );
         let unchecked = report["not_checked"].as_array().unwrap();
-        assert!(unchecked.iter().all(|entry| entry["name"].is_null()), "{program}");
+        // uftrace records no arguments; nothing else of any call goes unchecked.
+        let mut by_name = unchecked.iter().filter(|entry| !entry["name"].is_null());
+        assert!(by_name.all(|entry| entry["cause"] == "not-in-trace"), "{program}: {report:#}");
     }
 }
 

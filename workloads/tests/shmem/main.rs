@@ -44,9 +44,10 @@ fn witnessed(pes: usize, workload: &str) -> (Site, String) {
     let text = uftrace(&site, pes, "-F ^shm -F start_pes -F shfree", workload).text;
     let report = site.passes(".");
     assert_eq!(report["compared"], (0..pes).map(|pe| events(&site, pe).len()).sum::<usize>());
-    // A call that the ledger lacked would be listed here by its name.
+    // A call that the ledger lacked would be listed here by its name, beside the absent arguments.
     let left_out = report["not_checked"].as_array().unwrap();
-    assert!(left_out.iter().all(|entry| entry["name"].is_null()), "{workload}: {report:#}");
+    let mut by_name = left_out.iter().filter(|entry| !entry["name"].is_null());
+    assert!(by_name.all(|entry| entry["cause"] == "not-in-trace"), "{workload}: {report:#}");
     (site, text)
 }
 
