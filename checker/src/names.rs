@@ -65,10 +65,6 @@ pub(crate) fn is_of_calls(layer: Layer) -> bool {
     matches!(layer, Layer::Mpi | Layer::Shmem | Layer::Openmp)
 }
 
-pub(crate) fn is_on_device(layer: Layer) -> bool {
-    matches!(layer, Layer::Kernel | Layer::Copy)
-}
-
 /// One name for a kernel: some formats keep the suffix of its descriptor's symbol.
 pub(crate) fn plain_name(layer: Option<Layer>, name: &str) -> &str {
     let stripped = name.strip_suffix(" [clone .kd]").or(name.strip_suffix(".kd"));

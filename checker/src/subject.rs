@@ -5,7 +5,6 @@ use tracewitness_profile::{Profiler, Rules};
 use tracewitness_trace::collections::IdVec;
 use tracewitness_trace::{Format, Harm, LabelId, Process, Time, Trace};
 
-use crate::names::is_on_device;
 use crate::truth::Truth;
 
 /// A trace, with what its profiler's data says about it.
@@ -25,7 +24,7 @@ impl<'a> Reading<'a> {
 
     /// How far outside its bracket an event of a layer may lie.
     pub(crate) fn tolerance(&self, layer: Layer) -> Time {
-        self.profiler.tolerance(is_on_device(layer)) + self.trace.rounding
+        self.profiler.tolerance(layer.is_on_device()) + self.trace.rounding
     }
 
     pub(crate) fn is_sample(&self, label: LabelId) -> bool {

@@ -11,7 +11,7 @@ use tracewitness_trace::collections::{IdVec, Interner, Layout, TextId, Texts, id
 use tracewitness_trace::{Span, Time, id, time};
 
 use crate::error::Error;
-use crate::names::{is_on_device, plain_name};
+use crate::names::plain_name;
 use crate::read::input;
 
 id! {
@@ -146,7 +146,7 @@ impl Truth {
 
     #[inline]
     fn add(&mut self, event: &Event<'_>, recent: &mut RecentLanes) {
-        let on_device = is_on_device(event.layer);
+        let on_device = event.layer.is_on_device();
         let text = self.texts.add(plain_name(Some(event.layer), &event.name));
         let tid = event.tid.filter(|_| !on_device);
         let lane = recent.get((event.layer, text, tid, event.instant, event.encloses), || {

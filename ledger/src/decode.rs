@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Event, Layer, Line, Outcome, Unknown};
+use crate::{Event, Layer, Line, Outcome, Shape, Unknown};
 
 /// Any line after the header. Unknown keys are ignored.
 #[derive(Deserialize)]
@@ -35,6 +35,10 @@ struct Fields<'a> {
     tag: Option<i64>,
     bytes: Option<u64>,
     stream: Option<u64>,
+    device: Option<u32>,
+    length: Option<u64>,
+    grid: Option<[u32; 3]>,
+    group: Option<[u32; 3]>,
 }
 
 /// Why a line could not be used.
@@ -47,9 +51,9 @@ pub(crate) enum Fault {
 /// A line with one of these keys is of a kind that this release knows.
 const KIND_KEYS: [&str; 5] = ["ledger", "layer", "phase", "end", "function"];
 /// The other keys of [`Fields`].
-const DETAIL_KEYS: [&str; 17] = [
+const DETAIL_KEYS: [&str; 21] = [
     "message", "t", "cpu", "name", "tid", "t0", "t1", "min", "instant", "encloses", "comm",
-    "ranks", "peer", "root", "tag", "bytes", "stream",
+    "ranks", "peer", "root", "tag", "bytes", "stream", "device", "length", "grid", "group",
 ];
 
 /// Decodes any line. `None` is one that says nothing.
@@ -92,7 +96,8 @@ fn known_line(text: &[u8]) -> Result<Option<Line<'_>>, Fault> {
         let outcome = match word.as_str() {
             "ok" => Outcome::Ok,
             "wrong-result" => Outcome::WrongResult(fields.message.clone().unwrap_or_default()),
-            _ => return Err(meaning("\"end\" must be \"ok\" or \"wrong-result\"")),
+            "stopped" => Outcome::Stopped(fields.message.clone().unwrap_or_default()),
+            _ => return Err(meaning("\"end\" must be \"ok\", \"wrong-result\" or \"stopped\"")),
         };
         return Ok(Some(Line::End(outcome, time()?)));
     }
@@ -119,11 +124,17 @@ fn event(fields: Fields<'_>) -> Result<Event<'_>, &'static str> {
         tag: fields.tag,
         bytes: fields.bytes,
         stream: fields.stream,
+        device: fields.device,
+        length: fields.length,
+        shape: fields.grid.zip(fields.group).map(|(grid, group)| Shape { grid, group }),
     };
+    if fields.grid.is_some() != fields.group.is_some() {
+        return Err("an event has only one of \"grid\" and \"group\"");
+    }
     if event.t1 < event.t0 {
         return Err("an event's t1 is before its t0");
     }
-    if event.tid.is_none() && !matches!(event.layer, Layer::Kernel | Layer::Copy) {
+    if event.tid.is_none() && !event.layer.is_on_device() {
         return Err("an event lacks \"tid\"");
     }
     Ok(event)
@@ -201,6 +212,12 @@ impl<'a> Cursor<'a> {
         canonical.then_some(value)
     }
 
+    fn triple(&mut self) -> Option<[u32; 3]> {
+        let mut after = |mark: &[u8; 1]| self.expect(mark).and(self.number()?.try_into().ok());
+        let triple = [after(b"[")?, after(b",")?, after(b",")?];
+        self.expect(b"]").map(|()| triple)
+    }
+
     fn arguments(&mut self, event: &mut Event<'a>) -> Option<()> {
         if self.eat(b",\"comm\":\"") {
             event.comm = Some(self.string()?.into());
@@ -222,6 +239,17 @@ impl<'a> Cursor<'a> {
         }
         if self.eat(b",\"stream\":") {
             event.stream = Some(self.number()?);
+        }
+        if self.eat(b",\"device\":") {
+            event.device = Some(self.number()?.try_into().ok()?);
+        }
+        if self.eat(b",\"length\":") {
+            event.length = Some(self.number()?);
+        }
+        if self.eat(b",\"grid\":") {
+            let grid = self.triple()?;
+            self.expect(b",\"group\":")?;
+            event.shape = Some(Shape { grid, group: self.triple()? });
         }
         event.instant = self.eat(b",\"instant\":true");
         event.encloses = self.eat(b",\"encloses\":true");

@@ -3,7 +3,7 @@
 use crate::{Event, Outcome};
 
 /// With every key, the longest numbers, and padding.
-const LONGEST_WITHOUT_TEXTS: usize = 512;
+const LONGEST_WITHOUT_TEXTS: usize = 640;
 const LONGEST_ESCAPE: usize = "\\u0000".len();
 
 /// Whole lines, and room after them.
@@ -99,6 +99,12 @@ impl Encoder {
         number(out, b",\"tag\":", event.tag);
         number(out, b",\"bytes\":", event.bytes);
         number(out, b",\"stream\":", event.stream);
+        number(out, b",\"device\":", event.device);
+        number(out, b",\"length\":", event.length);
+        if let Some(shape) = &event.shape {
+            triple(out, b",\"grid\":[", shape.grid);
+            triple(out, b",\"group\":[", shape.group);
+        }
         if event.instant {
             out.put(b",\"instant\":true");
         }
@@ -150,6 +156,13 @@ fn number<N: itoa::Integer + TryInto<u8>>(out: &mut Cursor<'_>, key: &[u8], valu
     }
 }
 
+fn triple(out: &mut Cursor<'_>, key: &[u8], [x, y, z]: [u32; 3]) {
+    number(out, key, Some(x));
+    number(out, b",", Some(y));
+    number(out, b",", Some(z));
+    out.put(b"]");
+}
+
 /// Appends the inside of a JSON string.
 #[inline(always)]
 fn escaped(out: &mut Cursor<'_>, text: &str) {
@@ -184,10 +197,10 @@ pub(crate) fn planted(function: &str, cpu: u64) -> String {
 }
 
 pub(crate) fn end(outcome: &Outcome, time: u64) -> String {
-    match outcome {
-        Outcome::Ok => format!("{{\"end\":\"ok\",\"t\":{time}}}\n"),
-        Outcome::WrongResult(message) => {
-            format!("{{\"end\":\"wrong-result\",\"message\":{},\"t\":{time}}}\n", quoted(message))
-        }
-    }
+    let (word, message) = match outcome {
+        Outcome::Ok => return format!("{{\"end\":\"ok\",\"t\":{time}}}\n"),
+        Outcome::WrongResult(message) => ("wrong-result", message),
+        Outcome::Stopped(message) => ("stopped", message),
+    };
+    format!("{{\"end\":\"{word}\",\"message\":{},\"t\":{time}}}\n", quoted(message))
 }

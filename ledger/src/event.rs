@@ -39,6 +39,8 @@ pub enum Layer {
     Kernel,
     /// A copy to or from a device, from enqueue to synchronisation.
     Copy,
+    /// An allocation of a device's memory, or its release.
+    Memory,
 }
 
 impl Layer {
@@ -50,11 +52,26 @@ impl Layer {
     pub fn as_str(self) -> &'static str {
         self.into()
     }
+
+    /// Whether its events happen on a device, and so belong to no thread.
+    #[inline]
+    pub fn is_on_device(self) -> bool {
+        matches!(self, Self::Kernel | Self::Copy | Self::Memory)
+    }
 }
 
 fn unknown_layer(word: &str) -> String {
     let known: Vec<&str> = Layer::ALL.iter().map(|layer| layer.as_str()).collect();
     format!("unknown layer {word:?}: the layers are {}", known.join(", "))
+}
+
+/// The size of a kernel's launch, in x, y and z.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Shape {
+    /// The number of groups, which CUDA calls blocks.
+    pub grid: [u32; 3],
+    /// The number of work-items in a group.
+    pub group: [u32; 3],
 }
 
 /// One call, range, kernel or copy. Times are nanoseconds from [`now`](crate::now).
@@ -91,6 +108,12 @@ pub struct Event<'a> {
     pub bytes: Option<u64>,
     /// The stream that orders a kernel or a copy.
     pub stream: Option<u64>,
+    /// The device, by its runtime's index.
+    pub device: Option<u32>,
+    /// How long a kernel ran, by its own reading of the device's clock.
+    pub length: Option<u64>,
+    /// The size of a kernel's launch.
+    pub shape: Option<Shape>,
 }
 
 impl<'a> Event<'a> {
@@ -113,6 +136,9 @@ impl<'a> Event<'a> {
             tag: None,
             bytes: None,
             stream: None,
+            device: None,
+            length: None,
+            shape: None,
         }
     }
 }
@@ -126,6 +152,9 @@ pub enum Outcome {
     Ok,
     /// It computed a wrong one, described here.
     WrongResult(String),
+    /// Recording stopped for this reason, and the process went on. The ledger has every event
+    /// that ended before the time of its end line.
+    Stopped(String),
 }
 
 /// A line after the header.

@@ -49,6 +49,19 @@ pub struct Header {
     /// The profiler that the process found itself running under.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attached: Option<Attached>,
+    /// Where the profiler stood, if that was in doubt. The default is [`Relation::Inside`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub relation: Option<Relation>,
+}
+
+/// Where a profiler hooks a call, seen from the ledger's two readings of the clock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Relation {
+    /// Between them, so its event lies inside the bracket.
+    Inside,
+    /// Before the first and after the second, so its event contains the bracket.
+    Outside,
 }
 
 /// What a process could tell about its profiler.
@@ -99,6 +112,7 @@ impl Header {
             backend: None,
             device: None,
             attached: None,
+            relation: None,
         }
     }
 }

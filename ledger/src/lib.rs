@@ -29,9 +29,9 @@ pub mod text;
 mod writer;
 
 pub use error::{ReadError, WriteError};
-pub use event::{Event, Layer, Line, Outcome, Unknown};
+pub use event::{Event, Layer, Line, Outcome, Shape, Unknown};
 pub use file_name::{FILE_NAME, child_file_name, child_pid, is_file_name};
-pub use header::{Attached, Header};
+pub use header::{Attached, Header, Relation};
 pub use reader::Reader;
 pub use summary::{BadLines, Summary};
 pub use system::now;

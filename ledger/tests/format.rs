@@ -8,8 +8,8 @@ use std::thread;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tracewitness_ledger::{
-    Event, Header, Layer, Line, Outcome, ReadError, Reader, Summary, Unknown, WriteError, Writer,
-    now,
+    Event, Header, Layer, Line, Outcome, ReadError, Reader, Shape, Summary, Unknown, WriteError,
+    Writer, now,
 };
 
 const HEADER: &str = r#"{"ledger":1,"workload":"w","run":"","rank":0,"size":2,"host":"h","pid":7,"clock":"boottime"}"#;
@@ -248,11 +248,15 @@ fn any_event() -> impl Strategy<Value = Event<'static>> {
     let text = || prop_oneof!["[A-Za-z_]{0,12}", "(?s).{0,8}"];
     let core = (text(), time(), time(), time(), any::<[bool; 2]>());
     let rest = (proptest::option::of(text()), small(), small(), small(), any::<Option<u64>>());
-    (core, rest).prop_map(|((name, a, b, min, flags), (comm, peer, root, tag, bytes))| {
+    let launch = any::<(Option<u32>, Option<u64>, Option<[[u32; 3]; 2]>)>();
+    (core, rest, launch).prop_map(|(core, (comm, peer, root, tag, bytes), launch)| {
+        let ((name, a, b, min, flags), (device, length, shape)) = (core, launch);
         let mut event = Event::new(Layer::Marker, name, a.min(b), a.max(b));
         (event.tid, event.min, [event.instant, event.encloses]) = (Some(9), min, flags);
         (event.comm, event.peer, event.root) = (comm.map(Into::into), peer, root);
         (event.tag, event.bytes) = (tag, bytes);
+        (event.device, event.length) = (device, length);
+        event.shape = shape.map(|[grid, group]| Shape { grid, group });
         event
     })
 }

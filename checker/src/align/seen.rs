@@ -7,7 +7,6 @@ use tracewitness_trace::collections::{HashMap, IdVec, Interner, Layout, id_vec};
 use tracewitness_trace::{EventId, LabelId, Span, TIME_LIMIT, Time, TrackId, id, time};
 
 use super::scope::Scope;
-use crate::names::is_on_device;
 use crate::subject::Subject;
 use crate::truth::NameId;
 
@@ -55,7 +54,7 @@ impl Groups {
         let Subject { process, truth, .. } = *subject;
         let mut keys = Interner::default();
         let mut group_of = |name: NameId, track| {
-            keys.add((name, (!is_on_device(truth.layer(name))).then_some(track)))
+            keys.add((name, (!truth.layer(name).is_on_device()).then_some(track)))
         };
         // A label's latest track and group: most events repeat them.
         let mut recent: IdVec<LabelId, Option<(TrackId, GroupId)>> =

@@ -7,7 +7,6 @@ use tracewitness_trace::{Argument, Event, LabelId};
 
 use super::faults::{Faults, Outcome, Reach};
 use super::pairs::Pairs;
-use crate::names::is_on_device;
 use crate::subject::Subject;
 use crate::truth::{Arguments, EntryId, NameId};
 
@@ -114,7 +113,7 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, field: Property) -> Outcome
                 .map(|values| (id, values)),
         );
     }
-    if is_on_device(subject.truth.layer(name)) {
+    if subject.truth.layer(name).is_on_device() {
         forgive_exchanges(&mut wrong);
     }
     for (id, (actual, expected)) in wrong {

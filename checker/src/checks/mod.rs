@@ -37,7 +37,7 @@ use self::pairs::Pairs;
 pub(crate) use self::table::Table;
 use self::tally::Tally;
 use crate::align::{Aligned, Demand, Fate, Scope, Shift};
-use crate::names::{is_on_device, plain_name};
+use crate::names::plain_name;
 use crate::subject::Subject;
 use crate::truth::{NameId, Truth};
 
@@ -53,16 +53,16 @@ fn check_of(property: Property, truth: &Truth, name: NameId) -> Option<Check> {
     let not_in_ledger: Check = |_, _, _| Outcome::skipped(Reason::NotInLedger);
     let (applies, check): (bool, Check) = match property {
         Property::Count => (true, count::check),
-        Property::Thread => (!is_on_device(layer), placement::thread),
+        Property::Thread => (!layer.is_on_device(), placement::thread),
         Property::Time => (true, placement::time),
         Property::Duration => (!is_instant(), placement::duration),
-        Property::Nesting => (!is_on_device(layer), nesting::check),
+        Property::Nesting => (!layer.is_on_device(), nesting::check),
         Property::Peer | Property::Root | Property::Tag | Property::Bytes => {
             (truth.has_field(name, property), arguments::check)
         }
         Property::Comm => (truth.has_field(name, property), communicators::check),
-        Property::Stream => (is_on_device(layer), streams::check),
-        Property::Correlation | Property::Device => (is_on_device(layer), not_in_ledger),
+        Property::Stream => (layer.is_on_device(), streams::check),
+        Property::Correlation | Property::Device => (layer.is_on_device(), not_in_ledger),
         Property::Shape => (layer == Layer::Kernel, not_in_ledger),
     };
     applies.then_some(check)

@@ -11,7 +11,7 @@ use tracewitness_trace::collections::{IndexMap, IndexSet};
 use super::run::Run;
 use crate::digest::{Contents, Examined, Sum};
 use crate::discover::{Located, SourceId};
-use crate::names::{is_on_device, may_be_cut_from};
+use crate::names::may_be_cut_from;
 
 const EXAMPLES: usize = 3;
 
@@ -138,7 +138,7 @@ impl<'a> Output<'a> {
                 return None;
             }
             // Some writers cut kernels that overlap, so only the host's times must be equal.
-            let is_exact = timed && name.0.is_some_and(|layer| !is_on_device(layer));
+            let is_exact = timed && name.0.is_some_and(|layer| !layer.is_on_device());
             (here.count != there.count || is_exact && here.times != there.times).then_some((
                 name,
                 here.count,
