@@ -27,6 +27,17 @@ impl<'a> Reading<'a> {
         self.profiler.tolerance(layer.is_on_device()) + self.trace.rounding
     }
 
+    /// If a kernel's length is too far from the one that it measured itself, the tolerance that it
+    /// exceeds.
+    pub(crate) fn misfit(&self, actual: Time, expected: Time) -> Option<Time> {
+        // A profiler converts the device's clock to the host's, whose rate differs by less than this.
+        const PARTS: Time = 10_000;
+        let limits = self.profiler.device_limits();
+        let limit = if actual < expected { limits.shorter } else { limits.longer };
+        let tolerance = limit + self.trace.rounding + expected / PARTS;
+        (actual.abs_diff(expected) > tolerance as u64).then_some(tolerance)
+    }
+
     pub(crate) fn is_sample(&self, label: LabelId) -> bool {
         self.rules.lists(|output| &output.samples, self.trace.category(label))
     }

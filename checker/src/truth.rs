@@ -5,10 +5,10 @@ use std::ops::Range;
 use std::path::Path;
 
 use indicatif::ProgressBar;
-use tracewitness_ledger::{Event, Layer, Line, Reader, Summary};
+use tracewitness_ledger::{Event, Layer, Line, Reader, Shape, Summary};
 use tracewitness_report::Property;
 use tracewitness_trace::collections::{IdVec, Interner, Layout, TextId, Texts, id_vec};
-use tracewitness_trace::{Span, Time, id, time};
+use tracewitness_trace::{self as model, Span, Time, id, time};
 
 use crate::error::Error;
 use crate::names::plain_name;
@@ -37,6 +37,11 @@ id! {
 id! {
     /// A distinct set of [`Arguments`].
     pub(crate) struct ArgumentsId
+}
+
+id! {
+    /// A distinct [`Launch`].
+    pub(crate) struct LaunchId
 }
 
 /// One event of the ledger. `t0` and `t1` are its bracket: the clock just before and just after.
@@ -81,8 +86,29 @@ pub(crate) struct Arguments {
     pub(crate) root: Option<i64>,
     pub(crate) tag: Option<i64>,
     pub(crate) bytes: Option<i64>,
-    /// What orders a kernel or a copy: its stream, else the thread that launched it.
-    pub(crate) queue: Option<u64>,
+    pub(crate) launch: Option<LaunchId>,
+}
+
+/// What the ledger has on a kernel, a copy or an allocation.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Launch {
+    pub(crate) stream: Option<u64>,
+    /// The thread that enqueued it.
+    pub(crate) thread: Option<u64>,
+    pub(crate) device: Option<u32>,
+    /// By its own reading of the device's clock.
+    pub(crate) length: Option<Time>,
+    pub(crate) shape: Option<Shape>,
+}
+
+impl Launch {
+    /// Its shape in the terms of a trace's, if it has one and that is another.
+    pub(crate) fn other_shape(&self, actual: model::Launch) -> Option<model::Launch> {
+        let Shape { grid, group } = self.shape?;
+        let own = model::Launch::of_groups(grid.map(u64::from), group.map(u64::from));
+        let (items, group) = (actual.items.alike(own.items), actual.group.alike(own.group));
+        Some(model::Launch { items, group }).filter(|&own| own != actual)
+    }
 }
 
 impl Arguments {
@@ -118,6 +144,7 @@ pub(crate) struct Truth {
     pub(crate) threads: Interner<ThreadId, u64>,
     pub(crate) lanes: Interner<LaneId, Lane>,
     arguments: Interner<ArgumentsId, Arguments>,
+    launches: Interner<LaunchId, Launch>,
     /// Lane by lane, each in order of `t1`.
     pub(crate) entries: IdVec<EntryId, Entry>,
     layout: Layout<LaneId, EntryId>,
@@ -168,7 +195,11 @@ impl Truth {
             root: event.root,
             tag: event.tag,
             bytes: event.bytes.map(|bytes| bytes as i64),
-            queue: event.stream.or(event.tid).filter(|_| on_device),
+            launch: on_device.then(|| {
+                let Event { stream, tid: thread, device, shape, .. } = *event;
+                let length = event.length.map(time);
+                self.launches.add(Launch { stream, thread, device, length, shape })
+            }),
         };
         let arguments = (arguments != Arguments::default()).then(|| {
             for (bit, field) in Arguments::FIELDS.into_iter().enumerate() {
@@ -288,6 +319,10 @@ impl Truth {
     #[inline]
     pub(crate) fn arguments_of(&self, entry: EntryId) -> Option<&Arguments> {
         self.entries[entry].arguments.map(|id| &self.arguments[id])
+    }
+
+    pub(crate) fn launch_of(&self, entry: EntryId) -> Option<&Launch> {
+        Some(&self.launches[self.arguments_of(entry)?.launch?])
     }
 
     /// Whether any call of this name has that argument.

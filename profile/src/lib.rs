@@ -19,7 +19,7 @@ pub use catalogue::{Catalogue, LoadError};
 pub use defect::Defect;
 pub use file::ProfilerFile;
 pub use patterns::Patterns;
-pub use profiler::{Clock, Output, Profiler, Support};
+pub use profiler::{Clock, DeviceLimits, Output, Profiler, Support};
 pub use rules::Rules;
 pub use tables::{ArgumentRule, Exclusion, OwnEvents, Size, StandIn};
 pub use version::{Version, Versions};

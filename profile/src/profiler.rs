@@ -58,6 +58,8 @@ pub struct Profiler {
     host_tolerance_ns: u32,
     #[serde(default)]
     device_tolerance_ns: u32,
+    #[serde(default)]
+    device: Device,
     /// Its thread ids are not the kernel's.
     #[serde(default)]
     pub anonymous_threads: bool,
@@ -92,6 +94,32 @@ pub struct Profiler {
     pub(crate) arguments: Vec<ArgumentRule>,
     #[serde(default)]
     defects: Vec<Defect>,
+}
+
+/// The table `[device]`. A limit that it lacks is `device_tolerance_ns`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+struct Device {
+    early_ns: Option<u32>,
+    overlap_ns: Option<u32>,
+    shorter_ns: Option<u32>,
+    longer_ns: Option<u32>,
+    traces_every_launch: bool,
+}
+
+/// How exact a profiler's record of kernels and copies is.
+#[derive(Clone, Copy, Debug)]
+pub struct DeviceLimits {
+    /// How long before its launch call one may start.
+    pub early: Time,
+    /// How far two on one stream may overlap.
+    pub overlap: Time,
+    /// How much shorter a kernel may be than it measured itself to be.
+    pub shorter: Time,
+    /// How much longer.
+    pub longer: Time,
+    /// If it records any launch call, it records that of each.
+    pub traces_every_launch: bool,
 }
 
 /// What a profiler writes in one format.
@@ -181,6 +209,18 @@ impl Profiler {
     /// How far outside its bracket an event may lie.
     pub fn tolerance(&self, on_device: bool) -> Time {
         if on_device { self.device_tolerance_ns } else { self.host_tolerance_ns }.into()
+    }
+
+    /// How exact its record of kernels and copies is.
+    pub fn device_limits(&self) -> DeviceLimits {
+        let limit = |own: Option<u32>| own.unwrap_or(self.device_tolerance_ns).into();
+        DeviceLimits {
+            early: limit(self.device.early_ns),
+            overlap: limit(self.device.overlap_ns),
+            shorter: limit(self.device.shorter_ns),
+            longer: limit(self.device.longer_ns),
+            traces_every_launch: self.device.traces_every_launch,
+        }
     }
 
     /// The defects of every version.

@@ -12,7 +12,7 @@ use crate::kind::Kind;
 use crate::kind::Severity;
 use crate::property::Property;
 use crate::sentence::{Sentence, calls, extra, in_rank, rank, whole};
-use crate::values::{CountPair, Imbalance, Intruder, SampleShare};
+use crate::values::{CountPair, CounterValue, Imbalance, Intruder, SampleShare, StatisticRow};
 use crate::words::{counted, duration, list, name, some_of};
 
 const RUN_IT_ALONE: &str =
@@ -31,6 +31,14 @@ const NO_CALL_TREES: &str =
     "do not trust this trace's call trees or order; report it with `launch bundle`";
 const NO_COMMON_CLOCK: &str = "do not compare times between ranks in this trace; turn on the profiler's clock synchronisation if it has one";
 const NO_HOT_SPOTS: &str = "check the sampler's clock and its stack unwinding; else do not trust its hot spots, and report it with `launch bundle`";
+const NO_DEVICE_ROWS: &str =
+    "do not trust this trace's rows of streams and devices; report it with `launch bundle`";
+const NO_LINKS: &str =
+    "do not trust which call launched what in this trace; report it with `launch bundle`";
+const NO_SHAPES: &str =
+    "do not trust this trace's sizes of kernels, or its occupancy; report it with `launch bundle`";
+const NO_TOTALS: &str =
+    "work the statistics out from the events instead; report it with `launch bundle`";
 const WHICH_WRITER: &str = "one of the two writers is wrong; a run with a ledger shows which";
 
 /// Why something is wrong. A variant's name in kebab case is the `cause` in the JSON and in
@@ -294,6 +302,12 @@ pub enum Cause {
     #[assoc(kind = Kind::Time, says = calls("shorter than the work inside"), advice = NO_TIMES)]
     TooShort,
 
+    #[assoc(kind = Kind::Time, says = calls("longer than the work inside"), advice = NO_TIMES)]
+    TooLong,
+
+    #[assoc(kind = Kind::Time, says = calls("over before the wait can have been"), advice = NO_TIMES)]
+    EndsTooEarly,
+
     #[assoc(kind = Kind::Time, says = calls("have no duration"), advice = NO_TIMES)]
     NoDuration,
 
@@ -339,6 +353,56 @@ pub enum Cause {
         advice = "read these ranges' lengths from another format; report it with `launch bundle`"
     )]
     CrossedRanges { first: String },
+
+    // Kernels and copies.
+    #[assoc(kind = Kind::WrongThread, says = calls("on the wrong stream"), advice = NO_DEVICE_ROWS)]
+    OtherStream,
+
+    #[assoc(kind = Kind::WrongThread, says = calls("on the wrong device"), advice = NO_DEVICE_ROWS)]
+    OtherDevice,
+
+    #[assoc(kind = Kind::WrongThread, says = calls("on a device that is not among the file's GPUs"))]
+    #[assoc(advice = NO_DEVICE_ROWS)]
+    NoSuchDevice,
+
+    #[assoc(kind = Kind::Time, says = calls("beside other work of the same stream"), advice = NO_TIMES)]
+    OverlapOnStream,
+
+    #[assoc(kind = Kind::Time, says = calls("earlier than the launch"))]
+    #[assoc(
+        advice = "the device's clock is not lined up with the host's: do not trust launch latencies, and report it with `launch bundle`"
+    )]
+    BeforeLaunch,
+
+    #[assoc(kind = Kind::WrongArgument, says = calls("linked to no launch call"), advice = NO_LINKS)]
+    NoLaunchCall,
+
+    #[assoc(kind = Kind::WrongArgument, says = calls("linked to the wrong call"), advice = NO_LINKS)]
+    WrongLaunchCall,
+
+    #[assoc(kind = Kind::WrongArgument, says = calls("with an impossible size"), advice = NO_SHAPES)]
+    ImpossibleShape,
+
+    #[assoc(kind = Kind::WrongArgument, says = calls("with the wrong size"), advice = NO_SHAPES)]
+    WrongShape,
+
+    // What a profiler works out.
+    #[assoc(kind = Kind::Statistics, advice = NO_TOTALS)]
+    #[assoc(says = in_rank(format!("{_table} contradicts the events: {}", some_of(_first, count, "; "))))]
+    WrongStatistics { table: String, first: Vec<StatisticRow> },
+
+    #[assoc(kind = Kind::Statistics, advice = NO_TOTALS)]
+    #[assoc(says = in_rank(format!("the profile gives {} {} in all, but they took at {} {}",
+        counted(count, &format!("{} call", name(_call))), duration(*_actual_ns),
+        if _actual_ns > _bound_ns { "most" } else { "least" }, duration(*_bound_ns))))]
+    WrongTotal { call: String, actual_ns: Time, bound_ns: Time },
+
+    #[assoc(kind = Kind::Statistics)]
+    #[assoc(says = in_rank(format!("{} of {} cannot be: {}", counted(count, "value"), name(_counter), some_of(_first, count, "; "))))]
+    #[assoc(
+        advice = "check that no other process used the GPU; else do not trust its counters, and report it with `launch bundle`"
+    )]
+    WrongCounter { counter: String, first: Vec<CounterValue> },
 
     // The clocks of several ranks.
     #[assoc(kind = Kind::ClockSkew, advice = NO_COMMON_CLOCK)]

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use tracewitness_trace::{Time, Track};
+use tracewitness_trace::{Launch, Time, Track};
 
 use crate::property::Property;
 use crate::words::{duration, name, ordinal};
@@ -88,6 +88,40 @@ pub enum Detail {
     ReplacedOnStream {
         other: String,
     },
+    Overtakes {
+        other: String,
+    },
+    Overlaps {
+        other: String,
+        by_ns: Time,
+        tolerance_ns: Time,
+    },
+    BeforeCall {
+        call: String,
+        by_ns: Time,
+        tolerance_ns: Time,
+    },
+    BeforePeer {
+        rank: u32,
+        by_ns: Time,
+    },
+    UnknownId {
+        id: u64,
+    },
+    SharedId {
+        id: u64,
+    },
+    OthersCall {
+        call: String,
+    },
+    Shape {
+        actual: Launch,
+        expected: Option<Launch>,
+    },
+    OnDevice {
+        actual: u64,
+        expected: Option<u64>,
+    },
 }
 
 impl fmt::Display for Detail {
@@ -113,6 +147,29 @@ impl fmt::Display for Detail {
             Self::OutsideRegion { edge: End, by_ns, .. } => {
                 off("ends", by_ns, "after its parallel region")
             }
+            Self::Overlaps { other, by_ns, .. } => {
+                off("runs for", by_ns, &format!("beside {}", name(other)))
+            }
+            Self::BeforeCall { call, by_ns, .. } => {
+                off("starts", by_ns, &format!("before its {}", name(call)))
+            }
+            Self::BeforePeer { rank, by_ns } => {
+                off("ends", by_ns, &format!("before rank {rank} made its call"))
+            }
+            Self::Overtakes { other } => {
+                write!(f, "runs before {}, which was launched earlier", name(other))
+            }
+            Self::UnknownId { id } => write!(f, "has the correlation id {id}"),
+            Self::SharedId { id } => write!(f, "has the correlation id {id} of several calls"),
+            Self::OthersCall { call } => write!(f, "has a {} that did not launch it", name(call)),
+            Self::Shape { actual, expected: None } => write!(f, "has {actual}"),
+            Self::Shape { actual, expected: Some(expected) } => {
+                write!(f, "has {actual} instead of {expected}")
+            }
+            Self::OnDevice { actual, expected: None } => write!(f, "is on device {actual}"),
+            Self::OnDevice { actual, expected: Some(expected) } => {
+                write!(f, "is on the trace's device {actual}, and ran on the program's {expected}")
+            }
             Self::CoversNeighbour { edge: Start } => {
                 f.write_str("starts before the thread's previous one")
             }
@@ -124,8 +181,10 @@ impl fmt::Display for Detail {
             }
             Self::OnTrack { actual: Track::Stream { id, .. } } => write!(f, "is on stream {id}"),
             Self::Lasts { actual_ns, expected_ns, .. } => {
-                let (lasted, short) = (duration(*actual_ns), duration(expected_ns - actual_ns));
-                write!(f, "lasts {lasted}, which is {short} less than the work inside it")
+                let (lasted, off) =
+                    (duration(*actual_ns), duration((expected_ns - actual_ns).abs()));
+                let side = if actual_ns < expected_ns { "less" } else { "more" };
+                write!(f, "lasts {lasted}, which is {off} {side} than the work inside it")
             }
             Self::Value { field, actual: None, .. } => write!(f, "has no {field}"),
             Self::Value { field, actual: Some(actual), expected } => {

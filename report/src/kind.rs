@@ -37,7 +37,7 @@ pub enum Kind {
     Missing,
     /// Events were duplicated or invented.
     Surplus,
-    /// An event is on another thread.
+    /// An event is on another thread, stream or device.
     WrongThread,
     /// An argument differs from the call's.
     WrongArgument,
@@ -49,6 +49,8 @@ pub enum Kind {
     ClockSkew,
     /// Samples do not show where the time went.
     Sampling,
+    /// Statistics or counters contradict the events.
+    Statistics,
     /// A rules file or an explicit expectation failed.
     Rule,
 }

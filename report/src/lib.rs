@@ -28,4 +28,4 @@ pub use kind::{Kind, Severity};
 pub use not_checked::{NotChecked, Reason};
 pub use property::Property;
 pub use report::{Checked, Evidence, Report, Verdict};
-pub use values::{CountPair, Imbalance, Intruder, SampleShare};
+pub use values::{CountPair, CounterValue, Imbalance, Intruder, SampleShare, StatisticRow};

@@ -178,8 +178,26 @@ pub enum Reason {
     #[assoc(text = "events are lost or misplaced, so their order says nothing new".into())]
     OrderUnknown,
 
-    #[assoc(text = "only the order of names on each stream is compared".into())]
+    #[assoc(text = "only the order of kernels is compared, as the trace or the ledger lacks the program's streams".into())]
     OnlyStreamOrder,
+
+    #[assoc(text = "the ledger has more streams than the checker compares".into())]
+    TooManyStreams,
+
+    #[assoc(text = "a runtime may run a graph on any streams".into())]
+    InGraph,
+
+    #[assoc(text = "the trace does not have the call that launched it".into())]
+    NoLaunchCall,
+
+    #[assoc(text = "the trace numbers devices in its own way, so it is only held to keeping them apart".into())]
+    OtherDeviceNumbers,
+
+    #[assoc(text = format!("the values of {_counter}, which do not follow from a kernel's launch"))]
+    CounterValue { counter: String },
+
+    #[assoc(text = "the size of a wave: the file does not list its GPUs, so counts for both 32 and 64 pass".into())]
+    WaveSizeUnknown,
 
     /// A stored entry whose cause this release does not know.
     #[assoc(text = _text.clone())]

@@ -3,8 +3,9 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use tracewitness_trace::{Totals, time};
 
-use crate::words::name;
+use crate::words::{counted, duration, name};
 
 /// A process whose events lie where they do not belong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -79,5 +80,53 @@ pub struct SampleShare {
 impl fmt::Display for SampleShare {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} has {}% of them and took {}%", name(&self.name), self.actual, self.expected)
+    }
+}
+
+/// A row of statistics, beside what the events add up to.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct StatisticRow {
+    /// The row's name.
+    pub name: String,
+    /// What it says.
+    pub actual: Totals,
+    /// What the events say.
+    pub expected: Totals,
+}
+
+impl fmt::Display for StatisticRow {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self { actual, expected, .. }, name) = (self, name(&self.name));
+        if actual.calls != expected.calls {
+            write!(f, "{name} has {} for {}", counted(actual.calls, "call"), expected.calls)
+        } else if actual.total_ns != expected.total_ns {
+            let off = duration(time(actual.total_ns.abs_diff(expected.total_ns)));
+            let side = if actual.total_ns > expected.total_ns { "more" } else { "less" };
+            write!(
+                f,
+                "{name} has a total of {off} {side} than {}",
+                duration(time(expected.total_ns))
+            )
+        } else {
+            write!(f, "{name} has another shortest or longest call")
+        }
+    }
+}
+
+/// A counter's value for one run of a kernel.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CounterValue {
+    /// The kernel's name.
+    pub kernel: String,
+    /// What the file says.
+    pub actual: u64,
+    /// What follows from the launch, if more than that it is not 0.
+    pub expected: Option<u64>,
+}
+
+impl fmt::Display for CounterValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} has {}", name(&self.kernel), self.actual)?;
+        self.expected.map_or(Ok(()), |expected| write!(f, " instead of {expected}"))
     }
 }

@@ -119,6 +119,9 @@ pub enum DamageKind {
     #[assoc(harm = Harm::None, text = "a location has more records than it declares".into())]
     MoreRecordsThanDeclared,
 
+    #[assoc(harm = Harm::None, text = "a table of statistics cannot be read, and was not checked".into())]
+    UnreadableStatistics,
+
     /// If its name was witnessed, the calls are reported as missing too.
     #[assoc(harm = Harm::None, text = "a row has no count".into())]
     RowWithoutCount,

@@ -2,13 +2,15 @@
 
 pub mod collections;
 mod damage;
+mod device;
 mod format;
 mod process;
 mod time;
 mod trace;
 
 pub use damage::{Damage, DamageKind, Harm, Position};
+pub use device::{Counter, Devices, Gpu, Launch, Numbering, Size, Work};
 pub use format::{Capabilities, Format};
 pub use process::{Argument, Event, EventId, LabelId, Message, Process, Samples, Track, TrackId};
 pub use time::{Span, TIME_LIMIT, Time, time};
-pub use trace::Trace;
+pub use trace::{Statistic, Totals, Trace};

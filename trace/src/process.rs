@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::collections::{IdVec, Interner, TextId};
-use crate::{Span, Time, id};
+use crate::{Span, Time, Work, id};
 
 id! {
     /// A category and a name, in a [`Trace`](crate::Trace).
@@ -125,10 +125,16 @@ pub struct Process {
     pub events: IdVec<EventId, Event>,
     /// The events' arguments, back to back.
     arguments: Vec<Argument>,
+    /// What the file has on kernels, copies and allocations, in the order of their events.
+    pub work: Vec<(EventId, Work)>,
+    /// The calls of a device's runtime, each with its correlation id.
+    pub runtime_calls: Vec<(EventId, u64)>,
     /// The value that a `comm` argument has for `MPI_COMM_WORLD`.
     pub world: Option<i64>,
     /// Calls or samples by label, from formats that have no events.
     pub counts: Vec<(LabelId, u64)>,
+    /// Of a profile's rows: the least and the most time that each states, allowing for rounding.
+    pub times: Vec<(LabelId, Span)>,
     /// Of a profile's tree: a caller, its callee on the same thread, and the callee's count.
     pub edges: Vec<(LabelId, LabelId, u64)>,
     /// `None` unless the format has single samples.
@@ -177,6 +183,29 @@ impl Process {
         &self.arguments[event.argument_range()]
     }
 
+    /// What the file has on a kernel, a copy or an allocation.
+    pub fn work_of(&self, event: EventId) -> Option<&Work> {
+        let index = self.work.binary_search_by_key(&event, |work| work.0).ok()?;
+        Some(&self.work[index].1)
+    }
+
+    /// Keeps only some events, which `keep` may also change. Those that remain get new ids.
+    pub fn retain(&mut self, mut keep: impl FnMut(&mut Event) -> bool) {
+        let (mut dropped, mut index) = (Vec::new(), 0);
+        self.events.retain_mut(|event| {
+            let is_kept = keep(event);
+            dropped.extend((!is_kept).then_some(index));
+            index += 1;
+            is_kept
+        });
+        let renumber = |id: &mut EventId| {
+            let place = dropped.binary_search(&usize::from(*id));
+            place.map_err(|before| *id = (usize::from(*id) - before).into()).is_err()
+        };
+        self.work.retain_mut(|(id, _)| renumber(id));
+        self.runtime_calls.retain_mut(|(id, _)| renumber(id));
+    }
+
     /// Takes in another process's events. The functions give this trace's ids for the other's.
     pub fn append(
         &mut self,
@@ -191,6 +220,9 @@ impl Process {
             event.first_argument += self.arguments.len() as u32;
         }
         other.arguments.iter_mut().for_each(|argument| argument.name = text(argument.name));
+        let moved = |id: EventId| EventId::from(usize::from(id) + self.events.len());
+        self.work.extend(other.work.iter().map(|&(id, work)| (moved(id), work)));
+        self.runtime_calls.extend(other.runtime_calls.iter().map(|&(id, link)| (moved(id), link)));
         self.events.append(&mut other.events);
         self.arguments.append(&mut other.arguments);
     }

@@ -1,9 +1,36 @@
 //! A whole file's content.
 
+use serde::{Deserialize, Serialize};
 use tracewitness_ledger::Layer;
 
 use crate::collections::{IdVec, Interner, TextId, Texts};
-use crate::{Capabilities, Damage, DamageKind, LabelId, Position, Process, Time};
+use crate::{Capabilities, Counter, Damage, DamageKind, Devices, LabelId, Position, Process, Time};
+
+/// How many events there are, and how long they last.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Totals {
+    /// Their number.
+    pub calls: u64,
+    /// The sum of their lengths.
+    pub total_ns: u64,
+    /// The least of those, if it is known.
+    pub shortest_ns: Option<u64>,
+    /// The greatest.
+    pub longest_ns: Option<u64>,
+}
+
+/// A row in a profiler's statistics of its own events. A row that the table lacks has no calls.
+#[derive(Clone, Debug)]
+pub struct Statistic {
+    /// The table's file.
+    pub file: String,
+    /// The row's name.
+    pub name: String,
+    /// The events that it sums up.
+    pub labels: Vec<LabelId>,
+    /// What it says of them.
+    pub totals: Totals,
+}
 
 /// All that a reader could get out of one file, or out of one process's CSV files.
 #[derive(Debug, Default)]
@@ -34,6 +61,12 @@ pub struct Trace {
     pub sums_ranks: bool,
     /// Records by type, where a format has more than events.
     pub records: Vec<(String, u64)>,
+    /// The devices that it lists.
+    pub devices: Devices,
+    /// The values of hardware counters.
+    pub counters: Vec<Counter>,
+    /// What the profiler itself makes of its events.
+    pub statistics: Vec<Statistic>,
     /// Its tables or sections that hold records and are not read.
     pub unread: Vec<String>,
 }

@@ -134,6 +134,10 @@ impl<'a> Faults<'a> {
         self.is_faulty = true;
     }
 
+    pub(super) fn is_faulty(&self) -> bool {
+        self.is_faulty
+    }
+
     /// Faulty if there is a fault; else skipped if there is a `gap` in what was checked; else verified.
     pub(super) fn conclude(self, gap: Option<Reason>) -> Outcome {
         let answer = if self.is_faulty {

@@ -6,21 +6,26 @@
 mod arguments;
 mod communicators;
 mod count;
+pub(crate) mod counters;
 pub(crate) mod damage;
+pub(crate) mod device;
 mod excerpt;
 mod faults;
+mod launches;
 pub(crate) mod messages;
 mod nesting;
 mod pairs;
 mod placement;
 mod sampling;
 pub(crate) mod skew;
+pub(crate) mod statistics;
 mod streams;
 mod survey;
 mod table;
 mod tally;
 mod totals;
 pub(crate) mod unwitnessed;
+pub(crate) mod waits;
 
 use std::collections::BTreeMap;
 
@@ -36,6 +41,7 @@ use self::faults::Outcome;
 use self::pairs::Pairs;
 pub(crate) use self::table::Table;
 use self::tally::Tally;
+use self::waits::Waits;
 use crate::align::{Aligned, Demand, Fate, Scope, Shift};
 use crate::names::plain_name;
 use crate::subject::Subject;
@@ -50,20 +56,22 @@ type Check = fn(&Pairs<'_>, NameId, Property) -> Outcome;
 fn check_of(property: Property, truth: &Truth, name: NameId) -> Option<Check> {
     let layer = truth.layer(name);
     let is_instant = || truth.lanes_by_name[name].iter().all(|&lane| truth.lanes[lane].instant);
-    let not_in_ledger: Check = |_, _, _| Outcome::skipped(Reason::NotInLedger);
+    let is_work = matches!(layer, Layer::Kernel | Layer::Copy);
     let (applies, check): (bool, Check) = match property {
         Property::Count => (true, count::check),
         Property::Thread => (!layer.is_on_device(), placement::thread),
         Property::Time => (true, placement::time),
-        Property::Duration => (!is_instant(), placement::duration),
+        Property::Duration if layer == Layer::Kernel => (true, launches::duration),
+        Property::Duration => (!is_instant() && layer != Layer::Memory, placement::duration),
         Property::Nesting => (!layer.is_on_device(), nesting::check),
         Property::Peer | Property::Root | Property::Tag | Property::Bytes => {
             (truth.has_field(name, property), arguments::check)
         }
         Property::Comm => (truth.has_field(name, property), communicators::check),
-        Property::Stream => (layer.is_on_device(), streams::check),
-        Property::Correlation | Property::Device => (layer.is_on_device(), not_in_ledger),
-        Property::Shape => (layer == Layer::Kernel, not_in_ledger),
+        Property::Stream => (is_work, streams::check),
+        Property::Correlation => (is_work, launches::correlation),
+        Property::Shape => (layer == Layer::Kernel, launches::shape),
+        Property::Device => (layer.is_on_device(), launches::device),
     };
     applies.then_some(check)
 }
@@ -89,6 +97,7 @@ pub(crate) struct Comparison {
     pub(crate) offset: Option<Span>,
     /// Its clock is the ledger's, yet its times lie wholly outside the run and do not fit it.
     pub(crate) from_another_time: bool,
+    pub(crate) waits: Waits,
 }
 
 pub(crate) fn compare(subject: &Subject<'_>) -> Comparison {
@@ -159,6 +168,12 @@ fn counts(subject: &Subject<'_>, scope: &Scope, result: &mut Comparison) {
                 result.findings.push(finding);
                 return Answer::Faulty;
             }
+            if property == Property::Duration
+                && let Some(finding) = totals::wrong_time(subject, scope, name, counted[name])
+            {
+                result.findings.push(finding);
+                return Answer::Faulty;
+            }
             if property != Property::Count {
                 return Answer::Skipped(Reason::CountsOnly);
             }
@@ -221,6 +236,8 @@ fn events(pairs: &Pairs<'_>, result: &mut Comparison) {
         result.findings.extend(unwitnessed::left_open(subject.reading, strays()));
     }
     result.findings.extend(tally.findings());
+    result.findings.extend(pairs.flaws.findings(subject.reading, subject.process));
+    result.waits = Waits::new(pairs);
 }
 
 fn unwitnessed_names(names: IndexSet<(Option<Layer>, &str)>) -> Vec<NotChecked> {

@@ -1,11 +1,13 @@
 //! The ledger's events with their partners, and all that is worked out once for every name. The
 //! check of each property starts from this.
 
-use tracewitness_ledger::Layer;
-use tracewitness_report::Reason;
-use tracewitness_trace::Event;
+use tracewitness_report::{Property, Reason};
+use tracewitness_trace::collections::{HashMap, HashSet};
+use tracewitness_trace::{Event, EventId, Work};
 
-use super::survey::{FEW, Losses, Numbering, Placement, Placements, StreamOrder};
+use super::device::{Flaws, Links, Standing};
+use super::launches;
+use super::survey::{FEW, Losses, Numbering, Placement, Placements, Streams};
 use crate::align::{Aligned, Fate, Scope};
 use crate::subject::{Loss, Subject};
 use crate::truth::{EntryId, NameId};
@@ -21,16 +23,18 @@ pub(super) struct Pairs<'a> {
     pub(super) placements: Placements,
     pub(super) losses: Losses,
     pub(super) communicators: Numbering,
-    pub(super) stream_orders: Vec<(Layer, Result<StreamOrder, Reason>)>,
+    pub(super) links: Links,
+    pub(super) streams: Streams,
+    pub(super) flaws: Flaws,
+    pub(super) device_numbers: HashMap<u32, u64>,
 }
 
 impl<'a> Pairs<'a> {
     pub(super) fn new(subject: &'a Subject<'a>, scope: &'a Scope, aligned: &'a Aligned) -> Self {
         let compared = aligned.matching.partners.iter().flatten().count() as u64;
         let displaced = aligned.matching.count(Fate::Displaced) as u64;
-        let on_device = [Layer::Kernel, Layer::Copy].into_iter();
-        let on_device = on_device.filter(|&layer| subject.truth.summary.events_in(layer) > 0);
-        Self {
+        let links = Links::new(subject.reading, subject.process);
+        let mut pairs = Self {
             subject,
             scope,
             aligned,
@@ -39,10 +43,54 @@ impl<'a> Pairs<'a> {
             placements: Placements::new(subject, scope, aligned),
             losses: Losses::new(subject, scope, aligned),
             communicators: Numbering::new(subject, aligned),
-            stream_orders: on_device
-                .map(|layer| (layer, StreamOrder::new(subject, aligned, layer)))
-                .collect(),
+            streams: Streams::new(subject, scope, aligned, &links),
+            links,
+            flaws: Flaws::default(),
+            device_numbers: HashMap::default(),
+        };
+        pairs.flaws = pairs.find_flaws();
+        pairs.device_numbers = launches::device_numbers(&pairs);
+        pairs
+    }
+
+    /// What is wrong with the kernels and copies beyond what the ledger shows.
+    fn find_flaws(&self) -> Flaws {
+        let (Subject { truth, reading, process, .. }, groups) =
+            (*self.subject, &self.aligned.groups);
+        let mut reported: HashSet<EventId> = HashSet::default();
+        for name in truth.names.ids().filter(|&name| truth.layer(name).is_on_device()) {
+            let is_collapsed = self.placements.collapsed.contains(&truth.layer(name));
+            let faulty =
+                self.placed(name).filter(|(_, of)| is_collapsed || *of != Placement::Right);
+            reported.extend(faulty.filter_map(|(id, _)| Some(self.aligned.seen(id)?.event)));
+            let seen = groups.by_name[name].iter().flat_map(|&group| groups.members(group));
+            let surplus = seen.filter(|&id| !self.aligned.matching.taken[id]);
+            reported.extend(surplus.map(|id| groups.seen[id].event));
         }
+        Flaws::new(reading, process, &self.links, |event| match event {
+            _ if reported.contains(&event) => Standing::Reported,
+            _ if !self.streams.faults.is_empty() => Standing::Astray,
+            _ if self.streams.on_their_streams.contains(&event) => Standing::OnItsStream,
+            _ => Standing::Unknown,
+        })
+    }
+
+    /// The partner of a kernel or a copy, by its place on its stream where that is known.
+    pub(super) fn own_event(&self, entry: EntryId) -> Option<EventId> {
+        let seen = self.streams.placed.get(&entry).or(self.streams.unplaced.get(&entry));
+        Some(
+            self.aligned.groups.seen[seen.copied().or(self.aligned.matching.partners[entry])?]
+                .event,
+        )
+    }
+
+    pub(super) fn work(&self, entry: EntryId) -> Option<&Work> {
+        self.subject.process.work_of(self.own_event(entry)?)
+    }
+
+    /// The property in which the trace alone shows an entry's partner to be faulty.
+    pub(super) fn flaw(&self, entry: EntryId) -> Option<Property> {
+        self.flaws.of(self.own_event(entry)?)
     }
 
     #[inline]

@@ -1,8 +1,9 @@
-//! The properties `count` and `nesting` in a profile that has calls by name, and no events.
+//! The properties `count`, `nesting` and `duration` in a profile that has calls by name, and no events.
 
-use tracewitness_ledger::Layer;
+use tracewitness_ledger::{Layer, Relation};
 use tracewitness_profile::OwnEvents;
 use tracewitness_report::{Answer, Cause, Finding, Reason};
+use tracewitness_trace::Time;
 use tracewitness_trace::collections::{IdVec, IndexMap, id_vec};
 
 use crate::align::{Demand, Scope};
@@ -61,6 +62,34 @@ pub(super) fn wrongly_nested(
     let finding =
         Finding { expected: truth.count(name), ..Finding::new(Cause::WronglyNested, count) };
     (count > 0).then(|| finding.about(Some(layer), Some(text)))
+}
+
+/// A total time that the calls' brackets have no room for, or that is less than the work inside them.
+pub(super) fn wrong_time(
+    subject: &Subject<'_>,
+    scope: &Scope,
+    name: NameId,
+    counted: u64,
+) -> Option<Finding> {
+    let (truth, (layer, text)) = (subject.truth, subject.truth.name(name));
+    let is_comparable = has_standard_names(layer)
+        && counted == truth.count(name)
+        && scope.own_events[name].is_none()
+        && !has_range_of_its_name(subject, name);
+    let rows = subject.process.times.iter().filter(|(label, _)| scope.names[*label] == Some(name));
+    let sum = |a: (Time, Time), b: (Time, Time)| (a.0.saturating_add(b.0), a.1.saturating_add(b.1));
+    let (least, most) = rows.map(|row| row.1).reduce(sum).filter(|_| is_comparable)?;
+    let bounds = truth.named(name).map(|id| &truth.entries[id]).map(|e| (e.min, e.t1 - e.t0));
+    let (work, room) = bounds.fold((0, 0), sum);
+    let is_outside = subject.header.relation == Some(Relation::Outside);
+    let (actual_ns, bound_ns) = match () {
+        () if is_outside => (least < room).then_some((least, room))?,
+        () if most > room => (most, room),
+        () => (least < work).then_some((least, work))?,
+    };
+    let finding =
+        Finding::new(Cause::WrongTotal { call: text.into(), actual_ns, bound_ns }, counted);
+    Some(finding.about(Some(layer), Some(text)))
 }
 
 fn has_range_of_its_name(subject: &Subject<'_>, name: NameId) -> bool {

@@ -10,6 +10,7 @@ mod run;
 mod sift;
 mod strays;
 mod summary;
+mod waits;
 
 use tracewitness_report::{Evidence, NotChecked};
 use tracewitness_trace::collections::{HashMap, IndexSet};
@@ -52,6 +53,7 @@ fn against_ledgers(run: &mut Run<'_>) -> Result<Evidence, Error> {
     let mut accounts = credit::accounts(run);
     strays::report(run, &mut accounts, &mut evidence)?;
     credit::local_calls_lost(run, &mut accounts);
+    waits::check(run, &mut accounts);
     absent::report(run, &mut accounts, &mut evidence);
     credit::report(run, &accounts, &mut evidence);
     coverage::report(run, &accounts, &mut evidence);

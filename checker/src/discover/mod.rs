@@ -127,10 +127,12 @@ pub(crate) fn discover(request: Request) -> Result<Inventory, Error> {
     runs::sort_out(&mut ledgers, &broken, &dirs, &mut evidence);
     let ledgers: IdVec<LedgerId, Ledger> = ledgers.into();
     let (has_ledgers, given) = (!files.is_empty(), search.sources.len());
+    if has_ledgers && !named_traces {
+        search_elsewhere(&mut search, &ledgers.raw, &request.paths);
+    }
+    search.attach_companions();
     if !has_ledgers {
         search.drop_converted();
-    } else if !named_traces {
-        search_elsewhere(&mut search, &ledgers.raw, &request.paths);
     }
     evidence.not_checked.extend(search.not_checked());
     let index = LedgerIndex::new(&ledgers);

@@ -13,7 +13,7 @@ use walkdir::{DirEntry, WalkDir};
 use crate::error::Error;
 use crate::paths::real_dir;
 use crate::read::sniff::{self, Content};
-use crate::read::{Source, csv_prefix};
+use crate::read::{STATISTICS, Source, csv_prefix};
 
 #[derive(Default)]
 pub(super) struct Search {
@@ -90,7 +90,7 @@ impl Search {
             entries.flatten().map(DirEntry::into_path).filter(|path| path.is_file()).collect();
         let found: Vec<_> = files.par_iter().map(|file| identify(file).ok().flatten()).collect();
         for (file, found) in files.into_iter().zip(found) {
-            if let Some(found @ (Found::Trace { .. } | Found::Unread(_))) = found {
+            if let Some(found) = found.filter(|found| !matches!(found, Found::Ledger)) {
                 self.add(file.strip_prefix(".").unwrap_or(&file).to_owned(), found);
             }
         }
@@ -107,12 +107,9 @@ impl Search {
             Found::Agents => return self.agent_lists.push(file),
             Found::Trace { format, by_name_only } => (format, by_name_only),
         };
-        let set = (format == Format::Csv)
-            .then(|| dir.join(format!("{}*", csv_prefix(&sniff::plain_name(&file)))));
-        // A file beside its own compressed copy is a second output, not more rows.
-        let set = set.map(|set| set.join(file.extension().unwrap_or_default()));
+        let set = (format == Format::Csv).then(|| csv_set(&file));
         let doubtful = Vec::from_iter(by_name_only.then(|| file.clone()));
-        let source = Source { format, files: vec![file], doubtful };
+        let source = Source { format, files: vec![file], doubtful, companions: Vec::new() };
         if self.ignore.contains(&format) {
             return self.ignored.push(source);
         }
@@ -124,6 +121,21 @@ impl Search {
             }
             _ => self.sources.push(source),
         }
+    }
+
+    /// Gives each set of CSV files the tables that describe it.
+    pub(super) fn attach_companions(&mut self) {
+        for file in &self.agent_lists {
+            if let Some(&source) = self.csv_sets.get(&csv_set(file)) {
+                self.sources[source].companions.push(file.clone());
+            }
+        }
+        self.unread.retain(|(file, what)| {
+            let is_named = *what == STATISTICS && sniff::plain_name(file).ends_with("_stats.csv");
+            let source = self.csv_sets.get(&csv_set(file)).map(|&index| &mut self.sources[index]);
+            let source = source.filter(|source| is_named && source.has_events_of(file));
+            source.map(|source| source.companions.push(file.clone())).is_none()
+        });
     }
 
     pub(super) fn not_checked(&self) -> impl Iterator<Item = NotChecked> {
@@ -145,6 +157,13 @@ impl Search {
             !source.format.conversion().is_some_and(|(to, _)| formats.contains(&to))
         });
     }
+}
+
+/// What the CSV files of one process have in common. A file beside its own compressed copy is a
+/// second output, not more rows.
+fn csv_set(file: &Path) -> PathBuf {
+    let prefix = format!("{}*", csv_prefix(&sniff::plain_name(file)));
+    real_dir(file).join(prefix).join(file.extension().unwrap_or_default())
 }
 
 #[derive(Clone, Copy)]

@@ -8,6 +8,7 @@ use tracewitness_report::{Cause, Finding};
 use tracewitness_trace::collections::{HashSet, IdVec, id_vec};
 use tracewitness_trace::{LabelId, Process};
 
+use crate::checks::device::{Flaws, Links, Standing};
 use crate::checks::{damage, unwitnessed};
 use crate::digest::{Contents, LabelContents, Sum};
 use crate::names::{is_collective, plain_name};
@@ -22,6 +23,11 @@ pub(super) fn findings(reading: &Reading<'_>) -> Vec<Finding> {
     findings.extend(unwitnessed::before_boot(reading, events()));
     findings
         .extend(unwitnessed::left_open(reading, events()).filter(|_| Loss::of(trace).is_nothing()));
+    for process in &trace.processes {
+        let links = Links::new(reading, process);
+        let flaws = Flaws::new(reading, process, &links, |_| Standing::Unknown);
+        findings.extend(flaws.findings(reading, process));
+    }
     findings
 }
 

@@ -19,6 +19,7 @@ use tracewitness_trace::collections::IndexMap;
 
 use self::pairing::{Pairing, likely_ledger};
 use self::truths::Truths;
+use crate::checks::{counters, statistics};
 use crate::digest::{Digest, Examined, Owner, ProcessDigest};
 use crate::discover::{Inventory, LedgerId, Located, Role, SourceId};
 use crate::error::Error;
@@ -227,6 +228,9 @@ impl Examiner<'_> {
             let pairing = Pairing { located, reading: &reading, truths: &self.truths, companion };
             against_ledgers::examine(&pairing, self.inventory, &mut examined)?;
         }
+        let (findings, not_checked) = counters::check(&trace);
+        examined.findings.extend(findings.into_iter().chain(statistics::check(&trace)));
+        examined.not_checked.extend(not_checked);
         Ok(examined)
     }
 }

@@ -1,11 +1,13 @@
 //! rocprofv3's CSV files, one per domain, and those of `rocpd convert`. Columns go by name.
 
-use super::csv_rows::{Dialect, Field, Split};
+use super::csv_rows::{Dialect, Field, Split, title};
+use super::csv_tables::{self, Table};
+use super::device::{agent, is_of_runtime_calls, launch};
 use super::input::{Input, MAX_ITEM_BYTES, Window, too_long};
 use super::number::cell;
 use tracewitness_trace::collections::TextId;
 use tracewitness_trace::{
-    Argument, Capabilities, DamageKind, Position, Process, Trace, Track, time,
+    Argument, Capabilities, DamageKind, Numbering, Position, Process, Trace, Track, Work, time,
 };
 
 pub(super) const CAPABILITIES: Capabilities = Capabilities {
@@ -21,6 +23,9 @@ const HEADER_SEARCH_ROWS: usize = 20;
 /// A spreadsheet keeps 15 digits and writes zeros for the rest.
 const SPREADSHEET_EXACT: i128 = 1_000_000_000_000_000;
 
+const SIZES: [&str; 6] =
+    ["gridsizex", "gridsizey", "gridsizez", "workgroupsizex", "workgroupsizey", "workgroupsizez"];
+
 /// Which column holds what.
 struct Columns {
     dialect: Dialect,
@@ -34,17 +39,19 @@ struct Columns {
     /// Kernels and copies go by stream or queue, not by thread.
     stream: Option<usize>,
     device: Option<usize>,
+    /// `stream` is the program's stream, and no queue.
+    has_streams: bool,
+    /// Its rows are kernels or copies.
+    on_device: bool,
+    correlation: Option<usize>,
+    /// The grid's and the group's, in x, y and z.
+    sizes: [Option<usize>; 6],
     bytes: Option<usize>,
 }
 
 impl Columns {
     fn of(dialect: Dialect, row: &[u8], fields: &[Field]) -> Option<Self> {
-        let title = |field: &Field| -> Vec<u8> {
-            let letters =
-                field.text(row).into_owned().into_iter().filter(u8::is_ascii_alphanumeric);
-            letters.map(|letter| letter.to_ascii_lowercase()).collect()
-        };
-        let titles: Vec<Vec<u8>> = fields.iter().map(title).collect();
+        let titles: Vec<Vec<u8>> = fields.iter().map(|field| title(&field.text(row))).collect();
         let column = |names: &[&str]| {
             names.iter().find_map(|n| titles.iter().position(|t| t == n.as_bytes()))
         };
@@ -59,6 +66,10 @@ impl Columns {
             thread: column(&["threadid"]),
             stream: column(&["kernelname", "direction"]).and(column(&["streamid", "queueid"])),
             device: column(&["agentid"]),
+            has_streams: column(&["streamid"]).is_some(),
+            on_device: column(&["kernelname", "direction"]).is_some(),
+            correlation: column(&["correlationid"]),
+            sizes: SIZES.map(|title| column(&[title])),
             bytes: column(&["bytes", "size", "allocationsize"]),
         })
     }
@@ -91,11 +102,14 @@ pub(super) fn no_header() -> DamageKind {
 }
 
 pub(super) fn has_header(text: &[u8]) -> bool {
-    Columns::find(text).is_some()
+    Columns::find(text).is_some() || Table::of(text) == Some(Table::Counters)
 }
 
 pub(super) fn read(input: Input, trace: &mut Trace) {
     let mut window = Window::new(input);
+    if Table::of(window.want(1)) == Some(Table::Counters) {
+        return csv_tables::read_counters(window.into_input(), trace);
+    }
     let Some((columns, offset, line)) = Columns::find(window.want(1)) else {
         return trace.damaged(no_header(), Position::Line(1));
     };
@@ -110,7 +124,7 @@ pub(super) fn read(input: Input, trace: &mut Trace) {
     if rows >= 10 && round_rows == rows {
         trace.damaged(DamageKind::RoundedNumbers, Position::Whole);
         for process in &mut trace.processes {
-            process.events.retain(|event| {
+            process.retain(|event| {
                 i128::from(event.start) < SPREADSHEET_EXACT || event.start % 10 != 0
             });
         }
@@ -124,8 +138,8 @@ struct Reader<'a> {
     rows: u64,
     /// Rows whose times look as a spreadsheet leaves them.
     round_rows: u64,
-    /// The previous row's category, which seldom changes.
-    last: Option<TextId>,
+    /// The previous row's category, which seldom changes, and whether it is of a runtime's calls.
+    last: Option<(TextId, bool)>,
 }
 
 impl Reader<'_> {
@@ -197,27 +211,44 @@ impl Reader<'_> {
         let id = |column: Option<usize>| column.map(|c| number(c).map(|id| id as u64)).transpose();
         let (start, end) = (number(columns.start)?, number(columns.end)?);
         let (pid, tid) = (id(columns.pid)?, id(columns.thread)?);
-        let track = match id(columns.stream).unwrap_or(None) {
-            Some(id) => Track::Stream {
-                device: columns.device.and_then(|c| agent(&fields[c].text(row))),
-                id,
-            },
+        let optional = |column: Option<usize>| id(column).unwrap_or(None);
+        let device = columns.device.filter(|_| columns.on_device).map(|c| fields[c].text(row));
+        if device.as_ref().is_some_and(|cell| cell.starts_with(b"GPU")) {
+            self.trace.devices.numbering = Numbering::Gpus;
+        }
+        let (stream, device) = (optional(columns.stream), device.and_then(|cell| agent(&cell)));
+        let track = match stream {
+            Some(id) => Track::Stream { device, id },
             None => tid.map_or(Track::Numbered(0), Track::Thread),
         };
         let trace = &mut *self.trace;
         let category = fields[columns.category].text(row);
-        let category = match self.last {
-            Some(last) if trace.texts[last].as_bytes() == &*category => last,
-            _ => *self.last.insert(trace.texts.add(category.trim_ascii())),
+        let (category, is_runtime_call) = match self.last {
+            Some(last) if trace.texts[last.0].as_bytes() == &*category => last,
+            _ => {
+                let category = category.trim_ascii();
+                *self.last.insert((trace.texts.add(category), is_of_runtime_calls(category)))
+            }
         };
         let name = trace.texts.add(fields[columns.name].text(row));
         let label = trace.label_of(category, name);
-        let size = id(columns.bytes).unwrap_or(None);
-        let size =
-            size.map(|size| Argument { name: trace.texts.add("bytes"), value: Some(size as i64) });
+        let size = optional(columns.bytes)
+            .map(|size| Argument { name: trace.texts.add("bytes"), value: Some(size as i64) });
         let process = trace.process(pid);
         let event = process.push(label, track, time(start), time(end));
         process.attach(event, size.as_slice());
+        if columns.on_device {
+            let work = Work {
+                correlation: optional(columns.correlation),
+                stream: stream.filter(|_| columns.has_streams),
+                device,
+                launch: launch(columns.sizes.map(optional)),
+                in_graph: false,
+            };
+            process.work.push((event, work));
+        } else if is_runtime_call {
+            process.runtime_calls.extend(optional(columns.correlation).map(|id| (event, id)));
+        }
         if let (Track::Stream { .. }, Some(tid)) = (track, tid) {
             // The launching thread is all that ties a file of kernels to its process.
             process.tracks.add(Track::Thread(tid));
@@ -229,16 +260,17 @@ impl Reader<'_> {
     }
 }
 
-/// The number in a cell such as `Agent 2`.
-fn agent(cell: &[u8]) -> Option<u64> {
-    atoi_simd::parse_pos::<u64, false>(cell.rsplit(|&byte| byte == b' ').next()?).ok()
-}
-
 /// Files of kernels and copies have no pid: their rows belong to the process of the other files.
 pub(super) fn adopt_device_rows(trace: &mut Trace) {
     let anonymous = trace.processes.iter().position(|process| process.pid.is_none());
     let Some(index) = anonymous.filter(|_| trace.processes.len() > 1) else { return };
-    let device = trace.processes.remove(index);
+    let mut device = trace.processes.remove(index);
+    if trace.processes.len() > 1 {
+        // They may be of any of those, so their ids mean nothing.
+        for (_, work) in &mut device.work {
+            (work.correlation, work.stream) = (None, None);
+        }
+    }
     let launched = |process: &Process| {
         let is_own = |track: &Track| track.tid().is_some() && process.tracks.find(track).is_some();
         (device.tracks.values().any(is_own), process.events.len())
@@ -252,7 +284,10 @@ pub(super) fn adopt_device_rows(trace: &mut Trace) {
 /// What the files of one process have in common: their name without the domain.
 pub(crate) fn shared_prefix(name: &str) -> &str {
     const DOMAINS: [&str; 4] = ["memory_copy", "memory_allocation", "scratch_memory", "kernel"];
-    let Some(stem) = name.strip_suffix("_trace.csv") else { return name };
+    let Some(stem) = name.strip_suffix("_trace.csv").or(name.strip_suffix("_stats.csv")) else {
+        let whole = ["counter_collection.csv", "agent_info.csv"];
+        return whole.iter().find_map(|end| name.strip_suffix(end)).unwrap_or(name);
+    };
     DOMAINS.iter().find_map(|domain| stem.strip_suffix(domain)).unwrap_or_else(|| {
         let stem = stem.strip_suffix("_api").unwrap_or(stem);
         &stem[..stem.rfind('_').map_or(0, |at| at + 1)]

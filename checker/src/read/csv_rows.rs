@@ -34,6 +34,11 @@ impl Field {
     }
 }
 
+/// A column's title as it is compared: its letters and digits, in lower case.
+pub(super) fn title(text: &[u8]) -> Vec<u8> {
+    text.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_lowercase).collect()
+}
+
 pub(super) enum Split {
     /// A row of this length, its newline included.
     Row(usize),

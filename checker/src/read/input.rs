@@ -141,6 +141,11 @@ impl Window {
         self.end > before
     }
 
+    /// All that has not been consumed.
+    pub(super) fn into_input(self) -> Input {
+        Box::new(io::Cursor::new(self.rest().to_vec()).chain(self.input))
+    }
+
     /// Why the stream ended early.
     pub(super) fn failure(&self) -> Option<DamageKind> {
         self.ended.clone().flatten()

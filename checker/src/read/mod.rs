@@ -3,10 +3,11 @@
 //! Traces come from buggy tools. A reader keeps what it can and notes the rest as damage; it fails
 //! only when the fault is not the file's.
 
-mod agents;
 mod chrome;
 mod csv;
 mod csv_rows;
+mod csv_tables;
+mod device;
 pub(crate) mod input;
 mod json;
 mod nsys;
@@ -31,6 +32,7 @@ use tracewitness_trace::{Capabilities, Format, Position, Process, Trace};
 
 pub(crate) use self::csv::shared_prefix as csv_prefix;
 pub(crate) use self::number::argument_value;
+pub(crate) use self::unread::STATISTICS;
 use crate::error::Error;
 
 /// What a format can carry, as its reader declares.
@@ -56,6 +58,8 @@ pub(crate) struct Source {
     pub(crate) files: Vec<PathBuf>,
     /// Those of its files whose content was not recognised as the format's.
     pub(crate) doubtful: Vec<PathBuf>,
+    /// Tables that describe its events and are none: statistics, and the list of processors.
+    pub(crate) companions: Vec<PathBuf>,
 }
 
 impl Source {
@@ -80,11 +84,13 @@ impl Source {
             let known = trace.damage.len();
             self.read_file(path, &mut trace, progress)?;
             if self.files.len() > 1 {
-                let name = path.file_name().unwrap_or_default().to_string_lossy();
-                for damage in &mut trace.damage[known..] {
-                    damage.at = damage.at.clone().within(name.clone());
-                }
+                place_damage(&mut trace, known, path);
             }
+        }
+        for path in &self.companions {
+            let known = trace.damage.len();
+            self.read_companion(path, &mut trace)?;
+            place_damage(&mut trace, known, path);
         }
         if self.format == Format::Csv {
             csv::adopt_device_rows(&mut trace);
@@ -93,6 +99,27 @@ impl Source {
             trace.processes.push(Process::default());
         }
         Ok(trace)
+    }
+
+    /// Whether it has the events that a table of statistics sums up.
+    pub(crate) fn has_events_of(&self, statistics: &Path) -> bool {
+        let name = sniff::plain_name(statistics);
+        csv_tables::domain_of_statistics(&name).is_none_or(|domain| self.has_domain(domain))
+    }
+
+    fn has_domain(&self, domain: &str) -> bool {
+        let ending = format!("{domain}_trace.csv");
+        self.files.iter().any(|file| sniff::plain_name(file).ends_with(&ending))
+    }
+
+    fn read_companion(&self, path: &Path, trace: &mut Trace) -> Result<(), Error> {
+        let (text, name) = (input::text(path, &ProgressBar::hidden())?, sniff::plain_name(path));
+        if name.ends_with("_stats.csv") {
+            csv_tables::read_statistics(text, &name, |domain| self.has_domain(domain), trace);
+        } else {
+            csv_tables::read_gpus(text, trace);
+        }
+        Ok(())
     }
 
     fn read_file(
@@ -124,5 +151,13 @@ impl Source {
             }
         }
         Ok(())
+    }
+}
+
+/// Says in which of several files the damage after the first `known` lies.
+fn place_damage(trace: &mut Trace, known: usize, path: &Path) {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    for damage in &mut trace.damage[known..] {
+        damage.at = damage.at.clone().within(name.clone());
     }
 }

@@ -7,12 +7,14 @@ use std::panic::resume_unwind;
 
 use serde::Deserialize;
 
+use super::device::{is_of_runtime_calls, launch, launch_of_totals};
 use super::number::argument_value;
 use super::rocprofv3_json::takes_message;
 use super::sqlite::{Cells, Database, attempt};
 use tracewitness_trace::collections::{HashMap, TextId};
 use tracewitness_trace::{
-    Argument, Capabilities, DamageKind, EventId, Position, Process, Trace, Track, time,
+    Argument, Capabilities, Counter, DamageKind, EventId, Gpu, Position, Process, Trace, Track,
+    Work, time,
 };
 
 pub(super) const CAPABILITIES: Capabilities =
@@ -31,7 +33,23 @@ struct View {
     on_device: bool,
 }
 
-const VIEWS: [View; 4] = [
+/// What else the views of kernels and copies have.
+const WORK: [&str; 9] = [
+    "stack_id",
+    "stream_id",
+    "agent_abs_index",
+    "grid_x",
+    "grid_y",
+    "grid_z",
+    "workgroup_x",
+    "workgroup_y",
+    "workgroup_z",
+];
+const ALLOCATIONS: &str = "memory_allocations";
+/// Where the columns that every view has end.
+const MORE: usize = 8;
+
+const VIEWS: [View; 5] = [
     View {
         name: "regions",
         table: "rocpd_region",
@@ -56,6 +74,12 @@ const VIEWS: [View; 4] = [
         columns: ["start", "end", "stream_id|queue_id", "size"],
         on_device: true,
     },
+    View {
+        name: ALLOCATIONS,
+        table: "rocpd_memory_allocate",
+        columns: ["start", "end", "stream_id|queue_id", "size"],
+        on_device: true,
+    },
 ];
 
 pub(super) fn read(database: &Database, trace: &mut Trace) {
@@ -70,11 +94,39 @@ pub(super) fn read(database: &Database, trace: &mut Trace) {
             view.read(database, &arguments, (&mut processes, trace))
         });
     }
+    attempt(trace, "its agents", |trace| read_gpus(database, trace));
+    attempt(trace, "the view counters_collection", |trace| read_counters(database, trace));
     for table in database.tables().unwrap_or_default() {
-        if holds_other_records(&table) && database.has_rows(&table) {
+        let is_read = table == "rocpd_pmc_event" && !trace.counters.is_empty();
+        if holds_other_records(&table) && !is_read && database.has_rows(&table) {
             trace.not_read(&format!("table {table}"));
         }
     }
+}
+
+fn read_gpus(database: &Database, trace: &mut Trace) -> rusqlite::Result<()> {
+    database.each_row("rocpd_info_agent", &["type", "absolute_index", "extdata"], |row| {
+        if let Some(id) = row.id(1).filter(|_| row.bytes(0) == Some(b"GPU")) {
+            let more = row.bytes(2).and_then(|text| serde_json::from_slice(text).ok());
+            let wave_size =
+                more.and_then(|more: serde_json::Value| more["wave_front_size"].as_u64());
+            trace.devices.gpus.push(Gpu { ids: vec![id], wave_size });
+        }
+    })
+}
+
+fn read_counters(database: &Database, trace: &mut Trace) -> rusqlite::Result<()> {
+    if !database.has_rows("rocpd_kernel_dispatch") || !database.has_rows("rocpd_pmc_event") {
+        return Ok(());
+    }
+    let columns =
+        ["counter_name", "value", "kernel_name", "agent_abs_index", "grid_size", "workgroup_size"];
+    database.each_row("counters_collection", &columns, |row| {
+        let (Some(name), Some(value)) = (row.bytes(0), row.real(1)) else { return };
+        let [name, kernel] = [name, row.bytes(2).unwrap_or_default()].map(|t| trace.texts.add(t));
+        let launch = launch_of_totals(row.id(4), row.id(5));
+        trace.counters.push(Counter { name, value, kernel, device: row.id(3), launch });
+    })
 }
 
 /// Each table has a view without the suffix of digits, which stands for it here.
@@ -222,10 +274,15 @@ impl View {
         arguments: &Arguments,
         (processes, trace): (&mut Processes, &mut Trace),
     ) -> rusqlite::Result<i64> {
-        let mut columns = [&self.columns[..], &["category", "name", "nid", "pid"]].concat();
+        let mut columns = [&self.columns[..], &["category", "name|type", "nid", "pid"]].concat();
         let with_arguments = self.name == "regions" && !arguments.is_empty();
-        if with_arguments {
-            columns.extend(["guid", "id"]);
+        let with_work = self.on_device && self.name != ALLOCATIONS;
+        let with_calls = self.name == "regions"
+            && ["rocpd_kernel_dispatch", "rocpd_memory_copy"].iter().any(|t| database.has_rows(t));
+        if with_work {
+            columns.extend(WORK);
+        } else if with_arguments || with_calls {
+            columns.extend(["stack_id", "guid", "id"]);
         }
         let mut rows = 0;
         database.each_row_of(self.name, clause, &columns, |row| {
@@ -235,8 +292,18 @@ impl View {
                 let at = Position::Row(rows as u64).within(format!("{}{clause}", self.name));
                 return trace.damaged(kind, at);
             };
+            if with_work {
+                let [correlation, stream, device, sizes @ ..] =
+                    std::array::from_fn::<_, { WORK.len() }, _>(|column| row.id(MORE + column));
+                let work =
+                    Work { correlation, stream, device, launch: launch(sizes), in_graph: false };
+                trace.processes[process].work.push((event, work));
+            } else if with_calls && row.bytes(4).is_some_and(is_of_runtime_calls) {
+                trace.processes[process].runtime_calls.extend(row.id(MORE).map(|id| (event, id)));
+            }
             if with_arguments {
-                let region = (trace.texts.add(row.bytes(8).unwrap_or_default()), row.integer(9));
+                let guid = trace.texts.add(row.bytes(MORE + 1).unwrap_or_default());
+                let region = (guid, row.integer(MORE + 2));
                 trace.processes[process].attach(event, arguments.get(&region).map_or(&[], |a| a));
             }
         })?;

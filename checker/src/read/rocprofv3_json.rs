@@ -3,13 +3,15 @@
 //! Records name their kind, operation, message and kernel by number. The tables for those may come
 //! before or after them, so events get their labels only when a process has been read.
 
+use super::device::{is_of_runtime_calls, launch};
 use super::input::Input;
 use super::json::{self, Json, Result};
 use super::number::argument_value;
 use super::shape::Shape;
-use tracewitness_trace::collections::{HashMap, IdMap, IdVec, Interner, TextId};
+use tracewitness_trace::collections::{HashMap, IdMap, IdVec, IndexMap, Interner, TextId};
 use tracewitness_trace::{
-    Argument, Capabilities, DamageKind, LabelId, Position, Process, Trace, Track, time,
+    Argument, Capabilities, Counter, DamageKind, Gpu, LabelId, Position, Process, Trace, Track,
+    Work, time,
 };
 
 pub(super) const CAPABILITIES: Capabilities =
@@ -29,7 +31,13 @@ const KERNEL: usize = 6;
 const QUEUE: usize = 7;
 const STREAM: usize = 8;
 const BYTES: usize = 9;
-const SLOTS: usize = 10;
+const AGENT: usize = 10;
+/// The grid in x, y and z, and then the group.
+const SIZES: usize = 11;
+const SLOTS: usize = 17;
+
+/// The `type` of an agent that is a GPU.
+const GPU: u64 = 2;
 
 pub(super) fn read(input: Input, trace: &mut Trace) {
     json::document(input, trace, |json, trace| {
@@ -51,6 +59,15 @@ enum Naming {
     Kernel,
 }
 
+/// What the records of a section are.
+#[derive(Clone, Copy, Default)]
+enum Domain {
+    KernelsOrCopies,
+    RuntimeCalls,
+    #[default]
+    Other,
+}
+
 #[derive(Default)]
 struct Reader {
     /// Until `finish`, an event's label is an index into `types`.
@@ -62,6 +79,11 @@ struct Reader {
     kinds: Vec<(TextId, Vec<TextId>)>,
     messages: Vec<(u64, TextId)>,
     kernels: HashMap<u64, TextId>,
+    /// The section that is being read.
+    domain: Domain,
+    counter_names: HashMap<u64, TextId>,
+    /// For each dispatch with counters: its numbers, and each counter's sum.
+    counted: Vec<([Option<i128>; SLOTS], IndexMap<u64, f64>)>,
 }
 
 #[derive(Default)]
@@ -81,7 +103,9 @@ impl Reader {
                 b"strings" => self.strings(json, trace)?,
                 b"kernel_symbols" => json.each(|json| self.kernel_symbol(json, trace))?,
                 b"buffer_records" => self.domains(json, trace)?,
-                b"callback_records" => unread_sections(json, trace)?,
+                b"agents" => json.each(|json| agent(json, trace))?,
+                b"counters" => json.each(|json| self.counter_name(json, trace))?,
+                b"callback_records" => self.callback_records(json, trace)?,
                 _ => json.skip()?,
             }
         }
@@ -167,6 +191,11 @@ impl Reader {
     fn domains(&mut self, json: &mut Json, trace: &mut Trace) -> Result<()> {
         json.object()?;
         while let Some(key) = json.key()? {
+            self.domain = match key {
+                b"kernel_dispatch" | b"memory_copy" => Domain::KernelsOrCopies,
+                _ if is_of_runtime_calls(key) => Domain::RuntimeCalls,
+                _ => Domain::Other,
+            };
             match key {
                 b"marker_api" => drop(self.records(json, trace, Naming::Message, true)?),
                 b"kernel_dispatch" => drop(self.records(json, trace, Naming::Kernel, true)?),
@@ -249,7 +278,7 @@ impl Reader {
             Naming::Message => number(CORRELATION)?,
             Naming::Kernel => number(KERNEL)?,
         };
-        let on_device = naming == Naming::Kernel || record.slots[BYTES].is_some();
+        let on_device = matches!(self.domain, Domain::KernelsOrCopies);
         let track = match number(STREAM).or(number(QUEUE)).filter(|_| on_device) {
             Some(id) => Track::Stream { device: None, id },
             None => number(THREAD).map_or(Track::Numbered(0), Track::Thread),
@@ -258,7 +287,66 @@ impl Reader {
         let event = self.process.push(label, track, start, end);
         self.process.attach(event, &record.arguments);
         self.name_ids.push(name_id);
+        let correlation = number(CORRELATION);
+        match self.domain {
+            Domain::KernelsOrCopies => {
+                let (stream, device) = (number(STREAM), number(AGENT));
+                let launch = launch(std::array::from_fn(|axis| number(SIZES + axis)));
+                let work = Work { correlation, stream, device, launch, in_graph: false };
+                self.process.work.push((event, work));
+            }
+            Domain::RuntimeCalls => {
+                self.process.runtime_calls.extend(correlation.map(|id| (event, id)));
+            }
+            Domain::Other => {}
+        }
         Some(())
+    }
+
+    fn counter_name(&mut self, json: &mut Json, trace: &mut Trace) -> Result<()> {
+        let (mut id, mut name) = (None, None);
+        json.object()?;
+        while let Some(key) = json.key()? {
+            match key {
+                b"id" => id = handle(json)?,
+                b"name" => name = Some(trace.texts.add(json.string()?)),
+                _ => json.skip()?,
+            }
+        }
+        self.counter_names.extend(id.zip(name));
+        Ok(())
+    }
+
+    fn callback_records(&mut self, json: &mut Json, trace: &mut Trace) -> Result<()> {
+        if json.peek()? != b'{' {
+            return json.skip();
+        }
+        json.object()?;
+        while let Some(section) = json.key()?.map(section) {
+            if section == "section counter_collection" && json.peek()? == b'[' {
+                json.each(|json| self.counted_dispatch(json, trace))?;
+            } else {
+                json.skip_unread(trace, &section)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn counted_dispatch(&mut self, json: &mut Json, trace: &mut Trace) -> Result<()> {
+        let (mut dispatch, mut sums) = (Record::default(), IndexMap::default());
+        json.object()?;
+        while let Some(key) = json.key()? {
+            match key {
+                b"dispatch_data" => dispatch.read(json, trace)?,
+                b"records" => json.each(|json| add_counter(json, &mut sums))?,
+                _ => json.skip()?,
+            }
+        }
+        if sums.is_empty() {
+            trace.not_read("section counter_collection");
+        }
+        self.counted.push((dispatch.slots, sums));
+        Ok(())
     }
 
     /// Gives the events their labels. In a file that broke off, the tables may just not have come.
@@ -267,7 +355,7 @@ impl Reader {
         let types: IdVec<LabelId, _> =
             self.types.values().map(|&t| self.describe(t, trace)).collect();
         let mut ids = self.name_ids.iter();
-        self.process.events.retain_mut(|event| {
+        self.process.retain(|event| {
             let (naming, category, operation) = types[event.label];
             let id = ids.next().copied().unwrap_or_default();
             let name = match naming {
@@ -285,6 +373,16 @@ impl Reader {
             }
             category.is_some() && name.is_some()
         });
+        for (slots, sums) in &self.counted {
+            let number = |slot: usize| slots[slot].map(|value| value as u64);
+            let kernel = number(KERNEL).and_then(|id| self.kernels.get(&id).copied());
+            let kernel = kernel.unwrap_or_else(|| trace.texts.add(""));
+            let launch = launch(std::array::from_fn(|axis| number(SIZES + axis)));
+            trace.counters.extend(sums.iter().filter_map(|(id, &value)| {
+                let name = *self.counter_names.get(id)?;
+                Some(Counter { name, value, kernel, device: number(AGENT), launch })
+            }));
+        }
         trace.processes.push(self.process);
     }
 
@@ -309,13 +407,43 @@ fn section(key: &[u8]) -> String {
     format!("section {}", String::from_utf8_lossy(key))
 }
 
-fn unread_sections(json: &mut Json, trace: &mut Trace) -> Result<()> {
+/// An id, which some versions wrap in an object.
+fn handle(json: &mut Json) -> Result<Option<u64>> {
     if json.peek()? != b'{' {
-        return json.skip();
+        return json.unsigned();
     }
+    Ok(json.member("handle", Json::unsigned)?.flatten())
+}
+
+fn agent(json: &mut Json, trace: &mut Trace) -> Result<()> {
+    let (mut id, mut kind, mut wave_size) = (None, None, None);
     json.object()?;
-    while let Some(section) = json.key()?.map(section) {
-        json.skip_unread(trace, &section)?;
+    while let Some(key) = json.key()? {
+        match key {
+            b"id" => id = handle(json)?,
+            b"type" => kind = json.unsigned()?,
+            b"wave_front_size" => wave_size = json.unsigned()?,
+            _ => json.skip()?,
+        }
+    }
+    let gpu = id.filter(|_| kind == Some(GPU)).map(|id| Gpu { ids: vec![id], wave_size });
+    trace.devices.gpus.extend(gpu);
+    Ok(())
+}
+
+/// A counter has a record for each of the device's units.
+fn add_counter(json: &mut Json, sums: &mut IndexMap<u64, f64>) -> Result<()> {
+    let (mut id, mut value) = (None, None::<f64>);
+    json.object()?;
+    while let Some(key) = json.key()? {
+        match key {
+            b"counter_id" => id = handle(json)?,
+            b"value" => value = String::from_utf8_lossy(json.number()?).parse().ok(),
+            _ => json.skip()?,
+        }
+    }
+    if let Some((id, value)) = id.zip(value) {
+        *sums.entry(id).or_default() += value;
     }
     Ok(())
 }
@@ -337,7 +465,10 @@ impl Record {
                 b"end_timestamp" => self.number(json, END)?,
                 b"thread_id" => self.number(json, THREAD)?,
                 b"kernel_id" => self.number(json, KERNEL)?,
-                b"bytes" => self.number(json, BYTES)?,
+                b"bytes" | b"allocation_size" => self.number(json, BYTES)?,
+                b"agent_id" => self.nested(json, "handle", AGENT)?,
+                b"grid_size" => self.axes(json, SIZES)?,
+                b"workgroup_size" => self.axes(json, SIZES + 3)?,
                 b"correlation_id" => self.nested(json, "internal", CORRELATION)?,
                 b"queue_id" => self.nested(json, "handle", QUEUE)?,
                 b"stream_id" => self.nested(json, "handle", STREAM)?,
@@ -353,6 +484,20 @@ impl Record {
         json.peek()?;
         self.offsets[slot] = Some(json.window.offset());
         self.slots[slot] = json.integer()?;
+        Ok(())
+    }
+
+    fn axes(&mut self, json: &mut Json, first: usize) -> Result<()> {
+        if json.peek()? != b'{' {
+            return json.skip();
+        }
+        json.object()?;
+        while let Some(key) = json.key()? {
+            match *key {
+                [axis @ b'x'..=b'z'] => self.number(json, first + usize::from(axis - b'x'))?,
+                _ => json.skip()?,
+            }
+        }
         Ok(())
     }
 

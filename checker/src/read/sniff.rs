@@ -11,8 +11,9 @@ use wildmatch::WildMatch;
 use tracewitness_ledger::text::decoder;
 use tracewitness_trace::{DamageKind, Format};
 
+use super::csv_tables::{self, Table};
 use super::input::{self, MAX_ITEM_BYTES, Window};
-use super::{agents, chrome, csv, perfetto, sqlite, unread};
+use super::{chrome, csv, perfetto, sqlite, unread};
 use crate::error::Error;
 
 const HEAD_BYTES: u64 = 16 << 10;
@@ -67,10 +68,7 @@ fn head(path: &Path) -> Result<Vec<u8>, Error> {
 
 /// The kind and name of each processor in a file that is [`Content::Agents`].
 pub(crate) fn agents(path: &Path) -> Result<Vec<(String, String)>, Error> {
-    let mut text = Vec::new();
-    let mut input = input::text(path, &ProgressBar::hidden())?.take(MAX_ITEM_BYTES as u64);
-    input.read_to_end(&mut text).map_err(Error::io(path))?;
-    Ok(agents::listed(text.trim_ascii_start()).unwrap_or_default())
+    Ok(csv_tables::agents(input::text(path, &ProgressBar::hidden())?))
 }
 
 pub(crate) fn content(path: &Path) -> Result<Content, Error> {
@@ -177,8 +175,12 @@ fn classify_text(text: &[u8]) -> Content {
         Format::TimemoryText
     } else if csv::has_header(text) {
         Format::Csv
-    } else if agents::listed(text).is_some() {
-        return Content::Agents;
+    } else if let Some(table) = Table::of(text) {
+        return if table == Table::Agents {
+            Content::Agents
+        } else {
+            Content::Unread(unread::STATISTICS)
+        };
     } else {
         return Content::Other;
     })

@@ -228,6 +228,10 @@ impl<'a> Cells<'a> {
         self.integer(column).map(|id| id as u64)
     }
 
+    pub(super) fn real(self, column: usize) -> Option<f64> {
+        self.0.get(column).ok()
+    }
+
     #[inline]
     pub(super) fn bytes(self, column: usize) -> Option<&'a [u8]> {
         match self.0.get_ref(column).ok()? {

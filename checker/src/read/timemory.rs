@@ -1,13 +1,19 @@
-//! timemory's profiles, as rocprof-sys writes them: calls by label, with no times.
+//! timemory's profiles, as rocprof-sys writes them: calls and their total time by label.
 
 use std::io::{BufRead, BufReader, Read};
 
 use super::input::{Input, MAX_ITEM_BYTES, read_failed, too_long};
 use super::json::{self, Json, Result};
-use tracewitness_trace::{Capabilities, DamageKind, LabelId, Position, Process, Trace};
+use tracewitness_trace::{
+    Capabilities, DamageKind, LabelId, Position, Process, Span, Time, Trace, time,
+};
 
 pub(super) const CAPABILITIES: Capabilities =
     Capabilities { many_ranks: true, ..Capabilities::NONE };
+
+/// The metric whose totals are lengths of time.
+const WALL_CLOCK: &str = "wall_clock";
+const UNITS: [(&str, f64); 4] = [("sec", 1e9), ("msec", 1e6), ("usec", 1e3), ("nsec", 1.0)];
 
 /// One line of a profile.
 #[derive(Default)]
@@ -16,6 +22,10 @@ pub(crate) struct Row {
     prefix: String,
     pub(crate) depth: Option<u64>,
     pub(crate) calls: Option<u64>,
+    /// In JSON, its total in nanoseconds and in the metric's unit.
+    totals: [Option<f64>; 2],
+    /// The least and the most time that it states, allowing for rounding.
+    time: Option<Span>,
 }
 
 impl Row {
@@ -46,6 +56,8 @@ pub(crate) struct Metric {
     /// The pids that the trees name.
     pids: Vec<u64>,
     mpi_size: u64,
+    /// The nanoseconds in its unit.
+    unit: Option<u64>,
 }
 
 /// Reads all metrics, and notes damage in `trace`.
@@ -74,6 +86,7 @@ impl Metric {
         while let Some(key) = json.key()? {
             match key {
                 b"mpi_size" => self.mpi_size = json.unsigned()?.unwrap_or(0),
+                b"unit_value" => self.unit = json.unsigned()?,
                 b"ranks" => json.each(|json| {
                     let mut rows = Vec::new();
                     let mut row =
@@ -119,7 +132,7 @@ fn read_row(json: &mut Json, pids: &mut Vec<u64>) -> Result<Row> {
         match key {
             b"prefix" => row.prefix = json.text()?,
             b"depth" => row.depth = json.unsigned()?,
-            b"entry" => row.calls = laps(json)?,
+            b"entry" => read_entry(json, &mut row)?,
             b"inclusive" => row.calls = json.member("entry", laps)?.flatten(),
             b"pid" => json.each(|json| json.unsigned().map(|pid| pids.extend(pid)))?,
             _ => json.skip()?,
@@ -128,8 +141,38 @@ fn read_row(json: &mut Json, pids: &mut Vec<u64>) -> Result<Row> {
     Ok(row)
 }
 
+fn read_entry(json: &mut Json, row: &mut Row) -> Result<()> {
+    // Other metrics have lists here.
+    let real = |json: &mut Json| match json.peek()? {
+        b'0'..=b'9' | b'-' => Ok(String::from_utf8_lossy(json.number()?).parse().ok()),
+        _ => json.skip().map(|()| None),
+    };
+    json.object()?;
+    while let Some(key) = json.key()? {
+        match key {
+            b"laps" => row.calls = json.unsigned()?,
+            b"accum" => row.totals[0] = real(json)?,
+            b"repr_data" => row.totals[1] = real(json)?,
+            _ => json.skip()?,
+        }
+    }
+    Ok(())
+}
+
+/// What a row states whose totals lie between two values, and are rounded to a step.
+fn stated(least: f64, most: f64, step: f64) -> Span {
+    let whole = |nanoseconds: f64| -> Time { time(nanoseconds as i128) };
+    (whole(least + step), whole(most - step))
+}
+
 pub(super) fn read_json(input: Input, trace: &mut Trace) {
-    for metric in metrics(input, trace) {
+    for mut metric in metrics(input, trace) {
+        for row in metric.lists.iter_mut().flatten() {
+            if let ([Some(exact), Some(shown)], Some(unit)) = (row.totals, metric.unit) {
+                let shown = shown * unit as f64;
+                row.time = Some(stated(exact.min(shown), exact.max(shown), 2.0));
+            }
+        }
         let ranks = if metric.lists.is_empty() { &metric.trees } else { &metric.lists };
         if ranks.len() == 1 && metric.mpi_size > 1 {
             trace.sums_ranks = true;
@@ -196,7 +239,16 @@ fn text_row(
     let prefix =
         cell("LABEL").filter(|label| label.contains(">>>") && cells.len() == titles.len())?;
     let depth = cell("DEPTH").and_then(|depth| depth.parse().ok());
-    let row = Row { prefix: prefix.to_owned(), depth, calls: cell("COUNT")?.parse().ok() };
+    let time = || {
+        let (sum, (_, unit)) = (cell("SUM")?, UNITS.iter().find(|u| Some(u.0) == cell("UNITS"))?);
+        let (digits, exponent) = sum.split_once(['e', 'E']).unwrap_or((sum, "0"));
+        let decimals = digits.split_once('.').map_or(0, |(_, decimals)| decimals.len());
+        let step = 10_f64.powf(exponent.parse::<f64>().ok()? - decimals as f64);
+        let total = sum.parse::<f64>().ok()? * unit;
+        Some(stated(total, total, step * unit + 1.0))
+    };
+    let calls = cell("COUNT")?.parse().ok();
+    let row = Row { prefix: prefix.to_owned(), depth, calls, time: time(), ..Row::default() };
     tree.add(&row, cell("METRIC").unwrap_or_default(), row.rank(), Position::Line(line), trace);
     Some(())
 }
@@ -230,6 +282,7 @@ impl Tree {
         let process = &mut trace.processes[index];
         process.rank = rank;
         process.counts.push((label, calls));
+        process.times.extend(row.time.filter(|_| metric == WALL_CLOCK).map(|time| (label, time)));
         process.edges.extend(caller.map(|caller| (caller, label, calls)));
     }
 }

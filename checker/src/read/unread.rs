@@ -16,13 +16,13 @@ const BEGINNINGS: [(&str, &str); 12] = [
     ("CrayPat/X:", "a report of CrayPat"),
 ];
 
+pub(crate) const STATISTICS: &str = "a table of statistics of rocprofv3 or rocprof";
 const NSYS_STATS: &str = "a table of `nsys stats`";
 
 /// By words that are all in one of their first lines, as a table's columns are.
-const HEADINGS: [(&[&str], &str); 13] = [
-    (&["Counter_Name", "Counter_Value"], "a table of rocprofv3's counters"),
+const HEADINGS: [(&[&str], &str); 12] = [
     (&["Sample_Timestamp", "Exec_Mask"], "a table of rocprofv3's samples"),
-    (&["Name", "Calls", "TotalDurationNs"], "a table of statistics of rocprofv3 or rocprof"),
+    (&["Name", "Calls", "TotalDurationNs"], STATISTICS),
     (&["Index", "KernelName", "gpu-id"], "a table of the old rocprof"),
     (&["Dispatch_ID", "Kernel_Name", "GPU_ID"], "a table of rocprofv2 or rocprof-compute"),
     (&["Start (ns)", "Duration (ns)"], NSYS_STATS),

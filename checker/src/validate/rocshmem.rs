@@ -84,6 +84,7 @@ impl Input {
             return Ok(vec![finding(Cause::FormatAbsent { format: self.format })]);
         }
         let source = Source {
+            companions: Vec::new(),
             format: self.format,
             files: vec![self.path.clone()],
             doubtful: vec![self.path.clone()],

@@ -9,7 +9,7 @@ mod streams;
 pub(super) use self::communicators::Numbering;
 pub(super) use self::losses::Losses;
 pub(super) use self::placement::{Placement, Placements};
-pub(super) use self::streams::StreamOrder;
+pub(super) use self::streams::Streams;
 
 /// So few faults may be chance, and show no pattern.
 pub(super) const FEW: u64 = 2;

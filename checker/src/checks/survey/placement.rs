@@ -126,6 +126,9 @@ fn is_collapsed(
     layer: Layer,
 ) -> bool {
     let truth = subject.truth;
+    if layer == Layer::Memory {
+        return false;
+    }
     let lanes =
         truth.lanes.iter().filter(|(_, lane)| !lane.instant && truth.layer(lane.name) == layer);
     let entries =

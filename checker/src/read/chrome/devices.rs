@@ -4,7 +4,9 @@
 use std::mem::take;
 
 use tracewitness_trace::collections::{IdVec, IndexSet, TextId};
-use tracewitness_trace::{Event, LabelId, Process, Trace, Track};
+use tracewitness_trace::{Event, Gpu, LabelId, Launch, Numbering, Process, Trace, Track, Work};
+
+use crate::read::json::{Json, Result};
 
 /// Kineto's categories of what happens on a device. Those with a capital are PyTorch 1's.
 const KINETO_DEVICE: [&str; 8] = [
@@ -17,6 +19,8 @@ const KINETO_DEVICE: [&str; 8] = [
     "Memcpy",
     "Memset",
 ];
+/// Its categories of calls of a device's runtime.
+const KINETO_CALLS: [&str; 3] = ["cuda_runtime", "cuda_driver", "Runtime"];
 /// Categories that no other writer has.
 const KINETO_SIGNS: [&str; 4] = ["cpu_op", "cuda_runtime", "gpu_memcpy", "user_annotation"];
 
@@ -63,6 +67,63 @@ pub(super) fn arrange_kineto(trace: &mut Trace) {
     let host = hosts.iter_mut().max_by_key(|host| host.events.len()).unwrap_or(&mut stand_alone);
     others.into_iter().for_each(|other| host.append(other, |label| label, |text| text));
     trace.processes = if hosts.is_empty() { vec![stand_alone] } else { hosts };
+    note_kinetos_work(trace);
+}
+
+/// Kineto's `deviceProperties`.
+pub(super) fn read_gpus(json: &mut Json, trace: &mut Trace) -> Result<()> {
+    if json.peek()? != b'[' {
+        return json.skip();
+    }
+    json.each(|json| {
+        if json.peek()? != b'{' {
+            return json.skip();
+        }
+        let id = json.member("id", Json::unsigned)?.flatten();
+        trace.devices.gpus.extend(id.map(|id| Gpu { ids: vec![id], wave_size: None }));
+        Ok(())
+    })
+}
+
+/// On ROCm, Kineto's devices are agents and its streams are queues, so only CUDA's are the program's.
+fn note_kinetos_work(trace: &mut Trace) {
+    let is_call: IdVec<LabelId, bool> =
+        trace.labels().map(|(category, _)| KINETO_CALLS.contains(&category)).collect();
+    let is_cuda =
+        trace.labels().zip(&is_call).any(|((_, name), &is_call)| is_call && name.starts_with("cu"));
+    if is_cuda {
+        trace.devices.numbering = Numbering::Program;
+    } else {
+        trace.devices.gpus.clear();
+    }
+    let [correlation, device, grid, block] =
+        ["correlation", "device", "grid", "block"].map(|name| trace.texts.find(name));
+    // Several programs in one file each have ids of their own.
+    let [process] = &mut trace.processes[..] else { return };
+    let (mut work, mut calls) = (Vec::new(), Vec::new());
+    for (id, event) in process.events.iter_enumerated() {
+        let correlation = argument(process, event, correlation);
+        let axes = |name: Option<TextId>| {
+            let named = process.arguments_of(event).iter().filter(|a| Some(a.name) == name);
+            let mut values = named.map(|argument| argument.value.map(|value| value as u64));
+            Some([values.next()??, values.next()??, values.next()??])
+        };
+        match process.tracks[event.track] {
+            Track::Stream { id: stream, .. } => {
+                let launch = axes(grid).zip(axes(block));
+                let known = Work {
+                    correlation,
+                    stream: is_cuda.then_some(stream),
+                    device: argument(process, event, device),
+                    launch: launch.map(|(grid, block)| Launch::of_groups(grid, block)),
+                    in_graph: false,
+                };
+                work.push((id, known));
+            }
+            _ => calls.extend(correlation.filter(|_| is_call[event.label]).map(|link| (id, link))),
+        }
+    }
+    (process.work, process.runtime_calls) = (work, calls);
 }
 
 /// Each event gets its section's name as its category. Later versions have the real pid and thread

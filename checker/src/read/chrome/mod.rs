@@ -29,7 +29,7 @@ pub(super) fn read(input: Input, trace: &mut Trace) {
                 b"traceEvents" => reader.events(json, trace, false)?,
                 b"deviceProperties" => {
                     reader.is_kineto = true;
-                    json.skip()?;
+                    devices::read_gpus(json, trace)?;
                 }
                 b"samples" => json.skip_unread(trace, "samples")?,
                 b"metadata" | b"otherData" => {
@@ -162,6 +162,15 @@ impl Reader {
         json.object()?;
         while let Some(key) = json.key()? {
             let name = texts.add(key);
+            if ["grid", "block"].contains(&&texts[name]) && json.peek()? == b'[' {
+                // One argument for each axis.
+                json.each(|json| {
+                    let value = argument_value(scalar(json)?);
+                    self.arguments.push(Argument { name, value });
+                    Ok(())
+                })?;
+                continue;
+            }
             let text = scalar(json)?;
             if &texts[name] == "name" {
                 record.given_name = Some(String::from_utf8_lossy(text).into_owned());

@@ -1,5 +1,6 @@
 //! The SQLite export of Nsight Systems. A table exists only if it has rows.
 
+mod device;
 mod messages;
 mod session;
 
@@ -17,6 +18,7 @@ const NVTX: &str = "NVTX_EVENTS";
 const P2P: &str = "MPI_P2P_EVENTS";
 const TASKS: &str = "OPENMP_EVENT_KIND_TASK";
 const EXPLICIT_TASK: i64 = 4;
+const CUPTI: &str = "CUPTI_ACTIVITY_KIND_";
 const COPIES: &str = "CUPTI_ACTIVITY_KIND_MEMCPY";
 
 // Values of `eventType`.
@@ -41,6 +43,9 @@ const COPY_KINDS: [&str; 14] = [
     "UVM_HTOD", "UVM_DTOH", "UVM_DTOD",
 ];
 
+/// From this kind on, a copy is a migration of managed memory, which no call launches.
+const FIRST_MIGRATION: u64 = 11;
+
 /// A global id packs the pid into bits 24 to 47 and the thread id below.
 fn split(global: u64) -> (u64, u64) {
     (global >> 24 & 0xff_ffff, global & 0xff_ffff)
@@ -50,14 +55,14 @@ fn holds_events(table: &str) -> bool {
     let cupti = ["KERNEL", "CONCURRENT_KERNEL", "MEMCPY", "RUNTIME", "DRIVER"];
     table.starts_with("MPI_") && table.ends_with("_EVENTS")
         || table.starts_with("OPENMP_EVENT_KIND_")
-        || table.strip_prefix("CUPTI_ACTIVITY_KIND_").is_some_and(|kind| cupti.contains(&kind))
+        || table.strip_prefix(CUPTI).is_some_and(|kind| cupti.contains(&kind))
 }
 
 /// Whether a table has rows with times, and is neither read nor the profiler's account of itself.
 fn holds_other_records(database: &Database, table: &str) -> bool {
     let is_timed = |columns: Vec<String>| columns.iter().any(|c| c == "start" || c == "timestamp");
     !holds_events(table)
-        && ![NVTX, "MPI_COMMUNICATORS", "DIAGNOSTIC_EVENT"].contains(&table)
+        && ![NVTX, "MPI_COMMUNICATORS", "DIAGNOSTIC_EVENT", device::MEMORY].contains(&table)
         && !table.ends_with("_OVERHEAD")
         && !table.starts_with("TARGET_INFO")
         && database.columns(table).is_ok_and(is_timed)
@@ -88,6 +93,8 @@ pub(super) fn read(database: &Database, trace: &mut Trace) {
         });
     }
     attempt(trace, "the table NVTX_EVENTS", |trace| reader.nvtx(database, trace));
+    attempt(trace, "its GPUs", |trace| device::gpus(database, trace));
+    attempt(trace, "its allocations", |trace| device::allocations(database, trace));
     for table in tables.iter().filter(|table| holds_other_records(database, table)) {
         trace.not_read(&format!("table {table}"));
     }
@@ -149,6 +156,9 @@ impl Reader {
         let mut columns = vec!["start", "end", "globalTid|globalPid", name, "streamId"];
         columns.extend(ARGUMENTS.map(|argument| argument.0));
         columns.extend(["taskId", "deviceId"]);
+        if table.starts_with(CUPTI) {
+            columns.extend(device::COLUMNS);
+        }
         let in_pieces = table.starts_with("OPENMP") && !self.interruptions.is_empty();
         let order = if in_pieces { " ORDER BY start" } else { "" };
         let names = ARGUMENTS.map(|argument| trace.texts.add(argument.1));
@@ -208,6 +218,10 @@ impl Reader {
             }
             process.events[event].open = row.integer(1).is_none();
             process.attach(event, if both_ways { &[] } else { arguments });
+            if table.starts_with(CUPTI) {
+                let is_migration = table == COPIES && row.id(3) >= Some(FIRST_MIGRATION);
+                device::note(row, 13, event, is_migration, process);
+            }
         }
         Some(())
     }

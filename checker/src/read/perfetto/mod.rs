@@ -9,8 +9,10 @@ use self::fields::packet;
 use self::packets::Decoder;
 use self::tracks::Slice;
 pub(crate) use self::tracks::{Track, Tracks};
+use super::device::{is_of_runtime_calls, launch_of_totals};
 use super::input::{Input, MAX_ITEM_BYTES, Window, too_long};
-use tracewitness_trace::{self as model, Capabilities, DamageKind, Position, Trace};
+use tracewitness_trace::collections::IdVec;
+use tracewitness_trace::{self as model, Capabilities, DamageKind, LabelId, Position, Trace, Work};
 
 pub(super) const CAPABILITIES: Capabilities =
     Capabilities { events: true, arguments: true, many_ranks: true, ..Capabilities::NONE };
@@ -20,6 +22,9 @@ const PACKET_KEY: u8 = 0x0a;
 /// How ROCm's tools begin the names of the tracks of a device's queues and streams.
 const DEVICE_TRACKS: [&str; 7] =
     ["COMPUTE ", "COPY to ", "STREAM ", "GPU ", "HIP Activity", "HIP Stream", "HSA Activity"];
+
+/// Those of them that stand for the program's streams.
+const STREAM_TRACKS: [&str; 3] = ["STREAM ", "HIP Activity Stream", "HIP Stream"];
 
 /// Whether a file starts with a packet that has a field which only Perfetto's have.
 pub(super) fn starts(head: &[u8]) -> bool {
@@ -103,6 +108,14 @@ fn packets(window: &mut Window, decoder: &mut Decoder<'_>) -> Result<(), DamageK
 /// closes it. Annotations serve only to tell overlapping slices from wrong ones.
 pub(super) fn read(input: Input, trace: &mut Trace) {
     let mut tracks = tracks(input, trace);
+    let [correlation, stream, other_stream, agent, grid, group] =
+        ["corr_id", "stream_id", "stream_ID", "agent", "grid_size", "workgroup_size"]
+            .map(|name| trace.texts.find(name));
+    // The ids of ROCTracer, which came before the categories that end in `api`, are not read.
+    let is_call: IdVec<LabelId, bool> = trace
+        .labels()
+        .map(|(category, _)| category.ends_with("api") && is_of_runtime_calls(category.as_bytes()))
+        .collect();
     for index in 0..tracks.by_uuid.len() {
         let Some((&uuid, track)) = tracks.by_uuid.get_index_mut(index) else { continue };
         let (own, crossed) = (identity(uuid, track, trace), track.uncross());
@@ -112,6 +125,8 @@ pub(super) fn read(input: Input, trace: &mut Trace) {
             trace.crossed.get_or_insert((label, 0)).1 += count;
         }
         let slices = std::mem::take(&mut track.slices);
+        let name = track.name.as_deref().unwrap_or_default();
+        let is_stream = STREAM_TRACKS.iter().any(|start| name.starts_with(start));
         if track.is_counter && !track.values.is_empty() {
             trace.not_read("counter tracks");
         }
@@ -125,7 +140,25 @@ pub(super) fn read(input: Input, trace: &mut Trace) {
                 process.push(slice.label, own, slice.start, slice.end.unwrap_or(slice.start));
             process.events[event].open = slice.end.is_none();
             let arguments = slice.arguments.start as usize..slice.arguments.end as usize;
-            process.attach(event, &tracks.arguments[arguments]);
+            let arguments = &tracks.arguments[arguments];
+            process.attach(event, arguments);
+            let value = |name: Option<_>| {
+                let argument = arguments.iter().find(|argument| Some(argument.name) == name)?;
+                argument.value.map(|value| value as u64)
+            };
+            if let model::Track::Stream { .. } = own {
+                let stated = value(stream).or(value(other_stream));
+                let work = Work {
+                    correlation: value(correlation),
+                    stream: if is_stream && stated != Some(0) { Some(uuid) } else { stated },
+                    device: value(agent),
+                    launch: launch_of_totals(value(grid), value(group)),
+                    in_graph: false,
+                };
+                process.work.push((event, work));
+            } else if is_call[slice.label] {
+                process.runtime_calls.extend(value(correlation).map(|id| (event, id)));
+            }
         }
     }
 }

@@ -11,6 +11,7 @@ use super::fields::{
 };
 use super::tracks::{Slice, Tracks};
 use super::wire::{self, Fields, Invalid, Value};
+use crate::read::device::agent;
 use crate::read::input::{MAX_ITEM_BYTES, inflation_limit, too_long};
 use crate::read::number::argument_value;
 use tracewitness_trace::collections::{HashMap, TextId, Texts};
@@ -342,14 +343,27 @@ impl Sequence {
                     annotation::BOOL | annotation::UINT | annotation::INT | annotation::POINTER,
                     Value::Number(number),
                 ) => value = Some(number as i64),
-                (annotation::STRING, Value::Bytes(text)) => value = argument_value(text),
+                (annotation::STRING, Value::Bytes(text)) => value = annotation_value(text),
                 (annotation::STRING_IID, Value::Number(id)) => {
                     let text = self.text(ANNOTATION_STRINGS, id);
-                    value = text.and_then(|text| argument_value(texts[text].as_bytes()));
+                    value = text.and_then(|text| annotation_value(texts[text].as_bytes()));
                 }
                 _ => {}
             }
         }
         Ok(name.map(|name| Argument { name, value }))
+    }
+}
+
+/// Besides numbers, ROCm's tools write agents as `Agent-2` and sizes as `(64,4,1)`.
+fn annotation_value(text: &[u8]) -> Option<i64> {
+    if text.starts_with(b"Agent-") || text.starts_with(b"GPU-") {
+        return agent(text).map(|agent| agent as i64);
+    }
+    match text.strip_prefix(b"(").and_then(|rest| rest.strip_suffix(b")")) {
+        Some(axes) => axes
+            .split(|&byte| byte == b',')
+            .try_fold(1, |product: i64, axis| product.checked_mul(argument_value(axis)?)),
+        None => argument_value(text),
     }
 }
