@@ -124,6 +124,8 @@ pub(crate) struct LabelContents {
     pub(crate) name: String,
     pub(crate) ranges: Sum,
     pub(crate) instants: Sum,
+    /// The sum of their lengths; in a profile, the least and the most that it states for that.
+    pub(crate) time: Option<Span>,
     /// The names of the arguments that any of them has.
     pub(crate) arguments: BTreeSet<String>,
 }

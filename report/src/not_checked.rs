@@ -148,7 +148,7 @@ pub enum Reason {
     #[assoc(text = "the profile cuts long or deeply nested labels, and the absent calls may be under those".into())]
     LabelsCut,
 
-    #[assoc(text = "the ledger has no lower bound".into())]
+    #[assoc(text = "the ledger has no lower bound on its length".into())]
     NoLowerBound,
 
     #[assoc(text = "the trace has only a mark for it".into())]
@@ -196,7 +196,7 @@ pub enum Reason {
     #[assoc(text = format!("the values of {_counter}, which do not follow from a kernel's launch"))]
     CounterValue { counter: String },
 
-    #[assoc(text = "the size of a wave: the file does not list its GPUs, so counts for both 32 and 64 pass".into())]
+    #[assoc(text = "the size of a wave: the file does not list its GPUs, so each kernel may have 32 or 64".into())]
     WaveSizeUnknown,
 
     /// A stored entry whose cause this release does not know.

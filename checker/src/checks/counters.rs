@@ -1,7 +1,7 @@
 //! Hardware counters whose values follow from a kernel's launch.
 
 use tracewitness_report::{Cause, CounterValue, Finding, Reason};
-use tracewitness_trace::collections::{IndexMap, IndexSet};
+use tracewitness_trace::collections::{HashMap, IndexMap, IndexSet, TextId};
 use tracewitness_trace::{Counter, Trace};
 
 use super::faults::EXAMPLES;
@@ -14,17 +14,23 @@ const CYCLES: [&str; 2] = ["GRBM_COUNT", "GRBM_GUI_ACTIVE"];
 const WIDE_WAVE: u64 = 64;
 const NARROW_WAVE: u64 = 32;
 
-/// The values that a count of waves can have, the likeliest first. `None` if some group is not full.
-fn waves(trace: &Trace, counter: &Counter) -> Option<Vec<u64>> {
+/// The waves of a launch; `None` if some group is not full.
+fn waves(counter: &Counter, wave_size: u64) -> Option<u64> {
     let (items, group) =
         counter.launch.map(|launch| (launch.items.total(), launch.group.total()))?;
     let groups = items.checked_div(group).filter(|_| items % group == 0)?;
-    let sizes = match wave_size(trace, counter) {
-        Some(WIDE_WAVE) => &[WIDE_WAVE][..],
-        Some(_) => &[NARROW_WAVE, WIDE_WAVE],
-        None => &[WIDE_WAVE, NARROW_WAVE],
-    };
-    Some(sizes.iter().map(|&size| groups.saturating_mul(group.div_ceil(size))).collect())
+    Some(groups.saturating_mul(group.div_ceil(wave_size)))
+}
+
+/// For each kernel, how many more of its counts of waves fit wide waves than narrow ones.
+fn votes(trace: &Trace) -> HashMap<(TextId, Option<u64>), i64> {
+    let mut votes = HashMap::default();
+    for counter in trace.counters.iter().filter(|c| WAVES.contains(&&trace.texts[c.name])) {
+        let fits = |size| waves(counter, size).is_some_and(|waves| waves as f64 == counter.value);
+        *votes.entry((counter.kernel, counter.device)).or_default() +=
+            i64::from(fits(WIDE_WAVE)) - i64::from(fits(NARROW_WAVE));
+    }
+    votes
 }
 
 fn wave_size(trace: &Trace, counter: &Counter) -> Option<u64> {
@@ -34,24 +40,26 @@ fn wave_size(trace: &Trace, counter: &Counter) -> Option<u64> {
 /// One finding for each counter that has wrong values, and what was not checked.
 pub(crate) fn check(trace: &Trace) -> (Vec<Finding>, Vec<Reason>) {
     let (mut wrong, mut unchecked) = (IndexMap::<&str, Vec<_>>::default(), IndexSet::default());
-    let mut lacks_wave_size = false;
+    let (votes, mut lacks_wave_size) = (votes(trace), false);
     for counter in &trace.counters {
-        let name = &trace.texts[counter.name];
+        let (name, stated) = (&trace.texts[counter.name], wave_size(trace, counter));
         let is_of_waves = WAVES.contains(&name);
-        let possible = is_of_waves.then(|| waves(trace, counter)).flatten();
-        let is_right = match &possible {
-            Some(possible) => possible.iter().any(|&value| value as f64 == counter.value),
-            None if is_of_waves || CYCLES.contains(&name) => counter.value > 0.0,
-            None => true,
+        let is_wide = match (stated, votes.get(&(counter.kernel, counter.device)).unwrap_or(&0)) {
+            (Some(NARROW_WAVE), votes) => *votes > 0,
+            (Some(_), _) => true,
+            (None, votes) => *votes >= 0,
         };
-        lacks_wave_size |= possible.is_some() && wave_size(trace, counter).is_none();
-        unchecked.extend(possible.is_none().then_some(name));
+        let size = if is_wide { WIDE_WAVE } else { NARROW_WAVE };
+        let expected = waves(counter, size).filter(|_| is_of_waves);
+        let is_right = match expected {
+            Some(expected) => expected as f64 == counter.value,
+            None => counter.value > 0.0 || !is_of_waves && !CYCLES.contains(&name),
+        };
+        lacks_wave_size |= expected.is_some() && stated.is_none();
+        unchecked.extend(expected.is_none().then_some(name));
         if !is_right {
-            wrong.entry(name).or_default().push(CounterValue {
-                kernel: trace.texts[counter.kernel].to_owned(),
-                actual: counter.value as u64,
-                expected: possible.map(|possible| possible[0]),
-            });
+            let (kernel, actual) = (trace.texts[counter.kernel].to_owned(), counter.value as u64);
+            wrong.entry(name).or_default().push(CounterValue { kernel, actual, expected });
         }
     }
     let finding = |(name, mut first): (&str, Vec<CounterValue>)| {

@@ -165,9 +165,11 @@ fn was_asked(
     let by_trace =
         || account.outputs.iter().find_map(|output| run.sources[output.source].asked.as_ref());
     let is_usual = || account.outputs.iter().any(|output| output.profiler.always.contains(&layer));
-    let stated = run.inventory.request.expect.as_ref().or_else(by_header).or_else(by_trace);
-    stated
-        .map(|layers| layers.contains(&layer))
+    let has = |layers: &Vec<Layer>| layers.contains(&layer);
+    // A process cannot see all of its profiler's options, so the trace may know of more.
+    let recorded = || by_header().map(has).max(by_trace().map(has));
+    (run.inventory.request.expect.as_ref().map(has))
+        .or_else(recorded)
         .or_else(|| (is_usual() || others.layers.contains(&(ledger.run, layer))).then_some(true))
 }
 

@@ -5,15 +5,17 @@ use std::sync::Arc;
 use tracewitness_ledger::Layer;
 use tracewitness_profile::{Profiler, Rules};
 use tracewitness_report::{Cause, CountPair, Finding};
-use tracewitness_trace::Trace;
 use tracewitness_trace::collections::{IndexMap, IndexSet};
+use tracewitness_trace::{Time, Trace};
 
 use super::run::Run;
-use crate::digest::{Contents, Examined, Sum};
+use crate::digest::{Contents, Examined, LabelContents, Sum};
 use crate::discover::{Located, SourceId};
-use crate::names::may_be_cut_from;
+use crate::names::{has_standard_names, may_be_cut_from};
 
 const EXAMPLES: usize = 3;
+/// A profile and a trace read the clock apart, and a thread may lose its core between the readings.
+const DESCHEDULED: Time = 100_000_000;
 
 type Name<'a> = (Option<Layer>, &'a str);
 
@@ -54,6 +56,7 @@ pub(super) fn check(run: &Run<'_>, comparable: &[SourceId]) -> Vec<Finding> {
     let findings = processes.values().flat_map(|outputs| {
         outputs.iter().flat_map(move |own| {
             let findings = own.disagreement(outputs).into_iter().chain(own.isolation(outputs));
+            let findings = findings.chain(own.wrong_total(outputs));
             findings.map(move |finding| run.place(finding, own.contents.rank, own.id))
         })
     });
@@ -77,6 +80,29 @@ impl<'a> Output<'a> {
                 support.is_lt() || support.is_eq() && (here < there || here == there && is_later)
             });
             (!differences.is_empty()).then(|| finding(other, &differences))
+        })
+    }
+
+    /// The first call whose total time in this profile is less than half of what the events of a
+    /// trace add up to, or more than twice.
+    fn wrong_total(&self, outputs: &[Self]) -> Option<Finding> {
+        let is_trace = |other: &&Self| other.source.capabilities.events && self.is_beside(other);
+        let trace = outputs.iter().find(is_trace).filter(|_| !self.source.capabilities.events)?;
+        let mut calls =
+            trace.contents.labels.iter().filter(|l| l.layer.is_some_and(has_standard_names));
+        calls.find_map(|events| {
+            let count = (events.ranges + events.instants).count;
+            let is_its_row = |row: &&LabelContents| row.name == events.name && row.time.is_some();
+            let row = self.contents.labels.iter().find(is_its_row)?;
+            let ((least, most), (sum, _)) =
+                row.time.zip(events.time).filter(|_| row.ranges.count == count)?;
+            let slack = DESCHEDULED.saturating_mul(count as Time);
+            let (low, high) = (sum.saturating_sub(slack), sum.saturating_add(slack));
+            let (low, high) = (low.min(sum / 2), high.max(sum.saturating_mul(2)));
+            let (actual_ns, bound_ns) =
+                if most > high { (most, high) } else { (least < low).then_some((least, low))? };
+            let cause = Cause::WrongTotal { call: row.name.clone(), actual_ns, bound_ns };
+            Some(Finding::new(cause, count).about(events.layer, Some(&row.name)))
         })
     }
 

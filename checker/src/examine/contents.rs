@@ -6,7 +6,7 @@ use std::hash::BuildHasher;
 use tracewitness_ledger::Layer;
 use tracewitness_report::{Cause, Finding};
 use tracewitness_trace::collections::{HashSet, IdVec, id_vec};
-use tracewitness_trace::{LabelId, Process};
+use tracewitness_trace::{LabelId, Process, Span};
 
 use crate::checks::device::{Flaws, Links, Standing};
 use crate::checks::{damage, unwitnessed};
@@ -48,6 +48,12 @@ pub(super) fn of(reading: &Reading<'_>, process: &Process) -> Contents {
         sums[label][usize::from(is_instant)] = sums[label][usize::from(is_instant)] + sum;
         used[label] = true;
     }
+    let lengths = process.events.iter().map(|e| (e.label, (e.end - e.start, e.end - e.start)));
+    let mut times: IdVec<LabelId, Option<Span>> = id_vec![None; sums.len()];
+    for (label, (least, most)) in lengths.chain(process.times.iter().copied()) {
+        let sum = times[label].get_or_insert_default();
+        *sum = (sum.0.saturating_add(least), sum.1.saturating_add(most));
+    }
     let arguments = process
         .events
         .iter()
@@ -61,7 +67,7 @@ pub(super) fn of(reading: &Reading<'_>, process: &Process) -> Contents {
             let (layer, [ranges, instants]) = (reading.layers[label], sums[label]);
             let (category, name) =
                 (trace.category(label).to_owned(), plain_name(layer, trace.name(label)).to_owned());
-            LabelContents { layer, category, name, ranges, instants, arguments }
+            LabelContents { layer, category, name, ranges, instants, time: times[label], arguments }
         });
     Contents {
         pid: process.pid.or(process.tracks.values().filter_map(|track| track.tid()).min()),

@@ -150,6 +150,10 @@ impl Survey<'_> {
                 return Err(Reason::StreamsDiffer);
             }
         }
+        // Work that has strayed into a stream also upsets the order there.
+        if streams.faults.values().any(|(cause, _)| *cause == Cause::OtherStream) {
+            streams.faults.retain(|_, (cause, _)| *cause == Cause::OtherStream);
+        }
         if !streams.faults.is_empty() {
             (streams.placed, streams.unplaced) = Default::default();
         }

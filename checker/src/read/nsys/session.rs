@@ -44,6 +44,7 @@ fn asked(options: &[(String, String)]) -> Option<Vec<Layer>> {
         (Layer::Openmp, is("CAPTURE_EVENT_TYPE", "OpenMP")),
         (Layer::Kernel, is("COLLECT_CUDA_TRACE", "true")),
         (Layer::Copy, is("COLLECT_CUDA_TRACE", "true")),
+        (Layer::Memory, is("COLLECT_GPU_MEMORY_USAGE", "true")),
         (Layer::Marker, is("COLLECT_NVTX_TRACE", "true") && has_default_domain),
     ];
     Some(layers.into_iter().filter_map(|(layer, is_on)| is_on.then_some(layer)).collect())

@@ -3,15 +3,20 @@
 //! Records name their kind, operation, message and kernel by number. The tables for those may come
 //! before or after them, so events get their labels only when a process has been read.
 
-use super::device::{is_of_runtime_calls, launch};
+mod devices;
+mod record;
+
+use self::devices::Counters;
+use self::record::{
+    AGENT, BYTES, CORRELATION, END, KERNEL, KIND, OPERATION, QUEUE, Record, START, STREAM, THREAD,
+};
+use super::device::is_of_runtime_calls;
 use super::input::Input;
 use super::json::{self, Json, Result};
-use super::number::argument_value;
 use super::shape::Shape;
-use tracewitness_trace::collections::{HashMap, IdMap, IdVec, IndexMap, Interner, TextId};
+use tracewitness_trace::collections::{HashMap, IdMap, IdVec, Interner, TextId};
 use tracewitness_trace::{
-    Argument, Capabilities, Counter, DamageKind, Gpu, LabelId, Position, Process, Trace, Track,
-    Work, time,
+    Argument, Capabilities, DamageKind, LabelId, Position, Process, Trace, Track, Work, time,
 };
 
 pub(super) const CAPABILITIES: Capabilities =
@@ -19,25 +24,6 @@ pub(super) const CAPABILITIES: Capabilities =
 
 /// A record that fits a [`Shape`] is shorter than this, even when it is pretty-printed.
 const SHAPE_BYTES: usize = 4096;
-
-// The numbers of a record that matter.
-const KIND: usize = 0;
-const OPERATION: usize = 1;
-const START: usize = 2;
-const END: usize = 3;
-const THREAD: usize = 4;
-const CORRELATION: usize = 5;
-const KERNEL: usize = 6;
-const QUEUE: usize = 7;
-const STREAM: usize = 8;
-const BYTES: usize = 9;
-const AGENT: usize = 10;
-/// The grid in x, y and z, and then the group.
-const SIZES: usize = 11;
-const SLOTS: usize = 17;
-
-/// The `type` of an agent that is a GPU.
-const GPU: u64 = 2;
 
 pub(super) fn read(input: Input, trace: &mut Trace) {
     json::document(input, trace, |json, trace| {
@@ -81,17 +67,7 @@ struct Reader {
     kernels: HashMap<u64, TextId>,
     /// The section that is being read.
     domain: Domain,
-    counter_names: HashMap<u64, TextId>,
-    /// For each dispatch with counters: its numbers, and each counter's sum.
-    counted: Vec<([Option<i128>; SLOTS], IndexMap<u64, f64>)>,
-}
-
-#[derive(Default)]
-struct Record {
-    slots: [Option<i128>; SLOTS],
-    /// Where in the file each slot's number was.
-    offsets: [Option<u64>; SLOTS],
-    arguments: Vec<Argument>,
+    counters: Counters,
 }
 
 impl Reader {
@@ -103,8 +79,8 @@ impl Reader {
                 b"strings" => self.strings(json, trace)?,
                 b"kernel_symbols" => json.each(|json| self.kernel_symbol(json, trace))?,
                 b"buffer_records" => self.domains(json, trace)?,
-                b"agents" => json.each(|json| agent(json, trace))?,
-                b"counters" => json.each(|json| self.counter_name(json, trace))?,
+                b"agents" => json.each(|json| devices::agent(json, trace))?,
+                b"counters" => json.each(|json| self.counters.name(json, trace))?,
                 b"callback_records" => self.callback_records(json, trace)?,
                 _ => json.skip()?,
             }
@@ -271,7 +247,7 @@ impl Reader {
 
     #[inline]
     fn add(&mut self, record: &Record, naming: Naming) -> Option<()> {
-        let number = |slot: usize| record.slots[slot].map(|value| value as u64);
+        let number = |slot: usize| record.id(slot);
         let (start, end) = (time(record.slots[START]?), time(record.slots[END]?));
         let name_id = match naming {
             Naming::Operation => 0,
@@ -291,7 +267,7 @@ impl Reader {
         match self.domain {
             Domain::KernelsOrCopies => {
                 let (stream, device) = (number(STREAM), number(AGENT));
-                let launch = launch(std::array::from_fn(|axis| number(SIZES + axis)));
+                let launch = record.launch();
                 let work = Work { correlation, stream, device, launch, in_graph: false };
                 self.process.work.push((event, work));
             }
@@ -303,20 +279,6 @@ impl Reader {
         Some(())
     }
 
-    fn counter_name(&mut self, json: &mut Json, trace: &mut Trace) -> Result<()> {
-        let (mut id, mut name) = (None, None);
-        json.object()?;
-        while let Some(key) = json.key()? {
-            match key {
-                b"id" => id = handle(json)?,
-                b"name" => name = Some(trace.texts.add(json.string()?)),
-                _ => json.skip()?,
-            }
-        }
-        self.counter_names.extend(id.zip(name));
-        Ok(())
-    }
-
     fn callback_records(&mut self, json: &mut Json, trace: &mut Trace) -> Result<()> {
         if json.peek()? != b'{' {
             return json.skip();
@@ -324,28 +286,11 @@ impl Reader {
         json.object()?;
         while let Some(section) = json.key()?.map(section) {
             if section == "section counter_collection" && json.peek()? == b'[' {
-                json.each(|json| self.counted_dispatch(json, trace))?;
+                json.each(|json| self.counters.dispatch(json, trace))?;
             } else {
                 json.skip_unread(trace, &section)?;
             }
         }
-        Ok(())
-    }
-
-    fn counted_dispatch(&mut self, json: &mut Json, trace: &mut Trace) -> Result<()> {
-        let (mut dispatch, mut sums) = (Record::default(), IndexMap::default());
-        json.object()?;
-        while let Some(key) = json.key()? {
-            match key {
-                b"dispatch_data" => dispatch.read(json, trace)?,
-                b"records" => json.each(|json| add_counter(json, &mut sums))?,
-                _ => json.skip()?,
-            }
-        }
-        if sums.is_empty() {
-            trace.not_read("section counter_collection");
-        }
-        self.counted.push((dispatch.slots, sums));
         Ok(())
     }
 
@@ -373,16 +318,7 @@ impl Reader {
             }
             category.is_some() && name.is_some()
         });
-        for (slots, sums) in &self.counted {
-            let number = |slot: usize| slots[slot].map(|value| value as u64);
-            let kernel = number(KERNEL).and_then(|id| self.kernels.get(&id).copied());
-            let kernel = kernel.unwrap_or_else(|| trace.texts.add(""));
-            let launch = launch(std::array::from_fn(|axis| number(SIZES + axis)));
-            trace.counters.extend(sums.iter().filter_map(|(id, &value)| {
-                let name = *self.counter_names.get(id)?;
-                Some(Counter { name, value, kernel, device: number(AGENT), launch })
-            }));
-        }
+        self.counters.finish(&self.kernels, trace);
         trace.processes.push(self.process);
     }
 
@@ -407,124 +343,8 @@ fn section(key: &[u8]) -> String {
     format!("section {}", String::from_utf8_lossy(key))
 }
 
-/// An id, which some versions wrap in an object.
-fn handle(json: &mut Json) -> Result<Option<u64>> {
-    if json.peek()? != b'{' {
-        return json.unsigned();
-    }
-    Ok(json.member("handle", Json::unsigned)?.flatten())
-}
-
-fn agent(json: &mut Json, trace: &mut Trace) -> Result<()> {
-    let (mut id, mut kind, mut wave_size) = (None, None, None);
-    json.object()?;
-    while let Some(key) = json.key()? {
-        match key {
-            b"id" => id = handle(json)?,
-            b"type" => kind = json.unsigned()?,
-            b"wave_front_size" => wave_size = json.unsigned()?,
-            _ => json.skip()?,
-        }
-    }
-    let gpu = id.filter(|_| kind == Some(GPU)).map(|id| Gpu { ids: vec![id], wave_size });
-    trace.devices.gpus.extend(gpu);
-    Ok(())
-}
-
-/// A counter has a record for each of the device's units.
-fn add_counter(json: &mut Json, sums: &mut IndexMap<u64, f64>) -> Result<()> {
-    let (mut id, mut value) = (None, None::<f64>);
-    json.object()?;
-    while let Some(key) = json.key()? {
-        match key {
-            b"counter_id" => id = handle(json)?,
-            b"value" => value = String::from_utf8_lossy(json.number()?).parse().ok(),
-            _ => json.skip()?,
-        }
-    }
-    if let Some((id, value)) = id.zip(value) {
-        *sums.entry(id).or_default() += value;
-    }
-    Ok(())
-}
-
 /// Whether a ROCTx operation is a mark or a range, which goes by its message.
 pub(super) fn takes_message(operation: &str) -> bool {
     ["roctxMarkA", "roctxThreadRangeA", "roctxProcessRangeA", "roctxRangePushA", "roctxRangeStartA"]
         .contains(&operation)
-}
-
-impl Record {
-    fn read(&mut self, json: &mut Json, trace: &mut Trace) -> Result<()> {
-        json.object()?;
-        while let Some(key) = json.key()? {
-            match key {
-                b"kind" => self.number(json, KIND)?,
-                b"operation" => self.number(json, OPERATION)?,
-                b"start_timestamp" => self.number(json, START)?,
-                b"end_timestamp" => self.number(json, END)?,
-                b"thread_id" => self.number(json, THREAD)?,
-                b"kernel_id" => self.number(json, KERNEL)?,
-                b"bytes" | b"allocation_size" => self.number(json, BYTES)?,
-                b"agent_id" => self.nested(json, "handle", AGENT)?,
-                b"grid_size" => self.axes(json, SIZES)?,
-                b"workgroup_size" => self.axes(json, SIZES + 3)?,
-                b"correlation_id" => self.nested(json, "internal", CORRELATION)?,
-                b"queue_id" => self.nested(json, "handle", QUEUE)?,
-                b"stream_id" => self.nested(json, "handle", STREAM)?,
-                b"dispatch_info" => self.read(json, trace)?,
-                b"args" => json.each(|json| self.argument(json, trace))?,
-                _ => json.skip()?,
-            }
-        }
-        Ok(())
-    }
-
-    fn number(&mut self, json: &mut Json, slot: usize) -> Result<()> {
-        json.peek()?;
-        self.offsets[slot] = Some(json.window.offset());
-        self.slots[slot] = json.integer()?;
-        Ok(())
-    }
-
-    fn axes(&mut self, json: &mut Json, first: usize) -> Result<()> {
-        if json.peek()? != b'{' {
-            return json.skip();
-        }
-        json.object()?;
-        while let Some(key) = json.key()? {
-            match *key {
-                [axis @ b'x'..=b'z'] => self.number(json, first + usize::from(axis - b'x'))?,
-                _ => json.skip()?,
-            }
-        }
-        Ok(())
-    }
-
-    /// An id that some versions wrap in an object.
-    fn nested(&mut self, json: &mut Json, key: &str, slot: usize) -> Result<()> {
-        if json.peek()? != b'{' {
-            return self.number(json, slot);
-        }
-        json.member(key, |json| self.number(json, slot)).map(drop)
-    }
-
-    fn argument(&mut self, json: &mut Json, trace: &mut Trace) -> Result<()> {
-        let (mut name, mut value) = (None, None);
-        json.object()?;
-        while let Some(key) = json.key()? {
-            match key {
-                b"name" => name = Some(trace.texts.add(json.string()?)),
-                b"value" => {
-                    value = match json.peek()? {
-                        b'"' => argument_value(json.string()?),
-                        _ => json.integer()?.map(|value| value as i64),
-                    };
-                }
-                _ => json.skip()?,
-            }
-        }
-        self.arguments.extend(name.map(|name| Argument { name, value }));
-        Ok(())
-    }
 }
