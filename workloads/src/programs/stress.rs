@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::session::{self, Session};
-use crate::stress::{children, instrumented, kernels, messages, names, planted, ranges, volume};
+use crate::stress::{children, instrumented, messages, names, on_gpu, planted, ranges, volume};
 
 /// `launch` asks for this, to skip the profilers that would see nothing through no fault of theirs.
 const VERSION: &str = if cfg!(no_plt) {
@@ -47,8 +47,8 @@ enum Scenario {
     Mpi(messages::Options),
     /// MPI through its Fortran bindings
     FortranMpi(messages::Options),
-    /// Tiny kernels, and then exit
-    Kernels(kernels::Options),
+    #[command(flatten)]
+    OnGpu(on_gpu::Command),
     /// Functions that burn 50%, 30% and 20% of the processor time, for samplers
     Planted(planted::Options),
     /// A loop in AVX registers, for instrumenters: the function `avx_loop`
@@ -72,8 +72,6 @@ pub fn main() -> ExitCode {
         Scenario::Planted(options) => run(&|session| options.run(session)),
         Scenario::AvxLoop(options) => run(&|session| options.run(session)),
         Scenario::KeyDestructor(options) => run(&|session| options.run(session)),
-        Scenario::Kernels(options) => {
-            session::run_on("stress", &session, || options.choose(), |s, gpu| options.run(s, &gpu))
-        }
+        Scenario::OnGpu(command) => command.main(session),
     }
 }

@@ -43,6 +43,9 @@ pub(crate) struct Options {
     /// Leaves standard output to the workload, which names its back end itself.
     #[arg(skip)]
     pub(crate) no_banner: bool,
+    /// The rank started this process, whose ledger lies beside the rank's.
+    #[arg(skip)]
+    pub(crate) is_child: bool,
 }
 
 pub(crate) struct Session {
@@ -149,7 +152,8 @@ impl Session {
         header.no_plt = cfg!(no_plt);
         let prepared = prepare(&mut header);
         let destination = Destination::new(&env, header, options.out.as_deref());
-        let ledger = (!options.no_ledger).then(|| destination.open());
+        let open = if options.is_child { Destination::open_in_child } else { Destination::open };
+        let ledger = (!options.no_ledger).then(|| open(&destination));
         let ledger = ledger.transpose().map_err(|error| match error {
             WriteError::Io { .. } => {
                 (FAILED, format!("{error}; choose another directory with --out"))

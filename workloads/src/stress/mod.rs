@@ -1,14 +1,20 @@
 //! The scenarios of the `stress` program.
 
+mod allocations;
 pub(crate) mod children;
+mod collective;
 pub(crate) mod instrumented;
-pub(crate) mod kernels;
+mod kernels;
 pub(crate) mod messages;
 pub(crate) mod names;
+pub(crate) mod on_gpu;
 pub(crate) mod planted;
 pub(crate) mod ranges;
 pub(crate) mod regions;
+mod shapes;
+mod spins;
 pub(crate) mod volume;
+mod workers;
 
 use clap::builder::RangedU64ValueParser;
 use tracewitness_ledger::now;
