@@ -55,6 +55,17 @@ struct Totals {
     total_delta: f64,
     total_absolute_delta: f64,
     incorrect_predictions: usize,
+    verdict: Verdict,
+}
+
+/// What a run says about the model.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Verdict {
+    Verified,
+    Wrong,
+    /// No measurement could have failed it.
+    NotVerified,
 }
 
 /// The clock resolves less, and the report reads better.
@@ -97,6 +108,11 @@ impl Report {
             total_delta: hundredths(all.iter().map(|(_, m)| m.delta).sum()),
             total_absolute_delta: hundredths(all.iter().map(|(_, m)| m.delta.abs()).sum()),
             incorrect_predictions: wrong().count(),
+            verdict: match (tolerance, wrong().next()) {
+                (None, _) => Verdict::NotVerified,
+                (Some(_), None) => Verdict::Verified,
+                (Some(_), Some(_)) => Verdict::Wrong,
+            },
         });
         match wrong().max_by(|a, b| a.1.delta.abs().total_cmp(&b.1.delta.abs())) {
             Some((case, worst)) if tolerance.is_some() => Err(format!(
@@ -130,7 +146,16 @@ impl fmt::Display for Report {
             totals.total_absolute_delta,
             totals.incorrect_predictions,
             self.cases.len()
-        )
+        )?;
+        let limit = totals.tolerance.unwrap_or(TOLERANCE);
+        match totals.verdict {
+            Verdict::Verified => writeln!(f, "The model is verified to within {limit} cycles."),
+            Verdict::Wrong => writeln!(f, "The model is wrong by more than {limit} cycles."),
+            Verdict::NotVerified => writeln!(
+                f,
+                "The model is not verified: it is uncalibrated, and cannot fail without --tolerance."
+            ),
+        }
     }
 }
 
@@ -173,7 +198,7 @@ mod tests {
     fn hoppers_model_fits_hopper() {
         let (text, verdict) = judge(Arch::Sm90, None, 0.0);
         assert_eq!(verdict, Ok(()));
-        assert!(text.ends_with("Incorrect predictions: 0/16\n"), "{text}");
+        assert!(text.ends_with(" 0/16\nThe model is verified to within 1 cycles.\n"), "{text}");
     }
 
     #[test]
@@ -181,12 +206,25 @@ mod tests {
         let (text, verdict) = judge(Arch::Sm90, None, 1.5);
         assert!(verdict.unwrap_err().starts_with("2 of 16 predictions are off by more than 1 "));
         assert_eq!(text.lines().filter(|line| line.starts_with('*')).count(), 2);
+        assert!(text.contains("\nThe model is wrong "), "{text}");
     }
 
     #[test]
     fn an_uncalibrated_model_fails_only_with_a_tolerance() {
         let (text, verdict) = judge(Arch::Gfx942, None, 0.0);
-        assert!(verdict.is_ok() && text.ends_with("/16 (uncalibrated)\n"), "{text}");
+        assert!(verdict.is_ok() && text.contains("/16 (uncalibrated)\n"), "{text}");
         assert!(judge(Arch::Gfx942, Some(1.0), 0.0).1.is_err());
+    }
+
+    #[test]
+    fn a_model_that_cannot_fail_is_not_verified_even_if_it_fits() {
+        let case = Case { direction: Read, bits: 32, stride: 1, workgroup: 64 };
+        for (tolerance, word) in [(None, "not-verified"), (Some(1.0), "verified")] {
+            let mut report = Report::predict(Arch::Sm90, false, &[case]);
+            assert_eq!(report.compare(tolerance, |_| 23.0), Ok(()));
+            assert_eq!(serde_json::to_value(&report).unwrap()["verdict"], word);
+            let sentence = format!("The model is {}", word.replace('-', " "));
+            assert!(report.to_string().contains(&sentence), "{report}");
+        }
     }
 }

@@ -35,6 +35,9 @@ struct Args {
     /// Fail if a prediction is off by more [default: 1 where the model is calibrated, else never]
     #[arg(long, value_name = "CYCLES", value_parser = cycles)]
     tolerance: Option<f64>,
+    /// Exit with 77 if the model is uncalibrated for this GPU, and so could not be verified
+    #[arg(long, conflicts_with_all = ["model_only", "tolerance"])]
+    require_calibrated: bool,
     /// Runs of each case, of which the median counts
     #[arg(long, value_name = "ODD", default_value_t = 5, value_parser = odd)]
     runs: u16,
@@ -135,6 +138,10 @@ fn sweep(session: &Session, args: &Args, gpu: &Gpu) {
     });
     let model = args.arch.unwrap_or(own);
     let calibrated = model.is_calibrated() && model.to_string() == gpu.device.arch();
+    if args.require_calibrated && !calibrated {
+        session
+            .fail(ABSENT, format_args!("the model is not verified: it is uncalibrated for {gpu}"));
+    }
     let stream = Stream::new(session, &gpu.device);
     let (module, runs) = (gpu.load(&stream, measure::SOURCE), args.runs.into());
     session.phase("run");
