@@ -6,9 +6,19 @@
 #define DEVICE static inline __attribute__((device, always_inline))
 #define SHARED __attribute__((shared))
 
-DEVICE unsigned item() { return __builtin_amdgcn_workitem_id_x(); }
-DEVICE unsigned group() { return __builtin_amdgcn_workgroup_id_x(); }
+#define ALONG(AXIS, ID) (AXIS == 0 ? ID##x() : AXIS == 1 ? ID##y() : ID##z())
+DEVICE unsigned item(unsigned axis = 0) { return ALONG(axis, __builtin_amdgcn_workitem_id_); }
+DEVICE unsigned group(unsigned axis = 0) { return ALONG(axis, __builtin_amdgcn_workgroup_id_); }
 DEVICE unsigned long long cycles() { return __builtin_readcyclecounter(); }
+
+// The clock of HIP's wall_clock64(), whose rate is constant. From RDNA 3 a message asks for it.
+DEVICE unsigned long long ticks() {
+#if defined(__GFX9__) || defined(__GFX10__)
+    return __builtin_amdgcn_s_memrealtime();
+#else
+    return __builtin_amdgcn_s_sendmsg_rtnl(0x83);
+#endif
+}
 
 // The compiler does not know of the accesses below, so the wait for them is spelled out.
 DEVICE void barrier() { asm volatile("s_waitcnt lgkmcnt(0)\n\ts_barrier" ::: "memory"); }
@@ -52,9 +62,18 @@ template <int WORDS> DEVICE void lds_store(unsigned address, unsigned value) {
 #define DEVICE static __device__ __forceinline__
 #define SHARED __shared__
 
-DEVICE unsigned item() { return threadIdx.x; }
-DEVICE unsigned group() { return blockIdx.x; }
+#define ALONG(AXIS, ID) (AXIS == 0 ? ID.x : AXIS == 1 ? ID.y : ID.z)
+DEVICE unsigned item(unsigned axis = 0) { return ALONG(axis, threadIdx); }
+DEVICE unsigned group(unsigned axis = 0) { return ALONG(axis, blockIdx); }
 DEVICE unsigned long long cycles() { return clock64(); }
+
+// Nanoseconds.
+DEVICE unsigned long long ticks() {
+    unsigned long long now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now) :: "memory");
+    return now;
+}
+
 DEVICE void barrier() { __syncthreads(); }
 DEVICE unsigned lds_address(unsigned* place) { return __cvta_generic_to_shared(place); }
 

@@ -14,7 +14,7 @@ use super::Vendor;
 use super::twin_functions;
 use crate::dynamic;
 
-/// A stream, module, function, context or program. Device addresses have this size too.
+/// A stream, module, function, graph, context or program. Device addresses have this size too.
 pub(super) type Handle = *mut c_void;
 /// Zero is success.
 pub(super) type Status = c_int;
@@ -25,8 +25,10 @@ twin_functions! {
         device_count: c"cuDeviceGetCount", c"hipGetDeviceCount", fn(*mut c_int) -> Status;
         device: c"cuDeviceGet", c"hipDeviceGet", fn(*mut c_int, c_int) -> Status;
         device_name: c"cuDeviceGetName", c"hipDeviceGetName", fn(*mut c_char, c_int, c_int) -> Status;
+        attribute: c"cuDeviceGetAttribute", c"hipDeviceGetAttribute", fn(*mut c_int, c_int, c_int) -> Status;
         allocate: c"cuMemAlloc_v2", c"hipMalloc", fn(*mut Handle, usize) -> Status;
         free: c"cuMemFree_v2", c"hipFree", fn(Handle) -> Status;
+        extent: c"cuMemGetAddressRange_v2", c"hipMemGetAddressRange", fn(*mut Handle, *mut usize, Handle) -> Status;
         allocate_pinned: c"cuMemHostAlloc", c"hipHostMalloc", fn(*mut Handle, usize, c_uint) -> Status;
         free_pinned: c"cuMemFreeHost", c"hipHostFree", fn(Handle) -> Status;
         upload: c"cuMemcpyHtoDAsync_v2", c"hipMemcpyHtoDAsync", fn(Handle, Handle, usize, Handle) -> Status;
@@ -39,6 +41,12 @@ twin_functions! {
         find_kernel: c"cuModuleGetFunction", c"hipModuleGetFunction", fn(*mut Handle, Handle, *const c_char) -> Status;
         launch: c"cuLaunchKernel", c"hipModuleLaunchKernel",
             fn(Handle, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Handle, *mut Handle, *mut Handle) -> Status;
+        begin_capture: c"cuStreamBeginCapture_v2", c"hipStreamBeginCapture", fn(Handle, c_int) -> Status;
+        end_capture: c"cuStreamEndCapture", c"hipStreamEndCapture", fn(Handle, *mut Handle) -> Status;
+        instantiate: c"cuGraphInstantiateWithFlags", c"hipGraphInstantiateWithFlags", fn(*mut Handle, Handle, u64) -> Status;
+        launch_graph: c"cuGraphLaunch", c"hipGraphLaunch", fn(Handle, Handle) -> Status;
+        destroy_instance: c"cuGraphExecDestroy", c"hipGraphExecDestroy", fn(Handle) -> Status;
+        destroy_graph: c"cuGraphDestroy", c"hipGraphDestroy", fn(Handle) -> Status;
     }
 }
 
@@ -95,7 +103,8 @@ impl Rtc {
     }
 }
 
-fn open(vendor: Vendor, names: &[&str]) -> Result<(), String> {
+/// Opens the first of these libraries that the loader or the vendor's toolkit has.
+pub(super) fn open(vendor: Vendor, names: &[&str]) -> Result<(), String> {
     let env = Environment::current();
     let root: PathBuf = match vendor {
         Vendor::Nvidia => {

@@ -73,6 +73,10 @@ mod tests {
         for (source, kernel) in [
             (include_str!("../../kernels/vmul.cu"), "__Z4vmulIdEvPT_S1_S1_i_l51"),
             (include_str!("../../kernels/lds.cu"), "lds_write_b128"),
+            (include_str!("../../kernels/tiny.cu"), "tiny_odd"),
+            (include_str!("../../kernels/spin.cu"), "spin_odd"),
+            (include_str!("../../kernels/shape.cu"), "shape"),
+            (include_str!("../../kernels/relay.cu"), "relay_out"),
         ] {
             let code = compiler.compile(source, target).unwrap_or_else(|error| panic!("{error}"));
             assert!(code.starts_with(b"\x7fELF"));

@@ -11,6 +11,8 @@ use crate::dynamic::function;
 
 const CUDA_CAPABILITY_MAJOR: c_int = 75;
 const CUDA_CAPABILITY_MINOR: c_int = 76;
+/// `hipDeviceAttributeWallClockRate`, in kHz.
+const HIP_WALL_CLOCK_RATE: c_int = 10017;
 
 /// `hipDeviceProp_tR0600`, whose layout its name fixes.
 #[repr(C, align(8))]
@@ -26,13 +28,21 @@ pub(crate) struct Device {
     /// How many the process can see.
     pub(crate) count: c_int,
     pub(super) driver: Driver,
-    ordinal: c_int,
+    pub(crate) ordinal: c_int,
     handle: c_int,
 }
 
 impl Device {
     /// The ranks of a host take its GPUs in turn. The error says why there is none.
     pub(crate) fn open(vendor: Vendor) -> Result<Self, String> {
+        Self::open_one(vendor, |count| super::own_device(&Environment::current(), count))
+    }
+
+    /// `choose` gets the number of devices, and gives an index.
+    pub(super) fn open_one(
+        vendor: Vendor,
+        choose: impl FnOnce(c_int) -> c_int,
+    ) -> Result<Self, String> {
         let driver = Driver::open(vendor)?;
         let (mut count, mut handle, mut name) = (0, 0, [0u8; 256]);
         // HIP initialises itself.
@@ -46,7 +56,7 @@ impl Device {
         if count <= 0 {
             return Err("its runtime sees no GPU".into());
         }
-        let ordinal = super::own_device(&Environment::current(), count);
+        let ordinal = choose(count);
         // SAFETY: the places are valid, and the name's last byte stays zero.
         unsafe {
             driver.check(status!(driver.device, &mut handle, ordinal))?;
@@ -62,6 +72,16 @@ impl Device {
     /// Such as `sm_90` or `gfx942`.
     pub(crate) fn arch(&self) -> &str {
         self.target.split(':').next().unwrap_or_default()
+    }
+
+    /// The rate of the kernels' `ticks()`.
+    pub(super) fn ticks_per_millisecond(&self) -> Result<u64, String> {
+        if self.vendor == Vendor::Nvidia {
+            return Ok(1_000_000);
+        }
+        let rate = attribute(&self.driver, self.handle, HIP_WALL_CLOCK_RATE)?;
+        let known = u64::try_from(rate).ok().filter(|&rate| rate > 0);
+        known.ok_or("the runtime does not know the rate of the device's clock".into())
     }
 
     /// Makes it the calling thread's device. CUDA's context is the one that other libraries use
@@ -92,14 +112,14 @@ impl std::fmt::Display for Device {
     }
 }
 
+fn attribute(driver: &Driver, device: c_int, which: c_int) -> Result<c_int, String> {
+    let mut value = 0;
+    // SAFETY: `value` is a valid place.
+    driver.check(unsafe { status!(driver.attribute, &mut value, which, device) }).map(|()| value)
+}
+
 fn cuda_target(driver: &Driver, device: c_int) -> Result<String, String> {
-    type Attribute = unsafe extern "C" fn(*mut c_int, c_int, c_int) -> Status;
-    let attribute = |which| {
-        let (name, mut value) = (c"cuDeviceGetAttribute", 0);
-        // SAFETY: this is the function's signature, and `value` is a valid place.
-        let status = unsafe { function::<Attribute>(name)?(&mut value, which, device) };
-        driver.check((name, status)).map(|()| value)
-    };
+    let attribute = |which| attribute(driver, device, which);
     Ok(format!("sm_{}{}", attribute(CUDA_CAPABILITY_MAJOR)?, attribute(CUDA_CAPABILITY_MINOR)?))
 }
 

@@ -1,8 +1,10 @@
 //! Arrays on the device, and arrays on the host that the device can reach.
 
 use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
 use std::ptr::null_mut;
+
+use tracewitness_ledger::{Event, Layer, now};
 
 use super::Stream;
 use super::api::{Handle, status};
@@ -35,6 +37,49 @@ impl<T> Drop for Buffer<'_, T> {
     fn drop(&mut self) {
         // SAFETY: no queue uses it, because a queue borrows its arrays until it is done.
         self.stream.check(unsafe { status!(self.stream.driver().free, self.address) });
+    }
+}
+
+/// Device memory whose allocation and release are in the ledger. A ledger is complete for the names
+/// that it uses, so a program that has one of these has no other array at the same time.
+pub(crate) struct Allocation<'s> {
+    stream: &'s Stream<'s>,
+    address: Handle,
+    bytes: usize,
+}
+
+impl<'s> Allocation<'s> {
+    pub(crate) fn new(stream: &'s Stream<'s>, bytes: usize) -> Self {
+        let (mut address, t0) = (null_mut(), now());
+        // SAFETY: `address` is a valid place.
+        stream.check(unsafe { status!(stream.driver().allocate, &mut address, bytes) });
+        let allocation = Self { stream, address, bytes };
+        allocation.record("allocate", t0);
+        allocation
+    }
+
+    /// The addresses that the runtime says it has.
+    pub(crate) fn extent(&self) -> Range<usize> {
+        let (extent, mut start, mut bytes) = (self.stream.driver().extent, null_mut(), 0);
+        // SAFETY: both places are valid.
+        self.stream.check(unsafe { status!(extent, &mut start, &mut bytes, self.address) });
+        start.addr()..start.addr() + bytes
+    }
+
+    fn record(&self, name: &str, t0: u64) {
+        let mut event = Event::new(Layer::Memory, name, t0, now());
+        event.bytes = Some(self.bytes as u64);
+        event.device = Some(self.stream.device.ordinal.unsigned_abs());
+        self.stream.session.record(&event);
+    }
+}
+
+impl Drop for Allocation<'_> {
+    fn drop(&mut self) {
+        let t0 = now();
+        // SAFETY: nothing else has the address.
+        self.stream.check(unsafe { status!(self.stream.driver().free, self.address) });
+        self.record("free", t0);
     }
 }
 

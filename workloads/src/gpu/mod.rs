@@ -1,10 +1,13 @@
 //! GPUs, witnessed: one interface for CUDA and HIP, and OpenMP's target regions beside it.
 
 mod api;
+pub(crate) mod collective;
 mod compiler;
 mod device;
+mod graph;
 mod memory;
 pub(crate) mod offload;
+pub(crate) mod spin;
 mod stream;
 mod vendor;
 pub(crate) mod vmul;
@@ -15,7 +18,7 @@ use tracewitness_session::{Environment, local_rank};
 
 use self::compiler::Compiler;
 pub(crate) use self::device::Device;
-pub(crate) use self::memory::{Buffer, Pinned, Plain};
+pub(crate) use self::memory::{Allocation, Buffer, Pinned, Plain};
 pub(crate) use self::stream::{Kernel, Launch, Module, Stream};
 pub(crate) use self::vendor::{Vendor, twin_functions};
 
@@ -34,6 +37,16 @@ impl Gpu {
     /// The error says what is absent.
     pub(crate) fn open(vendor: Vendor) -> Result<Self, String> {
         Ok(Self { device: Device::open(vendor)?, compiler: Compiler::open(vendor)? })
+    }
+
+    /// Every GPU that the process can see, in the runtime's order.
+    pub(crate) fn all(&self) -> Result<Vec<Self>, String> {
+        let vendor = self.device.vendor;
+        let open = |ordinal| {
+            let device = Device::open_one(vendor, |_| ordinal)?;
+            Ok(Self { device, compiler: Compiler::open(vendor)? })
+        };
+        (0..self.device.count).map(open).collect()
     }
 
     /// Compiles one of the files in `kernels/`, and loads it.

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use tracewitness_ledger::{Event, Layer, now};
+use tracewitness_ledger::{Event, Layer, Shape, now};
 
 use super::api::{Driver, Handle, Status, status};
 use super::{Buffer, DEVICE_COPY, DOWNLOAD, Device, Pinned, UPLOAD};
@@ -19,7 +19,7 @@ static STREAMS: AtomicU64 = AtomicU64::new(0);
 
 pub(crate) struct Stream<'s> {
     pub(crate) session: &'s Session,
-    device: &'s Device,
+    pub(super) device: &'s Device,
     pub(crate) handle: Handle,
     number: u64,
 }
@@ -35,11 +35,17 @@ pub(crate) struct Kernel {
     handle: Handle,
 }
 
-/// How many workgroups run a kernel, and how many work-items each has.
+/// A shape of one dimension: how many workgroups run a kernel, and how many work-items each has.
 #[derive(Clone, Copy)]
 pub(crate) struct Launch {
     pub(crate) groups: u32,
     pub(crate) items: u32,
+}
+
+impl From<Launch> for Shape {
+    fn from(Launch { groups, items }: Launch) -> Self {
+        Self { grid: [groups, 1, 1], group: [items, 1, 1] }
+    }
 }
 
 impl<'s> Stream<'s> {
@@ -52,6 +58,11 @@ impl<'s> Stream<'s> {
         });
         created.unwrap_or_else(|error| session.fail(FAILED, error));
         Self { session, device, handle, number: STREAMS.fetch_add(1, Relaxed) }
+    }
+
+    /// Makes its device the calling thread's again.
+    pub(crate) fn bind(&self) {
+        self.or_fail(self.device.bind());
     }
 
     pub(super) fn driver(&self) -> &Driver {
@@ -85,14 +96,27 @@ impl<'s> Stream<'s> {
 
     /// Lets `enqueue` fill the stream, waits until all is done, and records it.
     pub(crate) fn run<'q>(&'q self, enqueue: impl FnOnce(&mut Queue<'q>)) {
-        let mut queue = Queue { stream: self, events: Vec::new(), borrows: PhantomData };
-        enqueue(&mut queue);
+        self.complete(enqueue).iter().for_each(|event| self.session.record(event));
+    }
+
+    /// Like [`run`](Self::run), for a caller that adds to the events before it records them.
+    #[must_use]
+    pub(super) fn complete<'q>(
+        &'q self,
+        enqueue: impl FnOnce(&mut Queue<'q>),
+    ) -> Vec<Event<'static>> {
+        let mut events = self.fill(enqueue);
         self.wait();
         let done = now();
-        for mut event in queue.events {
-            event.t1 = done;
-            self.session.record(&event);
-        }
+        events.iter_mut().for_each(|event| event.t1 = done);
+        events
+    }
+
+    /// The caller must keep `'q` alive until the device is done with the work.
+    pub(super) fn fill<'q>(&'q self, enqueue: impl FnOnce(&mut Queue<'q>)) -> Vec<Event<'static>> {
+        let mut queue = Queue { stream: self, events: Vec::new(), borrows: PhantomData };
+        enqueue(&mut queue);
+        queue.events
     }
 
     pub(crate) fn wait(&self) {
@@ -135,8 +159,8 @@ impl Drop for Stream<'_> {
 
 /// Work in flight. It borrows its arrays for `'q`, which lasts until the stream has waited.
 pub(crate) struct Queue<'q> {
-    stream: &'q Stream<'q>,
-    events: Vec<Event<'q>>,
+    pub(super) stream: &'q Stream<'q>,
+    pub(super) events: Vec<Event<'static>>,
     borrows: PhantomData<&'q mut &'q ()>,
 }
 
@@ -159,13 +183,7 @@ impl<'q> Queue<'q> {
         self.transfer(DEVICE_COPY, self.stream.driver().copy, to, from);
     }
 
-    fn transfer(
-        &mut self,
-        name: &'q str,
-        copy: Copier,
-        to: (Handle, usize),
-        from: (Handle, usize),
-    ) {
+    fn transfer(&mut self, name: &str, copy: Copier, to: (Handle, usize), from: (Handle, usize)) {
         assert_eq!(to.1, from.1, "a copy's arrays differ in size");
         self.note(Layer::Copy, name).bytes = Some(to.1 as u64);
         // SAFETY: both arrays have this size, and are borrowed until the wait.
@@ -179,7 +197,7 @@ impl<'q> Queue<'q> {
     pub(crate) unsafe fn launch(
         &mut self,
         kernel: &'q Kernel,
-        Launch { groups, items }: Launch,
+        shape: impl Into<Shape>,
         arrays: &[Array<'q>],
         number: u32,
     ) {
@@ -188,16 +206,19 @@ impl<'q> Queue<'q> {
             arrays.chain([(&raw const number).cast_mut().cast()]).collect();
         let (launch, stream) = (self.stream.driver().launch, self.stream.handle);
         let (function, arguments, none) = (kernel.handle, arguments.as_mut_ptr(), null_mut());
-        self.note(Layer::Kernel, &kernel.name);
+        let shape @ Shape { grid: [gx, gy, gz], group: [x, y, z] } = shape.into();
+        self.note(Layer::Kernel, &kernel.name).shape = Some(shape);
         // SAFETY: the caller vouches for the arguments, which the runtime copies at once.
         self.stream.check(unsafe {
-            status!(launch, function, groups, 1, 1, items, 1, 1, 0, stream, arguments, none)
+            status!(launch, function, gx, gy, gz, x, y, z, 0, stream, arguments, none)
         });
     }
 
-    fn note(&mut self, layer: Layer, name: &'q str) -> &mut Event<'q> {
-        let mut event = Event::new(layer, name, now(), 0);
+    /// Opens the bracket of what is enqueued next.
+    pub(super) fn note(&mut self, layer: Layer, name: &str) -> &mut Event<'static> {
+        let mut event = Event::new(layer, name.to_owned(), now(), 0);
         event.stream = Some(self.stream.number);
+        event.device = Some(self.stream.device.ordinal.unsigned_abs());
         self.events.push(event);
         self.events.last_mut().expect("it was just pushed")
     }

@@ -1,17 +1,14 @@
 //! Tiny kernels and then exit, which leaves a profiler no time to empty its buffers.
 
+use super::on_gpu::Scenario;
 use super::{count, on_threads};
-use crate::backend::{self, Backend};
-use crate::gpu::{Gpu, Launch, Module, Pinned, Stream, Vendor};
+use crate::gpu::{Gpu, Launch, Module, Pinned, Stream};
 use crate::session::Session;
 
-const SOURCE: &str = include_str!("../../kernels/tiny.cu");
+pub(super) const SOURCE: &str = include_str!("../../kernels/tiny.cu");
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// What runs the kernels [default: the first of these that reaches a GPU]
-    #[arg(long, value_enum)]
-    backend: Option<Vendor>,
     /// How many kernels, on all streams together
     #[arg(long, value_name = "N", default_value_t = 400, value_parser = count(1 << 24))]
     kernels: usize,
@@ -20,12 +17,8 @@ pub(crate) struct Options {
     streams: usize,
 }
 
-impl Options {
-    pub(crate) fn choose(&self) -> Result<Backend<Gpu>, String> {
-        backend::choose(self.backend, &[Vendor::Amd, Vendor::Nvidia], |&vendor| Gpu::open(vendor))
-    }
-
-    pub(crate) fn run(&self, session: &Session, gpu: &Gpu) {
+impl Scenario for Options {
+    fn run(&self, session: &Session, gpu: &Gpu) {
         let module = gpu.load(&Stream::new(session, &gpu.device), SOURCE);
         session.phase("run");
         on_threads(session, self.streams, |index| {
@@ -36,7 +29,7 @@ impl Options {
 }
 
 /// Each kernel folds its number into one word, so the result shows that all ran, and in order.
-fn chain(stream: &Stream<'_>, module: &Module, length: usize) {
+pub(super) fn chain(stream: &Stream<'_>, module: &Module, length: usize) {
     let kernels = ["tiny_even", "tiny_odd"].map(|name| stream.kernel(module, name.into()));
     let mut word = Pinned::new(stream, [0_i32].into_iter());
     let arrays = [(&mut word).into()];
