@@ -3,8 +3,8 @@
 # builds nothing: the tools and the workloads must lie beside it, as `make gpu-bundle` and
 # `make install` leave them.
 #
-# Needs ROCm, an MPI launcher, and rocprofv3 and rocprof-sys on the PATH. MARKS narrows the cases,
-# as in MARKS='not slow'. The results go into a new directory below DIR.
+# Needs ROCm with RCCL, an MPI launcher, and rocprofv3 and rocprof-sys on the PATH. MARKS narrows the
+# cases, as in MARKS='not slow'. The results go into a new directory below DIR.
 #
 # Usage: amd.sh [DIR]
 # Exit codes: 0 every check passed, 1 one failed, 2 wrong usage, 77 one was skipped, or there is no
@@ -88,7 +88,7 @@ cases rocshmem rocshmem run
 
 # A case that lacks its GPU or its back end must not go by as a skip.
 needs=amd,gpu,mpi,workloads,runtime
-cases baseline 'gpu and not rocshmem' run --profiler baseline --require $needs
+cases baseline 'gpu and not rocshmem and not calibrated' run --profiler baseline --require $needs
 for profiler in rocprofv3 rocprof-sys; do
     cases "$profiler" 'gpu and not rocshmem and not qualify' run --profiler "$profiler" --require $needs
     cases "qualify-$profiler" qualify qualify --profiler "$profiler" --require $needs

@@ -3,15 +3,15 @@
 # Compute's counters. It builds nothing: `make gpu-bundle` collects what BIN_DIR must hold, and
 # the workloads must have been built with libomp.
 #
-# Needs nsys, ncu and Open MPI's mpirun on the PATH, and NVSHMEM (in NVSHMEM_HOME, if the loader
-# does not find it). Each check leaves its files in a directory of its name.
+# Needs nsys, ncu and Open MPI's mpirun on the PATH, NCCL where the loader finds it, and NVSHMEM
+# (in NVSHMEM_HOME, if the loader does not find it). Each check leaves its files in a directory of its name.
 #
 # Usage: ci/nvidia.sh BIN_DIR WORK_DIR
 set -eu
 
 [ $# = 2 ] || { echo "Usage: $0 BIN_DIR WORK_DIR" >&2; exit 2; }
 PATH=$(cd "$1" && pwd):$PATH
-for tool in checker openmp-target nsys ncu mpirun; do
+for tool in checker openmp-target stress nsys ncu mpirun; do
     command -v "$tool" > /dev/null || { echo "$0: $tool is not on the PATH" >&2; exit 2; }
 done
 mkdir -p "$2"
@@ -39,7 +39,8 @@ check() {
     fi
 }
 
-# traced RANKS TRACE LAYERS WORKLOAD...: the trace must hold those layers, without a warning.
+# traced RANKS TRACE LAYERS [NSYS_OPTION...] WORKLOAD...: the trace must hold those layers, without a
+# warning.
 traced() {
     ranks=$1 trace=$2 layers=$3
     shift 3
@@ -50,22 +51,28 @@ traced() {
     timeout 300 "$@" && checker verify . --strict --expect "$layers"
 }
 
+# can_run NAME WORKLOAD...: a workload that exits with 77 is listed as skipped.
+can_run() {
+    name=$1 code=0
+    shift
+    "$@" --no-ledger > "$work/$name.log" 2>&1 || code=$?
+    [ "$code" = 77 ] || return 0
+    echo "SKIPPED $name: $(tail -n 1 "$work/$name.log")"
+    return 1
+}
+
 # The OpenMP compilers may have been unable to build for this GPU.
 traced_if_built() {
     name=$1 layers=$2
     shift 2
-    code=0
-    "$@" --no-ledger > "$work/$name.log" 2>&1 || code=$?
-    if [ "$code" = 77 ]; then
-        echo "SKIPPED $name: $(tail -n 1 "$work/$name.log")"
-    else
+    if can_run "$name" "$@"; then
         check "$name" traced 1 cuda,nvtx,openmp "$layers" "$@"
     fi
 }
 
 latencies() {
     lds-latency --no-ledger --strides $strides --json > report.json &&
-        grep -o '"total_delta.*[0-9]' report.json
+        grep -o '"total_delta.*"verdict":"verified"' report.json
 }
 
 # The banks of another GPU must not pass for this one's.
@@ -111,6 +118,14 @@ check openmp-target-cuda traced 1 cuda,nvtx,openmp kernel,copy,marker,openmp ope
 traced_if_built openmp-target-omp kernel,copy,marker,openmp openmp-target --backend omp --require-gpu
 traced_if_built openmp-fortran-offload kernel,marker openmp-fortran-offload --require-gpu
 check lds-latency traced 1 cuda,nvtx kernel,marker lds-latency
+check kernels traced 1 cuda kernel stress kernels --streams 4
+check timed traced 1 cuda kernel,copy stress timed
+check shapes traced 1 cuda kernel stress shapes
+check graph traced 1 cuda kernel,copy --cuda-graph-trace=node stress graph
+check workers traced 1 cuda kernel stress workers
+check devices traced 1 cuda kernel,copy stress devices
+check collective traced 1 cuda kernel stress collective
+check allocations traced 1 cuda memory --cuda-memory-usage=true stress allocations
 check rocshmem-demo-nvshmem traced 1 cuda,nvtx shmem,marker rocshmem-demo --backend nvshmem
 check rocshmem-demo-openshmem traced 2 oshmem,nvtx shmem,marker rocshmem-demo --backend openshmem
 check shmem-hello traced 2 oshmem shmem shmem_hello
@@ -118,7 +133,9 @@ check shmem-pingpong traced 2 oshmem shmem shmem_pingpong --shmem-init -n 100 -w
 check allreduce traced 2 mpi,nvtx mpi,marker allreduce
 check vmul-odd-size openmp-target --no-ledger --backend cuda --elements 1027 --threads 5
 check vmul-bandwidth bandwidth
-check lds-latencies latencies
+if can_run lds-latencies lds-latency --require-calibrated --strides 1; then
+    check lds-latencies latencies
+fi
 check lds-wrong-model wrong_model
 check lds-wavefronts wavefronts
 

@@ -1,5 +1,5 @@
 case: 1
-about: Shared-memory latency for each direction, width, stride and workgroup size, against a model.
+about: The 450 kernels of the LDS sweep. Their latencies are verified by gpu/lds-model.
 workload: lds-latency
 # Another case on the machine would disturb the times.
 marks: serialize

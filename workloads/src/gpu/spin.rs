@@ -16,6 +16,8 @@ pub(crate) const SOURCE: &str = include_str!("../../kernels/spin.cu");
 const NANOSECONDS_PER_MILLISECOND: u64 = 1_000_000;
 /// The log is pairs of words: its count and its room, then each kernel's ticks as asked and as run.
 const PAIR: usize = 2;
+/// Words after the log. HIP runs a small copy as a kernel, which would leave its copies untested.
+const PADDING: usize = 16 << 10;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Spin {
@@ -54,7 +56,7 @@ impl<'s> Timer<'s> {
             spins,
             rounds,
             ticks_per_millisecond: stream.or_fail(stream.device.ticks_per_millisecond()),
-            log: Buffer::new(stream, PAIR * (1 + spins.len() * rounds)),
+            log: Buffer::new(stream, PAIR * (1 + spins.len() * rounds) + PADDING),
         }
     }
 
@@ -73,7 +75,7 @@ impl<'s> Timer<'s> {
     fn run(&self, graph: Option<&Graph<'_>>) {
         let (stream, count) = (self.stream, self.spins.len() * self.rounds);
         let [mut empty, mut log] =
-            [(); 2].map(|()| Pinned::new(stream, repeat_n(0, PAIR * (1 + count))));
+            [(); 2].map(|()| Pinned::new(stream, repeat_n(0, self.log.bytes / size_of::<u32>())));
         empty[1] = count as u32;
         let mut events = stream.complete(|queue| {
             queue.upload(&self.log, &empty);
@@ -86,7 +88,7 @@ impl<'s> Timer<'s> {
             queue.download(&mut log, &self.log);
         });
         let (asked, ran): (Vec<u32>, Vec<u32>) =
-            log[PAIR..].chunks(PAIR).map(|entry| (entry[0], entry[1])).unzip();
+            log[PAIR..].chunks(PAIR).take(count).map(|entry| (entry[0], entry[1])).unzip();
         let expected = self.spins.iter().cycle().take(count).map(|spin| self.ticks(spin));
         stream.session.check("the kernels that ran", &log[..1], &[count as u32]);
         stream.session.check("the kernels' order", &asked, &expected.collect::<Vec<_>>());

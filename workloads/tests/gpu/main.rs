@@ -2,6 +2,7 @@
 
 mod lds;
 mod offload;
+mod scenarios;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -32,6 +33,8 @@ fn an_absent_back_end_is_77_with_its_reason_and_never_a_pass() {
         ("openmp-target --bandwidth", "no back end is present: hip: "),
         ("openmp-target --require-gpu", "no back end is present: "),
         ("lds-latency", "; cuda: "),
+        ("stress workers", "no back end is present: hip: "),
+        ("stress collective --backend cuda", "the back end is absent: cuda: "),
         ("rocshmem-demo --backend rocshmem", "the back end is absent: rocshmem: "),
         ("rocshmem-demo --backend nvshmem", "the back end is absent: nvshmem: "),
     ] {
