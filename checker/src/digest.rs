@@ -39,6 +39,7 @@ pub(crate) struct Examined {
     /// The layers that it says its profiler was asked for.
     pub(crate) asked: Option<Vec<Layer>>,
     pub(crate) has_samples: bool,
+    pub(crate) has_counters: bool,
     /// Its counts are no counts of calls.
     pub(crate) is_statistics: bool,
     /// If there was a sampler, its frames are in this profile's counts.

@@ -305,7 +305,7 @@ pub enum Cause {
     #[assoc(kind = Kind::Time, says = calls("longer than the work inside"), advice = NO_TIMES)]
     TooLong,
 
-    #[assoc(kind = Kind::Time, says = calls("over before the wait can have been"), advice = NO_TIMES)]
+    #[assoc(kind = Kind::Time, says = calls("over too early"), advice = NO_TIMES)]
     EndsTooEarly,
 
     #[assoc(kind = Kind::Time, says = calls("have no duration"), advice = NO_TIMES)]

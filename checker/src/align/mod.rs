@@ -59,6 +59,21 @@ impl Aligned {
         align(&renamed, substitutes)
     }
 
+    /// Whether a name of a device's layer has an event that is neither the ledger's nor the runtime's.
+    pub(crate) fn has_surplus(&self, subject: &Subject<'_>, scope: &Scope, name: NameId) -> bool {
+        let (truth, groups) = (subject.truth, &self.groups);
+        let is_own = |id: SeenId| {
+            scope.is_the_runtimes_own(
+                truth,
+                name,
+                &truth.lanes_by_name[name],
+                groups.seen[id].span(),
+            )
+        };
+        let mut seen = groups.by_name[name].iter().flat_map(|&group| groups.members(group));
+        seen.any(|id| !self.matching.taken[id] && !is_own(id))
+    }
+
     /// An entry's partner on the ledger's clock.
     #[inline]
     pub(crate) fn seen(&self, entry: EntryId) -> Option<&Seen> {

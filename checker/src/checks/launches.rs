@@ -33,11 +33,8 @@ fn unflawed(
 /// Entries that no stream tells apart may be paired either way. That can be allowed for only if
 /// each of them has a partner.
 fn is_pairing_in_doubt(pairs: &Pairs<'_>, name: NameId) -> bool {
-    let (groups, matching) = (&pairs.aligned.groups, &pairs.aligned.matching);
-    let mut seen = groups.by_name[name].iter().flat_map(|&group| groups.members(group));
-    let is_kernel = pairs.subject.truth.layer(name) == Layer::Kernel;
-    pairs.subject.truth.named(name).any(|id| matching.fates[id] != Fate::Exact)
-        || is_kernel && seen.any(|id| !matching.taken[id])
+    pairs.subject.truth.named(name).any(|id| pairs.aligned.matching.fates[id] != Fate::Exact)
+        || pairs.aligned.has_surplus(pairs.subject, pairs.scope, name)
 }
 
 /// Leaves out the wrong values that another entry of the name accounts for, unless the entry's
@@ -57,6 +54,9 @@ fn forgive_exchanges<T: Copy + Eq + Hash>(pairs: &Pairs<'_>, wrong: &mut Vec<(En
 pub(super) fn correlation(pairs: &Pairs<'_>, name: NameId, property: Property) -> Outcome {
     let (subject, mut faults, mut gap) = (pairs.subject, Faults::new(pairs, name), None);
     let (layer, shift) = (subject.truth.layer(name), &pairs.aligned.shift);
+    if pairs.aligned.has_surplus(subject, pairs.scope, name) {
+        return Outcome::skipped(Reason::OrderUnknown);
+    }
     for id in unflawed(pairs, name, property, &mut faults) {
         let Some(call) = pairs.own_event(id).and_then(|e| pairs.links.call(subject.process, e))
         else {

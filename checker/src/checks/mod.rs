@@ -171,7 +171,10 @@ fn counts(subject: &Subject<'_>, scope: &Scope, result: &mut Comparison) {
             if property == Property::Duration
                 && let Some(finding) = totals::wrong_time(subject, scope, name, counted[name])
             {
-                result.findings.push(finding);
+                // A wrong unit or another rank's file spoils every row, so the first stands for all.
+                let is_first =
+                    result.findings.iter().all(|known| known.cause.word() != finding.cause.word());
+                result.findings.extend(is_first.then_some(finding));
                 return Answer::Faulty;
             }
             if property != Property::Count {

@@ -64,7 +64,9 @@ impl<'a> Pairs<'a> {
                 self.placed(name).filter(|(_, of)| is_collapsed || *of != Placement::Right);
             reported.extend(faulty.filter_map(|(id, _)| Some(self.aligned.seen(id)?.event)));
             let seen = groups.by_name[name].iter().flat_map(|&group| groups.members(group));
-            let surplus = seen.filter(|&id| !self.aligned.matching.taken[id]);
+            // Any of the events in a bracket may be the one too many.
+            let has_surplus = self.aligned.has_surplus(self.subject, self.scope, name);
+            let surplus = seen.filter(|&id| has_surplus || !self.aligned.matching.taken[id]);
             reported.extend(surplus.map(|id| groups.seen[id].event));
         }
         Flaws::new(reading, process, &self.links, |event| match event {

@@ -92,7 +92,8 @@ pub(super) fn conclude(run: &Run<'_>) -> Evidence {
 fn absent_layers(run: &Run<'_>, id: SourceId, profiler: &Profiler) -> Vec<Finding> {
     let (source, format) = (&run.sources[id], run.inventory.sources[id].format());
     let is_empty = contents(source).all(|contents| contents.labels.is_empty());
-    let has_nothing = is_empty && !source.damaged && source.not_checked.is_empty();
+    let has_nothing =
+        is_empty && !source.damaged && !source.has_counters && source.not_checked.is_empty();
     let is_judged = !source.damaged && !source.is_statistics && !source.shares_with_sampler;
     let is_absent = |layer: &&Layer| {
         is_judged && profiler.layers(format).contains(layer) && !shows(source, **layer)

@@ -130,7 +130,7 @@ pub(crate) fn discover(request: Request) -> Result<Inventory, Error> {
     if has_ledgers && !named_traces {
         search_elsewhere(&mut search, &ledgers.raw, &request.paths);
     }
-    search.attach_companions();
+    search.attach_companions(has_ledgers);
     if !has_ledgers {
         search.drop_converted();
     }

@@ -13,7 +13,7 @@ use walkdir::{DirEntry, WalkDir};
 use crate::error::Error;
 use crate::paths::real_dir;
 use crate::read::sniff::{self, Content};
-use crate::read::{STATISTICS, Source, csv_prefix};
+use crate::read::{COUNTERS, STATISTICS, Source, csv_prefix};
 
 #[derive(Default)]
 pub(super) struct Search {
@@ -101,12 +101,15 @@ impl Search {
         if !self.visited.insert(dir.join(file.file_name().unwrap_or_default())) {
             return;
         }
-        let (format, by_name_only) = match found {
-            Found::Ledger => return self.ledgers.push(file),
-            Found::Unread(what) => return self.unread.push((file, what)),
-            Found::Agents => return self.agent_lists.push(file),
-            Found::Trace { format, by_name_only } => (format, by_name_only),
-        };
+        match found {
+            Found::Ledger => self.ledgers.push(file),
+            Found::Unread(what) => self.unread.push((file, what)),
+            Found::Agents => self.agent_lists.push(file),
+            Found::Trace { format, by_name_only } => self.add_trace(file, format, by_name_only),
+        }
+    }
+
+    fn add_trace(&mut self, file: PathBuf, format: Format, by_name_only: bool) {
         let set = (format == Format::Csv).then(|| csv_set(&file));
         let doubtful = Vec::from_iter(by_name_only.then(|| file.clone()));
         let source = Source { format, files: vec![file], doubtful, companions: Vec::new() };
@@ -123,19 +126,28 @@ impl Search {
         }
     }
 
-    /// Gives each set of CSV files the tables that describe it.
-    pub(super) fn attach_companions(&mut self) {
+    /// Gives each set of CSV files the tables that describe it. Counters can be checked by
+    /// themselves, but are then no output that a ledger could be held against.
+    pub(super) fn attach_companions(&mut self, has_ledgers: bool) {
+        for (file, what) in std::mem::take(&mut self.unread) {
+            let is_named = |ending| sniff::plain_name(&file).ends_with(ending);
+            let is_counters = what == COUNTERS && is_named("counter_collection.csv");
+            let is_statistics = what == STATISTICS && is_named("_stats.csv");
+            match self.csv_sets.get(&csv_set(&file)).map(|&index| &mut self.sources[index]) {
+                Some(source) if is_counters || is_statistics && source.has_events_of(&file) => {
+                    source.companions.push(file);
+                }
+                None if what == COUNTERS && !has_ledgers => {
+                    self.add_trace(file, Format::Csv, false)
+                }
+                _ => self.unread.push((file, what)),
+            }
+        }
         for file in &self.agent_lists {
             if let Some(&source) = self.csv_sets.get(&csv_set(file)) {
                 self.sources[source].companions.push(file.clone());
             }
         }
-        self.unread.retain(|(file, what)| {
-            let is_named = *what == STATISTICS && sniff::plain_name(file).ends_with("_stats.csv");
-            let source = self.csv_sets.get(&csv_set(file)).map(|&index| &mut self.sources[index]);
-            let source = source.filter(|source| is_named && source.has_events_of(file));
-            source.map(|source| source.companions.push(file.clone())).is_none()
-        });
     }
 
     pub(super) fn not_checked(&self) -> impl Iterator<Item = NotChecked> {

@@ -197,6 +197,7 @@ impl Examiner<'_> {
             damaged: !Loss::of(&trace).is_nothing(),
             asked: trace.asked.clone(),
             has_samples: reading.has_samples(),
+            has_counters: !trace.counters.is_empty(),
             is_statistics: trace.sums_ranks || reading.has_only_statistics(),
             shares_with_sampler: trace.labels().any(|(category, _)| {
                 reading.rules.lists(|output| &output.shared_with_samples, category)

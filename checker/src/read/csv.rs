@@ -102,7 +102,7 @@ pub(super) fn no_header() -> DamageKind {
 }
 
 pub(super) fn has_header(text: &[u8]) -> bool {
-    Columns::find(text).is_some() || Table::of(text) == Some(Table::Counters)
+    Columns::find(text).is_some()
 }
 
 pub(super) fn read(input: Input, trace: &mut Trace) {

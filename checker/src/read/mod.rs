@@ -32,7 +32,7 @@ use tracewitness_trace::{Capabilities, Format, Position, Process, Trace};
 
 pub(crate) use self::csv::shared_prefix as csv_prefix;
 pub(crate) use self::number::argument_value;
-pub(crate) use self::unread::STATISTICS;
+pub(crate) use self::unread::{COUNTERS, STATISTICS};
 use crate::error::Error;
 
 /// What a format can carry, as its reader declares.
@@ -58,7 +58,7 @@ pub(crate) struct Source {
     pub(crate) files: Vec<PathBuf>,
     /// Those of its files whose content was not recognised as the format's.
     pub(crate) doubtful: Vec<PathBuf>,
-    /// Tables that describe its events and are none: statistics, and the list of processors.
+    /// Tables that describe its events and are none: statistics, counters, and the list of processors.
     pub(crate) companions: Vec<PathBuf>,
 }
 
@@ -116,6 +116,8 @@ impl Source {
         let (text, name) = (input::text(path, &ProgressBar::hidden())?, sniff::plain_name(path));
         if name.ends_with("_stats.csv") {
             csv_tables::read_statistics(text, &name, |domain| self.has_domain(domain), trace);
+        } else if name.ends_with("counter_collection.csv") {
+            csv_tables::read_counters(text, trace);
         } else {
             csv_tables::read_gpus(text, trace);
         }

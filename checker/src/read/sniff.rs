@@ -176,10 +176,10 @@ fn classify_text(text: &[u8]) -> Content {
     } else if csv::has_header(text) {
         Format::Csv
     } else if let Some(table) = Table::of(text) {
-        return if table == Table::Agents {
-            Content::Agents
-        } else {
-            Content::Unread(unread::STATISTICS)
+        return match table {
+            Table::Agents => Content::Agents,
+            Table::Statistics => Content::Unread(unread::STATISTICS),
+            Table::Counters => Content::Unread(unread::COUNTERS),
         };
     } else {
         return Content::Other;

@@ -16,6 +16,7 @@ const BEGINNINGS: [(&str, &str); 12] = [
     ("CrayPat/X:", "a report of CrayPat"),
 ];
 
+pub(crate) const COUNTERS: &str = "a table of rocprofv3's counters";
 pub(crate) const STATISTICS: &str = "a table of statistics of rocprofv3 or rocprof";
 const NSYS_STATS: &str = "a table of `nsys stats`";
 

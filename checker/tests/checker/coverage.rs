@@ -25,9 +25,9 @@ fn each_property_is_verified_or_skipped_with_its_reason() {
 }
 
 #[test]
-fn calls_that_all_last_a_nanosecond_pass_with_their_durations_not_verified() {
+fn sends_that_all_last_a_nanosecond_pass_with_their_durations_not_verified() {
     let capture = Capture::open("nsys-ring");
-    capture.sql(NSYS, "UPDATE MPI_P2P_EVENTS SET end = start + 1");
+    capture.sql(NSYS, "UPDATE MPI_P2P_EVENTS SET end = start + 1 WHERE textId IN (SELECT id FROM StringIds WHERE value = 'MPI_Send')");
     assert_eq!(capture.verify(".").answer("nsys", SEND, "duration"), Some("no-lower-bound"));
     let out = capture.run("verify .").out;
     assert!(

@@ -42,7 +42,7 @@ fn every_property_of_a_kernel_that_timed_itself_is_verified() {
     let report = Capture::open("nsys-timed").verify(". --strict");
     assert_eq!(report.0["verdict"], "pass");
     for property in ["count", "time", "duration", "stream", "correlation", "shape", "device"] {
-        assert_eq!(report.answer("nsys", ("kernel", "spin"), property), Some("verified"));
+        assert_eq!(report.answer("nsys", ("kernel", "spin_odd"), property), Some("verified"));
     }
     assert_eq!(report.answer("nsys", ("kernel", "shape"), "duration"), Some("no-lower-bound"));
 }
@@ -65,7 +65,7 @@ fn a_length_that_is_wrong_by_five_microseconds_fails_either_way() {
 
 #[test]
 fn a_kernel_without_a_length_needs_no_ledger() {
-    let sql = format!("UPDATE {KERNELS} SET end = start WHERE {}", kernel("spin", 3));
+    let sql = format!("UPDATE {KERNELS} SET end = start WHERE {}", kernel("spin_odd", 3));
     damaged_alone("nsys-timed", "no-duration", 1, &sql);
 }
 
@@ -90,8 +90,9 @@ fn regions_that_take_their_streams_from_a_pool_are_not_held_to_their_own() {
 
 #[test]
 fn work_on_one_stream_overlaps_only_if_its_launch_allows_that() {
+    // All but the first of each stream, and one that is shorter than the tolerance.
     let together = format!("UPDATE {KERNELS} SET end = (SELECT max(end) FROM {KERNELS})");
-    damaged_alone("nsys-streams", "overlap-on-stream", 38, &together);
+    damaged_alone("nsys-streams", "overlap-on-stream", 37, &together);
 
     let capture = Capture::open("nsys-streams");
     let with_attributes =

@@ -107,12 +107,12 @@ fn faults_of_kernels_in_csv() {
 }
 
 #[test]
-fn queues_may_merge_streams() {
+fn queues_verify_no_stream() {
     let capture = in_csv();
     capture.replace(KERNELS, "Stream_Id", "Dispatch_Id");
     let report = capture.verify(".");
     report.passed(4);
-    assert_eq!(report.answer("csv", ("kernel", "scale"), "stream"), Some("streams-differ"));
+    assert_eq!(report.answer("csv", ("kernel", "scale"), "stream"), Some("only-stream-order"));
 }
 
 #[test]
@@ -179,6 +179,18 @@ fn waves_follow_from_the_launch() {
     capture.replace(COUNTERS, "shift,64,SQ_WAVES", "shift,64,TCC_HIT");
     let report = capture.verify(".");
     assert_eq!(["wave-size-unknown", "counter-value"].map(|c| report.left_unchecked(c)), [1, 1]);
+}
+
+#[test]
+fn counters_are_checked_without_any_event() {
+    let (tables, alone, beside) = (in_csv(), Capture::empty(), Capture::open("rocprofv3-per-rank"));
+    for file in [COUNTERS, AGENTS] {
+        alone.write(file, tables.read(file));
+        beside.write(file, tables.read(file));
+    }
+    assert!(alone.verify(ALONE).findings().is_empty());
+    alone.damaged_with(ALONE, "wrong-counter", 1, last(COUNTERS, "32.000000", "0"));
+    assert_eq!(beside.verify(". --strict").0["verdict"], "pass");
 }
 
 fn in_json() -> Capture {
@@ -258,6 +270,7 @@ fn in_rocpd() -> Capture {
              SELECT column1, nid, p, column2, column1, '{\"wave_front_size\":64}' FROM own, (VALUES (0, 'CPU'), (1, 'GPU'), (2, 'GPU'));
          INSERT INTO rocpd_info_kernel_symbol@ (id, nid, pid, code_object_id, display_name)
              SELECT column1, nid, p, 1, column2 FROM own, (VALUES (0, 'scale'), (1, 'shift'));
+         INSERT INTO rocpd_info_queue@ (id, nid, pid) SELECT 1, nid, p FROM own;
          INSERT INTO rocpd_info_pmc@ (id, nid, pid, name, symbol) SELECT 1, nid, p, 'SQ_WAVES', 'SQ_WAVES' FROM own;",
     );
     for (id, _, stream, start) in kernels() {

@@ -57,7 +57,8 @@ fn real_faults_get_their_cause_and_their_defect() {
         // One of rank 1's files is rank 0's, which sends nothing.
         (
             "wrong-rank-overwrite",
-            &["never-recorded", "no-output-by-its-number"],
+            // The profile that has rank 1's number holds rank 0's times.
+            &["never-recorded", "no-output-by-its-number", "wrong-total"],
             json!("rocprof-sys/rank-from-last-communicator"),
         ),
     ] {

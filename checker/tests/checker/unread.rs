@@ -23,7 +23,6 @@ fn unread_parts(capture: &Capture, path: &str) -> Vec<Value> {
 #[test]
 fn other_kinds_of_output_are_named_and_fail_nothing() {
     for (name, content) in [
-        ("out_counter_collection.csv", "\"Kernel_Name\",\"Counter_Name\",\"Counter_Value\"\n"),
         ("out_kernel_stats.csv", "\"Name\",\"Calls\",\"TotalDurationNs\"\n"),
         ("results.csv", "\"Index\",\"KernelName\",\"gpu-id\"\n"),
         ("out_cuda_gpu_trace.csv", "Start (ns),Duration (ns),CorrId,Name\n"),

@@ -98,7 +98,7 @@ impl Losses {
                 .filter(|&end| lost.len() > 1 && partly.clone().all(|entry| entry.t1 > end));
             let is_gap = lost.len() as u64 > 2 * FEW
                 && partly.clone().any(|entry| lane_found[entry.lane])
-                && !found().any(|entry| first < entry.t0 && entry.t1 < last);
+                && !found().any(|entry| first <= entry.t0 && entry.t1 <= last);
             let before = || {
                 found().map(|entry| entry.t0).filter(|&t0| t0 <= first).max().unwrap_or(Time::MIN)
             };

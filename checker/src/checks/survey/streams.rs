@@ -21,6 +21,10 @@ const MOST_STREAMS: usize = 128;
 /// One stream's work, name by name, each in the stream's order.
 type Stream<Id> = IndexMap<NameId, Vec<Id>>;
 
+fn size<Id>(stream: &Stream<Id>) -> usize {
+    stream.values().map(Vec::len).sum()
+}
+
 #[derive(Default)]
 pub(crate) struct Streams {
     /// The entries whose stream is faulty.
@@ -73,11 +77,7 @@ impl Survey<'_> {
                 let seen = seen.ok_or(Reason::OrderUnknown)?;
                 pairs.extend((!is_of_graph(groups.seen[seen].event)).then_some((id, seen)));
             }
-            let mut seen = groups.by_name[name].iter().flat_map(|&group| groups.members(group));
-            let lanes = &truth.lanes_by_name[name];
-            let is_own =
-                |id: SeenId| scope.is_the_runtimes_own(truth, name, lanes, groups.seen[id].span());
-            if seen.any(|id| !matching.taken[id] && !is_own(id)) {
+            if self.aligned.has_surplus(self.subject, scope, name) {
                 return Err(Reason::OrderUnknown);
             }
         }
@@ -130,7 +130,6 @@ impl Survey<'_> {
             return Err(Reason::TooManyStreams);
         }
         // Work that the largest of the trace's streams do not hold is astray in any case.
-        let size = |stream: &Stream<SeenId>| stream.values().map(Vec::len).sum::<usize>();
         let mut ran: Vec<Stream<SeenId>> = ran.into_values().collect();
         ran.sort_by_cached_key(|stream| std::cmp::Reverse(size(stream)));
         ran.resize(ran.len().clamp(enqueued.len(), MOST_STREAMS), Stream::default());
@@ -142,7 +141,7 @@ impl Survey<'_> {
             let astray = self.astray(own, &ran[other]);
             if astray.is_empty() {
                 self.place(own, &ran[other], are_stated, &mut streams);
-            } else if are_stated {
+            } else if are_stated || size(own) == size(&ran[other]) {
                 streams
                     .faults
                     .extend(astray.into_iter().map(|id| (id, (Cause::OtherStream, None))));
