@@ -6,6 +6,5 @@ requires: gpu
 timeout: 120
 expect: memory
 profiler:
-  # Its other formats do not all have allocations.
-  rocprofv3: {requires: {gpu: amd, profiler_min_version: 0.6}}
+  rocprofv3: {requires: {gpu: amd, profiler_min_version: 0.6}, mode: [trace, other_formats]}
   nsys: {requires: {gpu: nvidia}, options: --cuda-memory-usage=true}

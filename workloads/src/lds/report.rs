@@ -149,8 +149,8 @@ impl fmt::Display for Report {
         )?;
         let limit = totals.tolerance.unwrap_or(TOLERANCE);
         match totals.verdict {
-            Verdict::Verified => writeln!(f, "The model is verified to within {limit} cycles."),
-            Verdict::Wrong => writeln!(f, "The model is wrong by more than {limit} cycles."),
+            Verdict::Verified => writeln!(f, "The model is verified, with a tolerance of {limit}."),
+            Verdict::Wrong => writeln!(f, "The model is wrong, with a tolerance of {limit}."),
             Verdict::NotVerified => writeln!(
                 f,
                 "The model is not verified: it is uncalibrated, and cannot fail without --tolerance."
@@ -198,7 +198,7 @@ mod tests {
     fn hoppers_model_fits_hopper() {
         let (text, verdict) = judge(Arch::Sm90, None, 0.0);
         assert_eq!(verdict, Ok(()));
-        assert!(text.ends_with(" 0/16\nThe model is verified to within 1 cycles.\n"), "{text}");
+        assert!(text.ends_with(" 0/16\nThe model is verified, with a tolerance of 1.\n"), "{text}");
     }
 
     #[test]
@@ -206,7 +206,7 @@ mod tests {
         let (text, verdict) = judge(Arch::Sm90, None, 1.5);
         assert!(verdict.unwrap_err().starts_with("2 of 16 predictions are off by more than 1 "));
         assert_eq!(text.lines().filter(|line| line.starts_with('*')).count(), 2);
-        assert!(text.contains("\nThe model is wrong "), "{text}");
+        assert!(text.contains("\nThe model is wrong, "), "{text}");
     }
 
     #[test]
