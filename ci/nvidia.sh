@@ -51,6 +51,14 @@ traced() {
     timeout 300 "$@" && checker verify . --strict --expect "$layers"
 }
 
+# verified PROPERTIES TRACE LAYERS ...: as `traced` with one rank, and the kernels' line of the report
+# must begin with those properties, so that a check cannot fall silent.
+verified() {
+    properties=$1
+    shift
+    traced 1 "$@" && checker verify . | grep "^kernel: verified: $properties"
+}
+
 # can_run NAME WORKLOAD...: a workload that exits with 77 is listed as skipped.
 can_run() {
     name=$1 code=0
@@ -118,12 +126,12 @@ check openmp-target-cuda traced 1 cuda,nvtx,openmp kernel,copy,marker,openmp ope
 traced_if_built openmp-target-omp kernel,copy,marker,openmp openmp-target --backend omp --require-gpu
 traced_if_built openmp-fortran-offload kernel,marker openmp-fortran-offload --require-gpu
 check lds-latency traced 1 cuda,nvtx kernel,marker lds-latency
-check kernels traced 1 cuda kernel stress kernels --streams 4
-check timed traced 1 cuda kernel,copy stress timed
+check kernels verified 'count, time, stream, correlation, shape, device' cuda kernel stress kernels --streams 4
+check timed verified 'count, time, stream, correlation, shape, device; .* some names: duration' cuda kernel,copy stress timed
 check shapes traced 1 cuda kernel stress shapes
-check graph traced 1 cuda kernel,copy --cuda-graph-trace=node stress graph
+check graph verified 'count, time, duration, correlation, shape, device' cuda kernel,copy --cuda-graph-trace=node stress graph
 check workers traced 1 cuda kernel stress workers
-check devices traced 1 cuda kernel,copy stress devices
+check devices verified 'count, time, duration, stream, correlation, shape, device' cuda kernel,copy stress devices
 check collective traced 1 cuda kernel stress collective
 check allocations traced 1 cuda memory --cuda-memory-usage=true stress allocations
 check rocshmem-demo-nvshmem traced 1 cuda,nvtx shmem,marker rocshmem-demo --backend nvshmem
