@@ -133,6 +133,8 @@ settings! { |reader, node|
     prefix: Option<Vec<String>> = node.words(Some(&["rank", "out"])),
     launcher: Option<LauncherKind> = node.variant::<LauncherKind>("launcher"),
     timeout: Option<f64> = crate::base::seconds(node.text()?).map_err(|why| node.mistake(why)),
+    /// The signal by which the workload means to end.
+    ends_by: Option<i32> = signal(node),
     pass: Option<Vec<String>> = node.list(pattern),
     fail: Option<Vec<String>> = node.list(pattern),
     abort_patterns: Option<bool> = node.flag(),
@@ -350,6 +352,11 @@ fn pattern(node: &Node) -> Result<String, Mistake> {
     };
     regex_syntax::parse(node.text()?).map_err(invalid)?;
     node.string()
+}
+
+fn signal(node: &Node) -> Result<i32, Mistake> {
+    let name = node.one_of("signal", &["SIGINT", "SIGTERM"])?;
+    Ok(if name == "SIGINT" { libc::SIGINT } else { libc::SIGTERM })
 }
 
 fn layer(node: &Node) -> Result<Layer, Mistake> {

@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
+use tracewitness_ledger::{FILE_NAME, Reader, Summary};
+
 use crate::process::{self, Purpose, Survivors};
 use crate::site::Batch;
 use crate::stored::layout::{COMMANDS, LOG, OUT};
@@ -56,13 +58,26 @@ fn run_steps(job: &Job, batch: Option<&Batch>, ending: &mut Ending) -> io::Resul
         }
         ending.seconds += seconds;
         ending.queued_seconds += queued.as_secs_f64();
-        (ending.exit, ending.step) = (exit, index);
+        let is_as_meant = step.role == Role::Run && has_ended_by_its_signal(job, &exit);
+        (ending.exit, ending.step) = (if is_as_meant { Exit::Code(0) } else { exit }, index);
         if !ending.exit.is_success() {
             ending.log_offset = log_offset;
             break;
         }
     }
     Ok(())
+}
+
+/// The ledgers tell that the workload came as far as its signal, and did not just fail.
+fn has_ended_by_its_signal(job: &Job, exit: &Exit) -> bool {
+    let is_whole = |dir: &String| {
+        let file = File::open(job.dir.join(OUT).join(dir).join(FILE_NAME)).ok();
+        file.and_then(|file| Reader::new(file).ok()).is_some_and(|own| Summary::of(own).is_whole())
+    };
+    job.ends_by.is_some_and(|signal| {
+        *exit == Exit::Signal(signal)
+            || exit.may_be_from(signal) && job.rank_dirs.iter().all(is_whole)
+    })
 }
 
 /// The files that the survivors had open, or that a signal handler of theirs then wrote.

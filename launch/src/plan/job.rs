@@ -77,6 +77,7 @@ impl Planner<'_> {
             steps,
             submit: batch.map(|batch| self.located(values.words(&batch.submit))),
             timeout,
+            ends_by: resolved.settings.ends_by,
         }
     }
 

@@ -31,6 +31,16 @@ impl Exit {
         matches!(self, Self::Signal(_) | Self::Code(1..))
     }
 
+    /// Whether a program that dies of this signal can look so. A profiler or a launcher that has
+    /// watched it die gives any exit code that it likes, but not that of another signal.
+    pub(crate) fn may_be_from(&self, signal: i32) -> bool {
+        match *self {
+            Self::Signal(own) => own == signal,
+            Self::Code(code) => code == 128 + signal || !(129..=192).contains(&code),
+            _ => false,
+        }
+    }
+
     /// `limit` is the time limit in seconds.
     pub(crate) fn describe(&self, limit: f64) -> String {
         let name = signal_hook::low_level::signal_name;

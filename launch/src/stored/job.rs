@@ -37,6 +37,9 @@ pub(crate) struct Job {
     pub(crate) submit: Option<Vec<String>>,
     /// Seconds for all steps together.
     pub(crate) timeout: f64,
+    /// The signal by which the workload means to end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) ends_by: Option<i32>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -71,6 +71,9 @@ impl Job {
                     format!("until [ -s {} ]; do sleep 1; done", self.file(JOB_EXIT)),
                     format!("[ \"$(cat {})\" = 0 ]", self.file(JOB_EXIT)),
                 ]),
+                None if step.role == Role::Run && self.ends_by.is_some() => {
+                    lines.push(step.line() + " || true");
+                }
                 _ => lines.push(step.line()),
             }
         }
