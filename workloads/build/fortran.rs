@@ -45,19 +45,29 @@ fn target_region(compiler: &str) {
     announce("FORTRAN_OFFLOAD_LIBRARY", OFFLOAD_LIBRARY);
 }
 
-/// The wrapper is the one beside `MPICC`, so that both belong to one MPI.
+/// The wrapper is the one beside `MPICC`, so that both belong to one MPI. That may lack a module.
 pub fn compile_mpi_calls(mpicc: Option<&str>) {
-    println!("cargo::rustc-check-cfg=cfg(fortran_mpi)");
+    const BINDINGS: [(&str, Option<&str>); 3] =
+        [("mpif_h", None), ("use_mpi", Some("mpi")), ("use_mpi_f08", Some("mpi_f08"))];
+    let names = BINDINGS.map(|(name, _)| format!("{name:?}")).join(", ");
+    println!("cargo::rustc-check-cfg=cfg(fortran_mpi, values({names}))");
     let beside = || Some(mpicc?.replace("mpicc", "mpifort"));
     let Some(wrapper) = setting("MPIFC").or_else(beside) else { return };
-    let mut compile = Command::new(&wrapper);
-    compile
-        .args(["-O2", "-g", "-fPIC", "-c", "-o", "mpi_calls.o"])
-        .arg(source("fortran/mpi_calls.f90"));
-    let Some(line) = answer(&wrapper, "-show").filter(|_| attempt(&mut compile).is_ok()) else {
+    let compile = |(name, module): (&'static str, Option<&str>)| {
+        let mut command = Command::new(&wrapper);
+        command
+            .args(["-O2", "-g", "-fPIC", "-c", "-o", &format!("{name}.o")])
+            .args([format!("-DBINDING={name:?}"), format!("-DCALLS={name}_calls")])
+            .args(module.map(|module| format!("-DMODULE={module}")))
+            .arg(source("fortran/mpi_calls.F90"));
+        attempt(&mut command).ok().map(|()| name)
+    };
+    let compiled: Vec<&str> = BINDINGS.into_iter().filter_map(compile).collect();
+    let Some(line) = answer(&wrapper, "-show").filter(|_| !compiled.is_empty()) else {
         return await_installation();
     };
-    run(Command::new("ar").args(["crs", "libmpi_calls.a", "mpi_calls.o"]));
+    let objects = compiled.iter().map(|name| format!("{name}.o"));
+    run(Command::new("ar").args(["crs", "libmpi_calls.a"]).args(objects));
     println!("cargo::rustc-link-search=native={}", out_dir().display());
     println!("cargo::rustc-link-lib=static=mpi_calls");
     // The linker drops these from the programs that do not need them.
@@ -68,5 +78,7 @@ pub fn compile_mpi_calls(mpicc: Option<&str>) {
             println!("cargo::rustc-link-lib=dylib={name}");
         }
     }
-    println!("cargo::rustc-cfg=fortran_mpi");
+    for name in compiled {
+        println!("cargo::rustc-cfg=fortran_mpi={name:?}");
+    }
 }

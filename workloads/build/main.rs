@@ -33,6 +33,7 @@ fn main() {
         );
     }
     let mpicc = mpi::wrapper();
+    mpi::compile_constants();
     fortran::compile();
     fortran::compile_mpi_calls(mpicc.as_deref());
     openmp::link(offload::compile());

@@ -4,7 +4,7 @@
 
 use std::path::PathBuf;
 
-use crate::tools::{answer, setting};
+use crate::tools::{answer, setting, source};
 
 /// The compiler wrapper of that MPI, if there is one.
 pub fn wrapper() -> Option<String> {
@@ -28,6 +28,14 @@ pub fn wrapper() -> Option<String> {
          unset one of them"
     );
     None
+}
+
+/// With the header that `mpi-sys` has read.
+pub fn compile_constants() {
+    let linked = build_probe_mpi::probe().expect("mpi-sys has found an MPI in the same way");
+    let mut build = cc::Build::new();
+    build.includes(linked.include_paths).file(source("shims/mpi_constants.c"));
+    build.compile("mpi_constants");
 }
 
 /// Installations differ in their `mpi.h`, also where their libraries share a directory.

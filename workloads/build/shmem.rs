@@ -2,7 +2,7 @@
 
 use crate::tools::{answer, await_installation, setting, source};
 
-const PROGRAMS: [&str; 3] = ["rocshmem-demo", "shmem_hello", "shmem_pingpong"];
+const PROGRAMS: [&str; 4] = ["rocshmem-demo", "shmem_hello", "shmem_pingpong", "stress-shmem"];
 
 /// It is linked, not opened at run time: uftrace sees only calls through the PLT.
 pub fn link_openshmem(mpicc: Option<&str>) {

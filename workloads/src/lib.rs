@@ -7,6 +7,7 @@ mod backend;
 mod data;
 mod dynamic;
 mod gpu;
+mod hold;
 mod lds;
 mod mpi;
 mod npb;

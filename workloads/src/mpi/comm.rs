@@ -48,16 +48,24 @@ impl<'m> Comm<'m> {
     }
 
     pub(crate) fn rank(&self) -> usize {
-        let mut rank = 0;
         // SAFETY: the handle is live and `rank` is a valid place.
-        self.call(c"MPI_Comm_rank", |_| {}, || unsafe { ffi::MPI_Comm_rank(self.raw, &mut rank) });
-        self.agreed("rank", rank, self.mpi.session.placement.rank)
+        self.rank_by(|rank| unsafe { ffi::MPI_Comm_rank(self.raw, rank) })
     }
 
     pub(crate) fn size(&self) -> usize {
-        let mut size = 0;
         // SAFETY: the handle is live and `size` is a valid place.
-        self.call(c"MPI_Comm_size", |_| {}, || unsafe { ffi::MPI_Comm_size(self.raw, &mut size) });
+        self.size_by(|size| unsafe { ffi::MPI_Comm_size(self.raw, size) })
+    }
+
+    pub(super) fn rank_by(&self, ask: impl FnOnce(&mut c_int) -> c_int) -> usize {
+        let mut rank = 0;
+        self.call(c"MPI_Comm_rank", |_| {}, || ask(&mut rank));
+        self.agreed("rank", rank, self.mpi.session.placement.rank)
+    }
+
+    pub(super) fn size_by(&self, ask: impl FnOnce(&mut c_int) -> c_int) -> usize {
+        let mut size = 0;
+        self.call(c"MPI_Comm_size", |_| {}, || ask(&mut size));
         let size = self.agreed("size", size, self.mpi.session.placement.size);
         assert_eq!(size, self.ranks, "a communicator has an unexpected size");
         size

@@ -5,10 +5,11 @@
 
 mod collective;
 mod comm;
-#[cfg(fortran_mpi)]
-mod fortran;
+pub(crate) mod fortran;
 mod group;
 mod point_to_point;
+mod raw;
+pub(crate) mod steps;
 
 use std::ffi::{CStr, c_int};
 use std::ptr::null_mut;
@@ -80,13 +81,22 @@ impl<'s> Mpi<'s> {
     }
 
     fn run_and_finalize(self, body: impl FnOnce(&Self)) {
+        // A pointer to the function itself would bypass the PLT.
+        unsafe extern "C" fn finalize() -> c_int {
+            // SAFETY: as for any `MPI_Finalize`.
+            unsafe { ffi::MPI_Finalize() }
+        }
+        self.run_until(finalize, body);
+    }
+
+    fn run_until(self, finalize: unsafe extern "C" fn() -> c_int, body: impl FnOnce(&Self)) {
         LIVE.store(true, Ordering::SeqCst);
         self.session.phase("run");
         body(&self);
         self.session.phase("finalize");
         LIVE.store(false, Ordering::SeqCst);
         // SAFETY: every handle borrowed from `self`, and so is gone.
-        self.call(c"MPI_Finalize", |_| {}, || unsafe { ffi::MPI_Finalize() });
+        self.call(c"MPI_Finalize", |_| {}, || unsafe { finalize() });
     }
 
     pub(crate) fn wtime(&self) -> f64 {

@@ -52,6 +52,14 @@ pub(super) fn parallel(threads: usize, mut body: Body<'_>) {
 
 /// Makes a task for each number, and waits for them.
 pub(super) fn tasks(numbers: std::ops::Range<usize>, body: &(dyn Fn(usize) + Sync)) {
+    // SAFETY: the wait follows.
+    unsafe { start_tasks(numbers, body) };
+    GOMP_taskwait();
+}
+
+/// # Safety
+/// `body` must live until the tasks have been waited for, as a barrier does.
+pub(super) unsafe fn start_tasks(numbers: std::ops::Range<usize>, body: &(dyn Fn(usize) + Sync)) {
     type Task<'a> = (&'a (dyn Fn(usize) + Sync), usize);
     unsafe extern "C" fn enter(data: *mut c_void) {
         // SAFETY: `data` is the runtime's copy of the `task` below, whose body outlives the wait.
@@ -67,7 +75,6 @@ pub(super) fn tasks(numbers: std::ops::Range<usize>, body: &(dyn Fn(usize) + Syn
             GOMP_task(enter, (&raw mut task).cast(), none, size, alignment, true, 0, none, 0, none)
         }
     }
-    GOMP_taskwait();
 }
 
 #[inline]

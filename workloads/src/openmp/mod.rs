@@ -6,6 +6,7 @@
 #[cfg(fortran)]
 pub(crate) mod fortran;
 mod gomp;
+mod held;
 mod pool;
 mod wait;
 

@@ -22,3 +22,4 @@ pub mod shmem_hello;
 pub mod shmem_pingpong;
 pub mod stress;
 pub mod stress_openmp;
+pub mod stress_shmem;

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::session::{self, Session};
+use crate::stress::{calls, signals, windows};
 use crate::stress::{children, instrumented, kernels, messages, names, planted, ranges, volume};
 
 /// `launch` asks for this, to skip the profilers that would see nothing through no fault of theirs.
@@ -46,7 +47,15 @@ enum Scenario {
     /// Non-blocking calls, matched probes, Sendrecv, duplicated and reversed communicators
     Mpi(messages::Options),
     /// MPI through its Fortran bindings
-    FortranMpi(messages::Options),
+    FortranMpi(messages::InFortran),
+    /// One family of MPI's calls, each with a check of its result
+    Calls(calls::Calls),
+    /// MPI calls whose least length is proved
+    Waits(calls::Waits),
+    /// Calls inside and outside windows in which the profiler is told to collect
+    Windows(windows::Options),
+    /// A process with a child, which ends by a signal
+    Signal(signals::Options),
     /// Tiny kernels, and then exit
     Kernels(kernels::Options),
     /// Functions that burn 50%, 30% and 20% of the processor time, for samplers
@@ -68,7 +77,11 @@ pub fn main() -> ExitCode {
         Scenario::Ranges(options) => run(&|session| options.run(session)),
         Scenario::Names(options) => run(&|session| options.run(session)),
         Scenario::Mpi(options) => run(&|session| options.run(session)),
-        Scenario::FortranMpi(options) => run(&|session| options.run_fortran(session)),
+        Scenario::FortranMpi(options) => run(&|session| options.run(session)),
+        Scenario::Calls(options) => run(&|session| options.run(session)),
+        Scenario::Waits(options) => run(&|session| options.run(session)),
+        Scenario::Windows(options) => run(&|session| options.run(session)),
+        Scenario::Signal(options) => run(&|session| options.run(session)),
         Scenario::Planted(options) => run(&|session| options.run(session)),
         Scenario::AvxLoop(options) => run(&|session| options.run(session)),
         Scenario::KeyDestructor(options) => run(&|session| options.run(session)),

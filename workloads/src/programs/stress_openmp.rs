@@ -24,6 +24,8 @@ enum Scenario {
     LastRegion(openmp::Options),
     /// Many small tasks
     Tasks(regions::Tasks),
+    /// A barrier whose least length is proved on every thread
+    Waits(regions::Waits),
 }
 
 pub fn main() -> ExitCode {
@@ -31,5 +33,6 @@ pub fn main() -> ExitCode {
     session::run("stress-openmp", &args.session, |session| match &args.scenario {
         Scenario::LastRegion(team) => regions::last(session, team),
         Scenario::Tasks(options) => options.run(session),
+        Scenario::Waits(options) => options.run(session),
     })
 }

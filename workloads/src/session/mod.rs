@@ -1,5 +1,6 @@
 //! A workload's life: its ledger, its markers, and how it ends.
 
+mod collection;
 mod markers;
 mod ranges;
 mod restart;
@@ -8,12 +9,14 @@ use std::ffi::CStr;
 use std::fmt::Display;
 use std::io::Write;
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use clap::builder::FalseyValueParser;
 use tracewitness_ledger::{Event, Header, Layer, Outcome, WriteError, Writer, now};
 use tracewitness_session::{Destination, Environment, Placement, Profiler};
 
+pub(crate) use self::collection::Switch;
 use self::markers::Markers;
 use crate::backend::Backend;
 
@@ -55,6 +58,8 @@ pub(crate) struct Session {
     /// for ever for one that left before `MPI_Init`, so it ends the job once the phase `run` begins.
     doomed: Option<u8>,
     markers: Option<Markers>,
+    /// Whether the profiler has been told not to collect.
+    is_paused: AtomicBool,
     /// The first wrong result.
     wrong: Mutex<Option<String>>,
     /// Ends all ranks with an exit code. Set by the runtime that can.
@@ -173,6 +178,7 @@ impl Session {
             destination,
             doomed,
             markers,
+            is_paused: AtomicBool::new(false),
             wrong: Mutex::default(),
             abort: OnceLock::new(),
         };
@@ -186,6 +192,7 @@ impl Session {
             ledger: ledger.transpose().unwrap_or_else(|error| self.fail(FAILED, error)),
             destination: self.destination.clone(),
             placement: self.placement.clone(),
+            is_paused: self.is_paused.load(Ordering::Relaxed).into(),
             wrong: Mutex::default(),
             abort: OnceLock::new(),
             ..*self
@@ -217,7 +224,7 @@ impl Session {
             markers.pop(name);
             markers.received.then(|| (before, now()))
         });
-        if let Some(ledger) = &self.ledger {
+        if let Some(ledger) = self.ledger_for_events() {
             let name = name.to_string_lossy();
             let mut event = Event::new(layer, name.clone(), t0, t1);
             describe(&mut event);
@@ -231,9 +238,14 @@ impl Session {
         result
     }
 
+    #[inline(always)]
+    fn ledger_for_events(&self) -> Option<&Writer> {
+        self.ledger.as_ref().filter(|_| !self.is_paused.load(Ordering::Relaxed))
+    }
+
     /// Records an event that the caller has timed.
     pub(crate) fn record(&self, event: &Event<'_>) {
-        if let Some(ledger) = &self.ledger {
+        if let Some(ledger) = self.ledger_for_events() {
             self.written(ledger.record(event));
         }
     }

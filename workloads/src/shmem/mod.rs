@@ -3,6 +3,7 @@
 pub(crate) mod on_stream;
 pub(crate) mod openshmem;
 mod sys;
+pub(crate) mod waits;
 
 use std::ffi::{c_int, c_void};
 

@@ -113,9 +113,20 @@ impl<'s> OpenShmem<'s> {
     }
 
     pub(crate) fn int_wait_for(&self, place: Symmetric, value: c_int) {
+        self.int_wait_described(place, value, plain);
+    }
+
+    pub(super) fn int_wait_described(
+        &self,
+        place: Symmetric,
+        value: c_int,
+        describe: impl FnOnce(&mut Event<'static>),
+    ) {
         let place = place.one();
         // SAFETY: it is one int.
-        unsafe { call!(self, plain, shmem_int_wait_until(place, sys::openshmem_cmp_eq(), value)) }
+        unsafe {
+            call!(self, describe, shmem_int_wait_until(place, sys::openshmem_cmp_eq(), value))
+        }
     }
 
     pub(crate) fn fence(&self) {

@@ -1,5 +1,6 @@
 //! The scenarios of the `stress` program.
 
+pub(crate) mod calls;
 pub(crate) mod children;
 pub(crate) mod instrumented;
 pub(crate) mod kernels;
@@ -8,7 +9,9 @@ pub(crate) mod names;
 pub(crate) mod planted;
 pub(crate) mod ranges;
 pub(crate) mod regions;
+pub(crate) mod signals;
 pub(crate) mod volume;
+pub(crate) mod windows;
 
 use clap::builder::RangedU64ValueParser;
 use tracewitness_ledger::now;

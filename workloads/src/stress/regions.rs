@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::count;
+use crate::hold::{self, Hold};
 use crate::openmp::{self, Team};
 use crate::session::Session;
 
@@ -39,5 +40,23 @@ impl Tasks {
         });
         let runs: Vec<usize> = runs.into_iter().map(AtomicUsize::into_inner).collect();
         session.check("runs of each task", &runs, &vec![1; self.tasks]);
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Waits {
+    #[command(flatten)]
+    hold: hold::Options,
+    #[command(flatten)]
+    team: openmp::Options,
+}
+
+impl Waits {
+    pub(crate) fn run(&self, session: &Session) {
+        let team = Team::new(session, &self.team);
+        session.phase("run");
+        Hold::until_tight(session, "omp_barrier", self.hold.length(), |hold| {
+            team.held_barrier(hold.length)
+        });
     }
 }

@@ -28,9 +28,10 @@ fn an_mpi_from_pkg_config_is_never_mixed_with_that_of_a_wrapper() {
     let package = "Name: mpich\nDescription:\nVersion: 8\nCflags: -I${pcfiledir}/../../include\n";
     let site = site_with(&[
         ("cray/lib/pkgconfig/mpich.pc", package),
-        ("cray/include/mpi.h", ""),
+        ("cray/include/all.c", "#include <mpi.h>\n"),
         ("cray/mpicc", "#!/bin/sh\necho cc -I\"$(dirname \"$0\")/include\"\n"),
     ]);
+    site.sh("mpicc -E -dD cray/include/all.c > cray/include/mpi.h").ok();
     let cray = "CRAY_MPICH_DIR=$site/cray OSHCC= MPIFC=";
     build(&site, &format!("{cray} MPICC=mpicc")).failed_saying("name different MPIs");
     build(&site, &format!("{cray} MPICC=$site/cray/mpicc")).ok();

@@ -1,0 +1,10 @@
+case: 1
+about: A process with a child ends by SIGINT. It must end in time, and its trace must have all so far.
+workload: stress
+args: [signal, int]
+ends_by: SIGINT
+timeout: 20
+profiler:
+  uftrace: {expect: mpi}
+  rocprof-sys: {expect: marker, environment: [ranges, database]}
+  others: {expect: marker}

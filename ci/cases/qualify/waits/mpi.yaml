@@ -1,0 +1,14 @@
+case: 1
+about: MPI calls whose least length is proved.
+workload: stress
+args: waits
+ranks: 2
+requires: {min_ranks: 2}
+timeout: 120
+expect: mpi
+profiler:
+  rocprof-sys: {environment: [mpip, database]}
+  rocprofv3: {expect: marker}
+  others:
+provokes:
+  - {defect: eztrace/clock-skew, only_if: {min_ranks: 2}, sometimes: true}
