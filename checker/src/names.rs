@@ -19,7 +19,7 @@ const LOCAL_CALLS: &str = "\
     MPI_Type_* MPI_Pack* MPI_Unpack* MPI_Group_* MPI_Op_* MPI_Reduce_local MPI_Info_* MPI_Status_* \
     MPI_Cart_* MPI_Cartdim_get MPI_Dims_create MPI_Graph* MPI_Dist_graph_* MPI_Topo_test \
     MPI_Error_* MPI_Add_error_* MPI_Errhandler_* MPI_*_errhandler MPI_Alloc_mem MPI_Free_mem \
-    MPI_Buffer_attach MPI_Probe MPI_Iprobe MPI_Cancel MPI_Test_cancelled MPI_Request_* \
+    MPI_Buffer_* MPI_Grequest_* MPI_File_seek MPI_Probe MPI_Iprobe MPI_Cancel MPI_Test_cancelled MPI_Request_* \
     MPI_Win_get_* MPI_Win_set_name MPI_Win_shared_query MPI_File_get_* MPI_T_* \
     *shmem_my_pe *shmem_n_pes *shmem_team_my_pe *shmem_team_n_pes *shmem_info_get_* *shmem_*_accessible \
     *shmem_query_thread *shmem_ptr";
