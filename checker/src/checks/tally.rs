@@ -61,8 +61,9 @@ impl<'a> Tally<'a> {
             let layer = self.pairs.subject.truth.layer(fault.name);
             let names = self.names.entry((fault.cause.clone(), layer)).or_default();
             *names += 1;
-            let name =
-                (fault.reach == Reach::Name && *names <= NAMES_PER_CAUSE).then_some(fault.name);
+            // Of a call that is never recorded, the name is all that there is to say.
+            let has_room = *names <= NAMES_PER_CAUSE || fault.cause == Cause::NeverRecorded;
+            let name = (fault.reach == Reach::Name && has_room).then_some(fault.name);
             merge(
                 &mut self.findings,
                 (fault.cause.clone(), layer, name),
