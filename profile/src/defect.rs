@@ -24,6 +24,9 @@ pub struct Defect {
     /// A run that provokes it may still get by.
     #[serde(default)]
     pub sometimes: bool,
+    /// Its findings look like those of other faults, so only a case that provokes it can claim it.
+    #[serde(default)]
+    pub only_if_provoked: bool,
     /// The causes that its findings have.
     #[serde(default)]
     pub causes: Vec<String>,
@@ -74,6 +77,7 @@ impl Defect {
     /// defect, so only a case that provokes it can claim that.
     pub fn explains(&self, finding: &Finding) -> bool {
         finding.kind() != Kind::WrongResult
+            && !self.only_if_provoked
             && (self.causes.is_empty()
                 || self.causes.iter().any(|word| word == finding.cause.word()))
             && self.kind.is_none_or(|kind| kind == finding.kind())

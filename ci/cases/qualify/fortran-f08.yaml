@@ -11,3 +11,5 @@ profiler:
   others:
 provokes:
   - {defect: eztrace/clock-skew, only_if: {min_ranks: 2}, sometimes: true}
+  - eztrace/mpi-f08
+  - nsys/mpi-f08

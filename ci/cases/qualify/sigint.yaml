@@ -8,3 +8,5 @@ profiler:
   uftrace: {expect: mpi}
   rocprof-sys: {expect: marker, environment: [ranges, database]}
   others: {expect: marker}
+provokes:
+  - nsys/lost-at-signal

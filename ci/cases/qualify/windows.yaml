@@ -1,6 +1,7 @@
 case: 1
 about: Collection is paused and resumed. The trace must have just the calls inside the windows.
 workload: stress
+args: [windows, --switch, roctx]
 timeout: 120
 profiler:
   uftrace:
@@ -9,10 +10,10 @@ profiler:
     options: [--signal, SIGUSR1@trace_on, --signal, SIGUSR2@trace_off]
   rocprofv3:
     expect: marker
-    args: [windows, --switch, roctx]
     mode: [trace, other_formats]
+  # It writes a file for each window, and the checker holds each file against the whole ledger.
   nsys:
     expect: marker
-    args: [windows, --switch, range]
-    options: [--capture-range=nvtx, --nvtx-capture=window, --capture-range-end=repeat]
+    args: [windows, --switch, range, --windows, 1]
+    options: [--capture-range=nvtx, --nvtx-capture=window, --capture-range-end=stop]
     env: {NSYS_NVTX_PROFILER_REGISTER_ONLY: 0}

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tracewitness_report::{Evidence, Finding, Kind, NotChecked, Reason, Report, safe};
+use tracewitness_report::{Evidence, Finding, Kind, KnownDefect, NotChecked, Reason, Report, safe};
 
 use super::checker::{Checker, NoVerdict};
 use super::{files, ledgers, log};
@@ -172,8 +172,14 @@ impl Examination {
     }
 
     /// Nothing in a crash, a hang or a wrong result names its defect, but a case that provokes one
-    /// does. The further problems follow from the first.
+    /// does. The further problems follow from the first. The same goes for some findings.
     fn label_provoked(&mut self, expected: &Expectations, log: &Path) {
+        for finding in self.evidence.findings.iter_mut().filter(|own| own.defect.is_none()) {
+            let mut claiming = expected.provoked.iter().filter(|defect| defect.claims_findings);
+            finding.defect = claiming
+                .find(|defect| defect.causes.iter().any(|word| word == finding.cause.word()))
+                .map(|own| KnownDefect { id: Some(own.id.clone()), text: own.text.clone() });
+        }
         let Some(problem) = self.problems.first_mut() else { return };
         let Some(cause) = problem.kind.cause() else { return };
         let defect = expected.provoked.iter().find(|defect| {

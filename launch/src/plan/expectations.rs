@@ -129,6 +129,7 @@ impl Planner<'_> {
                 text: format!("{name} {}: {}", defect.versions, defect.text),
                 causes: defect.causes.clone(),
                 log: defect.log.clone(),
+                claims_findings: defect.only_if_provoked,
                 optional: defect.sometimes || own.sometimes.as_ref().is_some_and(is_met),
             })
         });

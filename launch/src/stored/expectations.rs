@@ -81,6 +81,9 @@ pub(crate) struct Provoked {
     pub(crate) log: Option<String>,
     /// Whether a run without it passes.
     pub(crate) optional: bool,
+    /// The checker leaves its findings unlabelled, and the case claims those with its causes.
+    #[serde(default)]
+    pub(crate) claims_findings: bool,
 }
 
 /// A defect that a case describes itself, under `xfail`.

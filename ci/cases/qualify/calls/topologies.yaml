@@ -11,3 +11,6 @@ profiler:
   others:
 provokes:
   - {defect: eztrace/clock-skew, only_if: {min_ranks: 2}, sometimes: true}
+  - eztrace/rare-collectives
+  - eztrace/duplicate-is-world
+  - nsys/neighbour-collectives

@@ -12,3 +12,6 @@ profiler:
   others:
 provokes:
   - {defect: eztrace/clock-skew, only_if: {min_ranks: 2}, sometimes: true}
+  - eztrace/rare-collectives
+  - eztrace/calls-without-records
+  - eztrace/wait-without-message

@@ -62,7 +62,8 @@ macro_rules! collective {
     };
 }
 
-/// `each` says that every rank's share is one [`Data`]. Varying counts have no agreed size.
+/// `each` says that every rank's share is one [`Data`]. Tools agree on no size for varying counts,
+/// nor in place, where Nsight Systems leaves out a rank's own share.
 fn described(root: Option<c_int>, each: bool) -> impl FnOnce(&mut Event<'_>) {
     move |event| {
         event.root = root.map(Into::into);
@@ -288,14 +289,14 @@ fn reduce(ring: &Ring<'_>, form: Form) {
     let (in_place, ranks) = (form == Form::InPlace && is_root, if is_root { ring.size } else { 0 });
     // SAFETY: both buffers hold `N` ints.
     reducing((ring, in_place), ranks, |own, sums| unsafe {
-        collective! { ring, form, described(Some(root), true), MPI_Reduce | MPI_Ireduce(own, sums, N, INT, SUM, root) }
+        collective! { ring, form, described(Some(root), form != Form::InPlace), MPI_Reduce | MPI_Ireduce(own, sums, N, INT, SUM, root) }
     });
 }
 
 fn allreduce(ring: &Ring<'_>, form: Form) {
     // SAFETY: both buffers hold `N` ints.
     reducing((ring, form == Form::InPlace), ring.size, |own, sums| unsafe {
-        collective! { ring, form, described(None, true), MPI_Allreduce | MPI_Iallreduce(own, sums, N, INT, SUM) }
+        collective! { ring, form, described(None, form != Form::InPlace), MPI_Allreduce | MPI_Iallreduce(own, sums, N, INT, SUM) }
     });
 }
 

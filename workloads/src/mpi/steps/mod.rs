@@ -1,7 +1,7 @@
 //! The breadth of MPI, in small steps that each check their result and stand alone.
 //!
 //! Every step works at any number of ranks. The ledger has an argument only where tools agree on
-//! its meaning: none for a null peer, a persistent request, a window or a file.
+//! its meaning: none for a null peer, a probe, a persistent request, a window or a file.
 
 mod collectives;
 mod communicators;
@@ -94,14 +94,10 @@ fn data(rank: c_int) -> Data {
 fn message(peer: c_int, tag: c_int) -> impl FnOnce(&mut Event<'_>) {
     move |event| {
         if peer != PROC_NULL {
-            envelope(peer, tag)(event);
+            (event.peer, event.tag) = (Some(peer.into()), Some(tag.into()));
             event.bytes = Some(size_of::<Data>() as u64);
         }
     }
-}
-
-fn envelope(peer: c_int, tag: c_int) -> impl FnOnce(&mut Event<'_>) {
-    move |event| (event.peer, event.tag) = (Some(peer.into()), Some(tag.into()))
 }
 
 fn blank_status() -> MPI_Status {

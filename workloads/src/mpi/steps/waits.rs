@@ -82,7 +82,7 @@ impl Ring<'_> {
     fn keep_waiting(&self, hold: &Hold) {
         // SAFETY: it takes no buffer.
         unsafe {
-            call! { self.world, envelope(WAITER, TAG), MPI_Probe(WAITER, TAG, COMM_WORLD, STATUS_IGNORE) }
+            call! { self.world, MPI_Probe(WAITER, TAG, COMM_WORLD, STATUS_IGNORE) }
         }
         std::thread::sleep(hold.length);
         self.take(WAITER);
@@ -272,7 +272,7 @@ fn with_open_reduction<'h>(
         }
         // SAFETY: both buffers are one int, and outlive the request.
         unsafe {
-            call! { ring.world, one_int(Some(WAITER)), MPI_Ireduce(&1, &mut sum, 1, INT, op, WAITER, COMM_WORLD, &mut request) }
+            call! { ring.world, MPI_Ireduce(&1, &mut sum, 1, INT, op, WAITER, COMM_WORLD, &mut request) }
         }
         if ring.rank == WAITER {
             ring.give(HOLDER);
