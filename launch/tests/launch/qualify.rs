@@ -117,6 +117,8 @@ fn qualify_needs_a_profiler_that_is_there() {
 
 /// Real workloads under real profilers. `make test-matrix` runs these.
 mod live {
+    use std::collections::BTreeSet;
+
     use super::*;
 
     #[test]
@@ -178,6 +180,18 @@ mod live {
             !cases.is_empty() && cases.iter().all(|case| case["compared"].as_u64() > Some(0)),
             "{text}"
         );
+        let rows = || cases.iter().flat_map(|case| case["coverage"].as_array().unwrap());
+        let is_verified =
+            |row: &Value, property: &str| row["verified"].to_string().contains(property);
+        let calls = rows().filter(|row| row["layer"] == "mpi" && is_verified(row, "count"));
+        let calls: BTreeSet<_> = calls.map(|row| row["name"].as_str()).collect();
+        assert!(calls.len() >= 120, "{calls:?}");
+        for call in ["MPI_Ssend", "MPI_Allreduce", "omp_barrier"] {
+            assert!(
+                rows().any(|row| row["name"] == call && is_verified(row, "duration")),
+                "{call}"
+            );
+        }
         // It writes 16 bytes when a call begins and 16 when it ends, and a few files besides.
         let cost = &cases.iter().find(|case| !case["cost"].is_null()).unwrap()["cost"];
         assert!((32.0..100.0).contains(&cost["bytes_per_event"]["median"].as_f64().unwrap()));

@@ -1,5 +1,6 @@
 //! The MPI workloads under real launchers and real profilers.
 
+mod calls;
 mod failures;
 mod own_program;
 mod profilers;
@@ -35,6 +36,9 @@ under_both_mpis! {
     programs::iterations_and_sizes_can_be_chosen,
     programs::the_small_programs_make_the_references_calls,
     programs::mpi_example_makes_the_references_calls,
+    calls::every_family_is_right_and_can_be_narrowed_to_any_of_its_calls,
+    calls::the_fortran_modules_make_every_call,
+    calls::a_wait_that_is_a_tenth_too_short_fails,
     failures::a_single_wrong_bit_is_a_wrong_result,
     failures::a_panic_on_one_rank_ends_the_job,
     failures::a_failed_call_ends_the_job,
