@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use tracewitness_report::{Evidence, Finding, Kind, KnownDefect, NotChecked, Reason, Report, safe};
+use tracewitness_report::{
+    Cause, Evidence, Finding, Kind, KnownDefect, NotChecked, Reason, Report, safe,
+};
 
 use super::checker::{Checker, NoVerdict};
 use super::{files, ledgers, log};
@@ -200,8 +202,11 @@ impl Examination {
             let Report { compared, mut evidence, .. } = checker.verify(verify)?;
             let doubt =
                 evidence.no_verdict.take().filter(|own| own.reason != Reason::NothingCompared);
-            self.read_no_trace = evidence.checked.is_empty()
-                && evidence.findings.iter().all(|finding| finding.kind() == Kind::NoTrace);
+            // An output that is taken for an earlier run's was read: the directory is this run's alone.
+            let is_unread =
+                |own: &Finding| own.kind() == Kind::NoTrace && own.cause != Cause::StaleOutput;
+            self.read_no_trace =
+                evidence.checked.is_empty() && evidence.findings.iter().all(is_unread);
             (self.evidence, self.compared, self.strict) = (evidence, compared, verify.strict);
             if let Some(NotChecked { reason, file, .. }) = doubt {
                 let file = file.map(|file| file + ": ").unwrap_or_default();

@@ -144,7 +144,11 @@ mod live {
     fn after_a_signal_the_job_must_end_and_leave_its_trace() {
         let mut profiler = StandIn::new();
         profiler.passes("none", "sigterm or sigint");
-        profiler.is_caught("no-flush-on-signal", "sigterm", "layer-absent");
+        let case = &profiler.qualify("no-flush-on-signal", "-k sigterm")[0];
+        assert!(
+            case["blame"] == "profiler" && case["findings"][0]["kind"] == "no-trace",
+            "{case:#}"
+        );
         let case = &profiler.qualify("waits-for-children", "-k sigint --timeout 2")[0];
         assert!(case["outcome"] == "timeout" && faults(case) == ["hang"], "{case:#}");
     }
