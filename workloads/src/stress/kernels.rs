@@ -1,5 +1,6 @@
 //! Tiny kernels and then exit, which leaves a profiler no time to empty its buffers.
 
+use super::windows::Windows;
 use super::{count, on_threads};
 use crate::backend::{self, Backend};
 use crate::gpu::{Gpu, Launch, Module, Pinned, Stream, Vendor};
@@ -18,6 +19,8 @@ pub(crate) struct Options {
     /// How many streams, each with a thread of its own
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = count(64))]
     streams: usize,
+    #[command(flatten)]
+    windows: Windows,
 }
 
 impl Options {
@@ -26,11 +29,14 @@ impl Options {
     }
 
     pub(crate) fn run(&self, session: &Session, gpu: &Gpu) {
+        self.windows.begin(session);
         let module = gpu.load(&Stream::new(session, &gpu.device), SOURCE);
         session.phase("run");
-        on_threads(session, self.streams, |index| {
-            let edge = |index: usize| self.kernels * index / self.streams;
-            chain(&Stream::new(session, &gpu.device), &module, edge(index + 1) - edge(index));
+        self.windows.around(session, || {
+            on_threads(session, self.streams, |index| {
+                let edge = |index: usize| self.kernels * index / self.streams;
+                chain(&Stream::new(session, &gpu.device), &module, edge(index + 1) - edge(index));
+            })
         });
     }
 }
