@@ -12,4 +12,5 @@ profiler:
 provokes:
   - {defect: eztrace/clock-skew, only_if: {min_ranks: 2}, sometimes: true}
   - eztrace/mpi-f08
-  - nsys/mpi-f08
+  - {defect: nsys/mpi-f08, only_if: {mpi_implementation: openmpi}}
+  - {defect: nsys/mpi-f08-crash, only_if: {mpi_implementation: mpich}}

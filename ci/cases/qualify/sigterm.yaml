@@ -10,3 +10,4 @@ profiler:
   others: {expect: marker}
 provokes:
   - nsys/lost-at-signal
+  - rocprofv3/signal-waits-for-children

@@ -79,7 +79,7 @@ fn each_mode_has_the_references_command_line() {
         (
             "mpi/small/reduce-nsys-trace-np2",
             &[
-                "L nsys profile -t mpi,nvtx -s none --cpuctxsw=none -o OUT/rank.%q{OMPI_COMM_WORLD_RANK}/out --export=sqlite W/reduce 30",
+                "L nsys profile -t mpi,nvtx -s none --cpuctxsw=none --mpi-impl=openmpi -o OUT/rank.%q{OMPI_COMM_WORLD_RANK}/out --export=sqlite W/reduce 30",
             ],
         ),
     ] {

@@ -28,6 +28,14 @@ fn nsight_systems_is_blind_to_mpi_f08_and_loses_its_ranges_at_a_signal() {
 }
 
 #[test]
+fn rocprofv3_waits_for_ever_for_a_child_after_a_signal() {
+    let tree = Tree::new();
+    let case = &tree.unpack("signal-hang").launch("check --json signal-hang").cases()[0];
+    assert!(case["blame"] == "profiler" && faults(case) == ["hang"], "{case:#}");
+    assert_eq!(case["problems"][0]["defect"], "rocprofv3/signal-waits-for-children");
+}
+
+#[test]
 fn a_case_ends_by_its_own_signal_and_by_no_other_failure() {
     let case = |program: &str, script: &str| {
         let tree = crate::blame::profiled(script, "", "ends_by: SIGTERM");
