@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use tracewitness_report::{Evidence, Finding, Kind, NotChecked, Reason, Report, safe};
+use tracewitness_report::{
+    Cause, Evidence, Finding, Kind, KnownDefect, NotChecked, Reason, Report, safe,
+};
 
 use super::checker::{Checker, NoVerdict};
 use super::{files, ledgers, log};
@@ -172,8 +174,14 @@ impl Examination {
     }
 
     /// Nothing in a crash, a hang or a wrong result names its defect, but a case that provokes one
-    /// does. The further problems follow from the first.
+    /// does. The further problems follow from the first. The same goes for some findings.
     fn label_provoked(&mut self, expected: &Expectations, log: &Path) {
+        for finding in self.evidence.findings.iter_mut().filter(|own| own.defect.is_none()) {
+            let mut claiming = expected.provoked.iter().filter(|defect| defect.claims_findings);
+            finding.defect = claiming
+                .find(|defect| defect.causes.iter().any(|word| word == finding.cause.word()))
+                .map(|own| KnownDefect { id: Some(own.id.clone()), text: own.text.clone() });
+        }
         let Some(problem) = self.problems.first_mut() else { return };
         let Some(cause) = problem.kind.cause() else { return };
         let defect = expected.provoked.iter().find(|defect| {
@@ -194,8 +202,11 @@ impl Examination {
             let Report { compared, mut evidence, .. } = checker.verify(verify)?;
             let doubt =
                 evidence.no_verdict.take().filter(|own| own.reason != Reason::NothingCompared);
-            self.read_no_trace = evidence.checked.is_empty()
-                && evidence.findings.iter().all(|finding| finding.kind() == Kind::NoTrace);
+            // An output that is taken for an earlier run's was read: the directory is this run's alone.
+            let is_unread =
+                |own: &Finding| own.kind() == Kind::NoTrace && own.cause != Cause::StaleOutput;
+            self.read_no_trace =
+                evidence.checked.is_empty() && evidence.findings.iter().all(is_unread);
             (self.evidence, self.compared, self.strict) = (evidence, compared, verify.strict);
             if let Some(NotChecked { reason, file, .. }) = doubt {
                 let file = file.map(|file| file + ": ").unwrap_or_default();

@@ -1,6 +1,7 @@
 //! The scenarios of the `stress` program.
 
 mod allocations;
+pub(crate) mod calls;
 pub(crate) mod children;
 mod collective;
 pub(crate) mod instrumented;
@@ -12,8 +13,10 @@ pub(crate) mod planted;
 pub(crate) mod ranges;
 pub(crate) mod regions;
 mod shapes;
+pub(crate) mod signals;
 mod spins;
 pub(crate) mod volume;
+pub(crate) mod windows;
 mod workers;
 
 use clap::builder::RangedU64ValueParser;
