@@ -79,8 +79,9 @@ impl Encoder {
         escaped(out, &event.name);
         match event.tid {
             Some(tid) if tid != self.tid => {
-                let (text, len) = tid_text(tid);
-                padded(out, &text, len);
+                out.put(b"\"");
+                number(out, b",\"tid\":", Some(tid));
+                out.put(b",\"t0\":");
             }
             _ => padded(out, &self.tid_text.0, self.tid_text.1),
         }

@@ -52,6 +52,9 @@ pub struct Header {
     /// Where the profiler stood, if that was in doubt. The default is [`Relation::Inside`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub relation: Option<Relation>,
+    /// It was written by intercepting a program's MPI calls, without knowledge of its source.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub interposed: bool,
 }
 
 /// Where a profiler hooks a call, seen from the ledger's two readings of the clock.
@@ -113,6 +116,7 @@ impl Header {
             device: None,
             attached: None,
             relation: None,
+            interposed: false,
         }
     }
 }

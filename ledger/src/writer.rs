@@ -137,7 +137,21 @@ impl Writer {
     /// Writes every thread's events, then the end line.
     pub fn finish(&self, outcome: &Outcome) -> Result<(), WriteError> {
         self.flush()?;
-        self.shared.append(encode::end(outcome, now()).as_bytes())
+        self.finish_at(outcome, now())
+    }
+
+    /// Like [`finish`](Self::finish), for a ledger that has the events only up to an earlier time.
+    pub fn finish_at(&self, outcome: &Outcome, time: u64) -> Result<(), WriteError> {
+        self.flush()?;
+        self.shared.append(encode::end(outcome, time).as_bytes())
+    }
+
+    /// Writes every thread's events, and gives the file's size in bytes.
+    pub fn size(&self) -> Result<u64, WriteError> {
+        self.flush()?;
+        let file = lock(&self.shared.file);
+        let metadata = file.as_ref().map_err(|first| first.kind().into()).and_then(File::metadata);
+        Ok(metadata.map_err(io_error(&self.shared.path))?.len())
     }
 
     /// Writes every thread's events.
