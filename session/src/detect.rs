@@ -31,6 +31,9 @@ pub struct Detect {
     pub formats: BTreeMap<String, Vec<Condition>>,
     /// Where the profiler writes.
     pub output: Option<Output>,
+    /// The starts of the names of its libraries that are not preloaded. `witness` knows by them that
+    /// a call is the profiler's own, or has come through its hook.
+    pub libraries: Vec<String>,
     /// It records calls itself, and would count a range of a call's name as another such call.
     pub no_ranges_around_calls: bool,
 }
@@ -133,6 +136,11 @@ impl Setting {
     pub(crate) fn value<'a>(&'a self, env: &'a Environment) -> &'a str {
         self.variable.as_ref().and_then(|name| env.get(name)).unwrap_or(&self.default)
     }
+}
+
+/// The `libraries` of all built-in tables.
+pub fn tool_libraries() -> impl Iterator<Item = String> {
+    built_in().into_values().flat_map(|table| table.libraries)
 }
 
 /// The built-in tables, by the profiler's name.

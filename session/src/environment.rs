@@ -16,8 +16,16 @@ impl Environment {
     pub fn current() -> Self {
         let text = |word: std::ffi::OsString| word.to_string_lossy().into_owned();
         let variables = std::env::vars_os().map(|(name, value)| (text(name), text(value)));
+        Self::of_process("self", variables)
+    }
+
+    /// That of the process with this id and these variables. Of two with one name, the later holds.
+    pub fn of_process(
+        pid: impl std::fmt::Display,
+        variables: impl Iterator<Item = (String, String)>,
+    ) -> Self {
         // Without /proc the variables alone have to do.
-        let maps = std::fs::read("/proc/self/maps").unwrap_or_default();
+        let maps = std::fs::read(format!("/proc/{pid}/maps")).unwrap_or_default();
         Self {
             variables: variables.collect(),
             libraries: code_files(&String::from_utf8_lossy(&maps)),
