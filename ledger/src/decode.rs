@@ -27,6 +27,8 @@ struct Fields<'a> {
     min: Option<u64>,
     instant: Option<bool>,
     encloses: Option<bool>,
+    at_most: Option<bool>,
+    wildcard: Option<bool>,
     #[serde(borrow)]
     comm: Option<Cow<'a, str>>,
     ranks: Option<u32>,
@@ -51,9 +53,10 @@ pub(crate) enum Fault {
 /// A line with one of these keys is of a kind that this release knows.
 const KIND_KEYS: [&str; 5] = ["ledger", "layer", "phase", "end", "function"];
 /// The other keys of [`Fields`].
-const DETAIL_KEYS: [&str; 21] = [
+const DETAIL_KEYS: [&str; 23] = [
     "message", "t", "cpu", "name", "tid", "t0", "t1", "min", "instant", "encloses", "comm",
     "ranks", "peer", "root", "tag", "bytes", "stream", "device", "length", "grid", "group",
+    "at_most", "wildcard",
 ];
 
 /// Decodes any line. `None` is one that says nothing.
@@ -117,6 +120,8 @@ fn event(fields: Fields<'_>) -> Result<Event<'_>, &'static str> {
         min: fields.min.unwrap_or(0),
         instant: fields.instant.unwrap_or(false),
         encloses: fields.encloses.unwrap_or(false),
+        at_most: fields.at_most.unwrap_or(false),
+        wildcard: fields.wildcard.unwrap_or(false),
         comm: fields.comm,
         ranks: fields.ranks,
         peer: fields.peer,
@@ -253,6 +258,8 @@ impl<'a> Cursor<'a> {
         }
         event.instant = self.eat(b",\"instant\":true");
         event.encloses = self.eat(b",\"encloses\":true");
+        event.at_most = self.eat(b",\"at_most\":true");
+        event.wildcard = self.eat(b",\"wildcard\":true");
         Some(())
     }
 }

@@ -3,7 +3,7 @@
 use crate::{Event, Outcome};
 
 /// With every key, the longest numbers, and padding.
-const LONGEST_WITHOUT_TEXTS: usize = 640;
+const LONGEST_WITHOUT_TEXTS: usize = 680;
 const LONGEST_ESCAPE: usize = "\\u0000".len();
 
 /// Whole lines, and room after them.
@@ -111,6 +111,12 @@ impl Encoder {
         }
         if event.encloses {
             out.put(b",\"encloses\":true");
+        }
+        if event.at_most {
+            out.put(b",\"at_most\":true");
+        }
+        if event.wildcard {
+            out.put(b",\"wildcard\":true");
         }
         out.put(b"}\n");
         lines.len = out.at;

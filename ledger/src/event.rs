@@ -94,6 +94,10 @@ pub struct Event<'a> {
     pub instant: bool,
     /// It was timed from inside, so the profiler's event contains it.
     pub encloses: bool,
+    /// Less than `bytes` may have moved: it is a receive, or a collective in place.
+    pub at_most: bool,
+    /// A receive or a probe was given a wildcard for its peer or its tag.
+    pub wildcard: bool,
     /// The communicator: `world`, or a name that the process uses for no other.
     pub comm: Option<Cow<'a, str>>,
     /// The size of `comm`, where that is not the world.
@@ -129,6 +133,8 @@ impl<'a> Event<'a> {
             min: 0,
             instant: false,
             encloses: false,
+            at_most: false,
+            wildcard: false,
             comm: None,
             ranks: None,
             peer: None,

@@ -64,9 +64,17 @@ impl Summary {
         }
     }
 
-    /// The ledger has an end line and no bad line. Only then can an event of a trace be surplus.
+    /// The ledger has all of its process's events. Only then can any event of a trace be surplus.
     pub fn is_whole(&self) -> bool {
-        self.outcome.is_some() && self.bad_lines.is_none()
+        self.outcome.is_some() && self.bad_lines.is_none() && self.stopped().is_none()
+    }
+
+    /// Why recording stopped while the process went on, if the ledger is whole up to there.
+    pub fn stopped(&self) -> Option<&str> {
+        match &self.outcome {
+            Some(Outcome::Stopped(reason)) if self.bad_lines.is_none() => Some(reason),
+            _ => None,
+        }
     }
 
     /// The number of events in all known layers.

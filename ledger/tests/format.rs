@@ -253,6 +253,7 @@ fn any_event() -> impl Strategy<Value = Event<'static>> {
         let ((name, a, b, min, flags), (device, length, shape)) = (core, launch);
         let mut event = Event::new(Layer::Marker, name, a.min(b), a.max(b));
         (event.tid, event.min, [event.instant, event.encloses]) = (Some(9), min, flags);
+        [event.wildcard, event.at_most] = flags;
         (event.comm, event.peer, event.root) = (comm.map(Into::into), peer, root);
         (event.tag, event.bytes) = (tag, bytes);
         (event.device, event.length) = (device, length);
