@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use indicatif::ProgressBar;
-use tracewitness_ledger::{Event, Layer, Line, Reader, Summary};
+use tracewitness_ledger::{Event, Layer, Line, Reader, Relation, Summary};
 use tracewitness_report::Property;
 use tracewitness_trace::collections::{IdVec, Interner, Layout, TextId, Texts, id_vec};
 use tracewitness_trace::{Span, Time, id, time};
@@ -69,7 +69,8 @@ pub(crate) struct Lane {
     /// `None` for kernels and copies.
     pub(crate) thread: Option<ThreadId>,
     pub(crate) instant: bool,
-    /// The clock was read inside the event, as it is in an OpenMP implicit task.
+    /// The clock was read inside the event, as in an OpenMP implicit task, or in an MPI call that the
+    /// profiler hooks from outside.
     pub(crate) encloses: bool,
 }
 
@@ -133,9 +134,11 @@ impl Truth {
         let reader =
             Reader::new(input::bytes(path, progress)?).map_err(|e| Error::file(path, e))?;
         let (mut truth, mut recent) = (Self::default(), RecentLanes::default());
-        let read = reader.for_each(|line| {
+        let is_outside = reader.header().relation == Some(Relation::Outside);
+        let read = reader.for_each(|mut line| {
             truth.summary.add(&line);
-            if let Ok(Line::Event(event)) = &line {
+            if let Ok(Line::Event(event)) = &mut line {
+                event.encloses |= is_outside && event.layer == Layer::Mpi;
                 truth.add(event, &mut recent);
             }
         });
@@ -257,6 +260,12 @@ impl Truth {
     #[inline]
     pub(crate) fn layer(&self, name: NameId) -> Layer {
         self.names[name].0
+    }
+
+    /// Whether a lane holds OpenMP's implicit tasks, which may end late or never.
+    #[inline]
+    pub(crate) fn is_of_tasks(&self, lane: Lane) -> bool {
+        lane.encloses && self.layer(lane.name) != Layer::Mpi
     }
 
     pub(crate) fn find_name(&self, layer: Layer, name: &str) -> Option<NameId> {

@@ -64,6 +64,11 @@ pub enum Detail {
     CoversNeighbour {
         edge: Edge,
     },
+    IntoNeighbour {
+        edge: Edge,
+        other: String,
+        by_ns: Time,
+    },
     Lasts {
         actual_ns: Time,
         expected_ns: Time,
@@ -117,6 +122,12 @@ impl fmt::Display for Detail {
                 f.write_str("starts before the thread's previous one")
             }
             Self::CoversNeighbour { edge: End } => f.write_str("outlasts the thread's next one"),
+            Self::IntoNeighbour { edge: Start, other, by_ns } => {
+                off("starts", by_ns, &format!("before the previous call, {other}, returned"))
+            }
+            Self::IntoNeighbour { edge: End, other, by_ns } => {
+                off("ends", by_ns, &format!("after the next call, {other}, was made"))
+            }
             Self::Duplicate => f.write_str("a duplicate"),
             Self::OnTrack { actual: Track::Thread(tid) } => write!(f, "is on thread {tid}"),
             Self::OnTrack { actual: Track::Numbered(number) } => {

@@ -41,7 +41,7 @@ impl Shift {
     }
 
     /// How far that can be from the truth.
-    pub(super) fn doubt(&self, time: Time) -> Time {
+    pub(crate) fn doubt(&self, time: Time) -> Time {
         match self {
             Self::Known(_) | Self::Fitted(None) => 0,
             Self::Unexpected(fit) | Self::Fitted(Some(fit)) => {

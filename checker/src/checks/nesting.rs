@@ -24,7 +24,7 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
             && let Some(outer) = enclosing(pairs, id)
             && let Some((inside, around)) = pairs.aligned.seen(id).zip(pairs.aligned.seen(outer))
             && (inside.start < around.start - tolerance || inside.end > around.end + tolerance)
-            && !truth.lane_of(id).encloses
+            && !truth.is_of_tasks(truth.lane_of(id))
         {
             let detail = || Some(Detail::NotInside { other: truth.name_of(outer).into() });
             faults.entry(Cause::WronglyNested, Reach::Layer, id, detail);

@@ -2,6 +2,7 @@
 
 mod communicators;
 mod losses;
+mod neighbours;
 mod placement;
 mod regions;
 mod streams;

@@ -6,6 +6,7 @@ use tracewitness_trace::Time;
 use tracewitness_trace::collections::{HashMap, IdVec, IndexMap, id_vec};
 
 use super::FEW;
+use super::neighbours::Neighbours;
 use super::regions::Regions;
 use crate::align::spans::{by_end, contain};
 use crate::align::{Aligned, Fate, Scope, rate_error};
@@ -29,7 +30,7 @@ pub(crate) enum Placement {
     OtherThread,
     Backwards,
     OutsideBracket,
-    /// An implicit task that reaches too far.
+    /// An implicit task, or a call that is hooked from outside, that reaches too far.
     Overreaching,
     /// An instant that stands for a call.
     Mark,
@@ -51,23 +52,29 @@ impl Placements {
         let (mut of, mut details) =
             (id_vec![Placement::Unpaired; truth.entries.len()], swaps(subject, aligned));
         let (regions, rate_error) = (Regions::new(subject, scope, aligned), rate_error(subject));
+        let neighbours = Neighbours::new(truth);
         for (lane_id, lane) in truth.lanes.iter() {
             let tolerance = reading.tolerance(truth.layer(lane.name));
             for id in truth.in_lane(lane_id) {
                 let Some(seen) = aligned.seen(id) else { continue };
                 let (entry, event) = (&truth.entries[id], &subject.process.events[seen.event]);
                 let (fate, lasted) = (aligned.matching.fates[id], event.end - event.start);
-                let is_task = lane.encloses && fate == Fate::Exact;
+                let is_task = truth.is_of_tasks(*lane) && fate == Fate::Exact;
                 let overreach = is_task.then(|| {
                     let escape = || regions.escape(id, seen.span(), tolerance + rate_error(0));
                     regions.overreach(id, seen.span(), tolerance).or_else(escape)
                 });
+                let intrusion = || neighbours.intrusion(id, seen.span(), tolerance, &aligned.shift);
+                let is_hooked = lane.encloses && fate == Fate::Exact && !event.open;
+                let overreach = overreach.or_else(|| is_hooked.then(intrusion));
                 let overreaches =
                     overreach.flatten().map(|detail| details.insert(id, detail)).is_some();
                 of[id] = match fate {
                     _ if event.open && is_task && !overreaches => Placement::OpenTask,
                     _ if event.open && subject.loss == Loss::Unbounded => Placement::CutOff,
-                    _ if event.open && (!lane.encloses || is_task) => Placement::NeverEnds,
+                    _ if event.open && (!truth.is_of_tasks(*lane) || is_task) => {
+                        Placement::NeverEnds
+                    }
                     Fate::Displaced if details.contains_key(&id) => Placement::Swapped,
                     Fate::OtherThread => Placement::OtherThread,
                     _ if lasted < 0 => Placement::Backwards,

@@ -23,7 +23,7 @@ impl<'a> Regions<'a> {
         let tasks = truth
             .lanes
             .iter()
-            .filter(|(_, lane)| lane.encloses)
+            .filter(|(_, lane)| truth.is_of_tasks(**lane))
             .flat_map(|(id, _)| truth.in_lane(id));
         let mut all: Vec<EntryId> = tasks.filter_map(|task| regions.on_own_thread(task)).collect();
         all.sort_by_key(|&region| truth.entries[region].t0);
