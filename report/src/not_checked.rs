@@ -8,10 +8,10 @@ use std::path::Path;
 use enum_assoc::Assoc;
 use serde::{Deserialize, Serialize};
 use tracewitness_ledger::Layer;
-use tracewitness_trace::Format;
+use tracewitness_trace::{Format, Time};
 
 use crate::property::Property;
-use crate::words::counted;
+use crate::words::{counted, duration};
 
 /// Why something was not checked. A variant's name in kebab case is the `cause` in the JSON.
 ///
@@ -34,12 +34,18 @@ pub enum Reason {
     #[assoc(text = format!("it is {_what}, which the checker does not read"))]
     UnreadFormat { what: String },
 
+    #[assoc(text = format!("nothing was recorded in the ledger: {_why}"))]
+    LedgerEmpty { why: String },
+
     // Runs and files.
     #[assoc(text = "completeness was not checked: there is no ledger to say what really happened".into())]
     NoLedger,
 
     #[assoc(text = "its ledger cannot be read".into())]
     LedgerUnreadable,
+
+    #[assoc(text = format!("all after {} into the run, where its ledger was stopped: {_why}", duration(*_after_ns)))]
+    LedgerStopped { after_ns: Time, why: String },
 
     #[assoc(text = format!("{} of {_what}, which this release does not know", counted(*_lines, "line")))]
     UnknownLedgerLines { what: String, lines: u64 },

@@ -3,7 +3,7 @@
 use tracewitness_profile::OwnEvents;
 use tracewitness_report::timeline::Timeline;
 use tracewitness_report::{Cause, Detail, Property, Reason};
-use tracewitness_trace::Track;
+use tracewitness_trace::{Time, Track};
 
 use super::excerpt::Culprit;
 use super::faults::{Faults, Outcome, Reach};
@@ -12,13 +12,13 @@ use super::survey::Placement;
 use super::tally::Tally;
 use crate::align::{Demand, Ground};
 use crate::names::has_standard_names;
-use crate::truth::{EntryId, LaneId, NameId};
+use crate::truth::{EntryId, LaneId, NameId, Truth};
 
 pub(super) fn check(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
     let (truth, mut faults) = (pairs.subject.truth, Faults::new(pairs, name));
     missing(pairs, name, &mut faults);
     substituted(pairs, name, &mut faults);
-    let is_whole = truth.summary.is_whole();
+    let is_whole = truth.summary.is_whole() || truth.summary.stopped().is_some();
     let took_any_for_own = is_whole && surplus(pairs, name, &mut faults);
     let optional =
         truth.lanes_by_name[name].iter().find_map(|&lane| match &pairs.scope.demands[lane] {
@@ -100,7 +100,13 @@ fn surplus(pairs: &Pairs<'_>, name: NameId, faults: &mut Faults<'_>) -> bool {
             Some(tid) if is_foreign(tid) => (Cause::ForeignEvents, Reach::Layer),
             _ => (Cause::ExtraEvents, Reach::Name),
         };
-        for id in left {
+        let on_its_thread = |&lane: &LaneId| {
+            truth.lanes[lane].thread.and_then(|thread| aligned.threads.track(thread))
+                == groups.keys[group].1
+        };
+        let neighbours: Vec<LaneId> = truth.lanes.ids().filter(on_its_thread).collect();
+        let horizon = horizon(truth, &neighbours);
+        for id in left.filter(|&id| groups.seen[id].end <= horizon) {
             let (seen, is_duplicate) = (groups.seen[id], aligned.matching.is_duplicate(groups, id));
             if pairs.may_have_lost_anything() && subject.process.events[seen.event].open {
                 continue;
@@ -116,6 +122,16 @@ fn surplus(pairs: &Pairs<'_>, name: NameId, faults: &mut Faults<'_>) -> bool {
         }
     }
     took_any_for_own
+}
+
+/// Up to when the ledger has all events of a thread, which has these lanes. Where recording stopped,
+/// a call may have been under way, so that is not the end line's time.
+fn horizon(truth: &Truth, lanes: &[LaneId]) -> Time {
+    if truth.summary.stopped().is_none() {
+        return Time::MAX;
+    }
+    let lasts = lanes.iter().filter_map(|&lane| truth.entries[truth.range(lane)].raw.last());
+    lasts.map(|entry| entry.t1).max().unwrap_or(Time::MIN)
 }
 
 /// How many events the file's damage took, and their picture.

@@ -87,6 +87,9 @@ fn no_output(
 ) -> Option<Finding> {
     let (ledger, summary, left_out) =
         (&run.inventory.ledgers[id], &run.summaries[&id], &run.inventory.evidence.not_checked);
+    if summary.stopped().is_some() && summary.events() == 0 {
+        return None;
+    }
     if let Some(&(source, survivor)) =
         others.contested.get(&ledger.run).filter(|_| !account.has_stale)
     {

@@ -6,6 +6,7 @@ use tracewitness_trace::collections::{HashMap, IndexMap};
 
 use super::run::Run;
 use crate::checks::skew::clock_of;
+use crate::truth::span_of;
 
 pub(super) fn report(run: &Run<'_>, evidence: &mut Evidence) {
     let judged = || run.inventory.judged().map(|(id, ledger)| (ledger, &run.summaries[&id]));
@@ -32,6 +33,15 @@ pub(super) fn report(run: &Run<'_>, evidence: &mut Evidence) {
         evidence
             .findings
             .extend(findings.map(|finding| Finding { child, ..finding.at(rank, &ledger.path) }));
+        if let Some(why) = summary.stopped().map(str::to_owned) {
+            let entry = |reason| NotChecked::new(reason).at(rank, &ledger.path);
+            match span_of(summary).filter(|_| summary.events() > 0) {
+                Some((start, end)) => evidence
+                    .not_checked
+                    .push(entry(Reason::LedgerStopped { after_ns: end - start, why })),
+                None => evidence.no_verdict = Some(entry(Reason::LedgerEmpty { why })),
+            }
+        }
         evidence.not_checked.extend(summary.passed_over.iter().map(|(unknown, &lines)| {
             let what = match unknown {
                 Unknown::Layer(layer) => format!("the layer {layer:?}"),
