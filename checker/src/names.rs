@@ -32,6 +32,11 @@ pub(crate) fn is_local_call((layer, name): (Layer, &str)) -> bool {
     has_standard_names(layer) && PATTERNS.any(name)
 }
 
+/// A probe names a message, but is no end of one.
+pub(crate) fn is_probe(name: &str) -> bool {
+    ["MPI_Probe", "MPI_Iprobe", "MPI_Mprobe", "MPI_Improbe"].contains(&name)
+}
+
 /// Whether every rank of a communicator makes this MPI call, and as often as the others.
 pub(crate) fn is_collective(name: &str) -> bool {
     const STEMS: [&str; 9] = [

@@ -82,6 +82,8 @@ pub(crate) struct Arguments {
     pub(crate) root: Option<i64>,
     pub(crate) tag: Option<i64>,
     pub(crate) bytes: Option<i64>,
+    pub(crate) at_most: bool,
+    pub(crate) wildcard: bool,
     /// What orders a kernel or a copy: its stream, else the thread that launched it.
     pub(crate) queue: Option<u64>,
 }
@@ -171,6 +173,8 @@ impl Truth {
             root: event.root,
             tag: event.tag,
             bytes: event.bytes.map(|bytes| bytes as i64),
+            at_most: event.at_most,
+            wildcard: event.wildcard,
             queue: event.stream.or(event.tid).filter(|_| on_device),
         };
         let arguments = (arguments != Arguments::default()).then(|| {

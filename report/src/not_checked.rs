@@ -166,6 +166,9 @@ pub enum Reason {
     #[assoc(text = "the ledger has no such value".into())]
     NotInLedger,
 
+    #[assoc(text = "the trace's value differs, as it may for a wildcard, a receive that gets less than it posted, or a collective in place".into())]
+    MayBeRight,
+
     #[assoc(text = "no event of it is in its place".into())]
     NoEventInPlace,
 

@@ -7,6 +7,7 @@ use tracewitness_trace::{Argument, Event, LabelId};
 
 use super::faults::{Faults, Outcome, Reach};
 use super::pairs::Pairs;
+use crate::names::is_probe;
 use crate::subject::Subject;
 use crate::truth::{Arguments, EntryId, NameId};
 
@@ -59,6 +60,7 @@ pub(super) fn must_have_arguments(pairs: &Pairs<'_>, entry: EntryId, event: &Eve
     reading.profiler.arguments_required.contains(&truth.layer(truth.lane_of(entry).name))
         && !pairs.may_have_lost_anything()
         && !event.open
+        && !is_probe(truth.name_of(entry))
         && truth.arguments_of(entry).is_some_and(|real| real.peer.is_some() || real.bytes.is_some())
 }
 
@@ -107,11 +109,10 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, field: Property) -> Outcome
             }
             _ => gap = Some(Reason::NotInTrace),
         }
-        wrong.extend(
-            mismatch
-                .or_else(|| convention.others.iter().find_map(other))
-                .map(|values| (id, values)),
-        );
+        match mismatch.or_else(|| convention.others.iter().find_map(other)) {
+            Some(values) if may_be_right(real, field, values) => gap = Some(Reason::MayBeRight),
+            values => wrong.extend(values.map(|values| (id, values))),
+        }
     }
     if subject.truth.layer(name).is_on_device() {
         forgive_exchanges(&mut wrong);
@@ -122,6 +123,15 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, field: Property) -> Outcome
         });
     }
     faults.conclude(gap)
+}
+
+/// Whether a value that is not the ledger's is another true account of the call.
+fn may_be_right(real: &Arguments, field: Property, (actual, expected): (Option<i64>, i64)) -> bool {
+    match field {
+        Property::Bytes => real.at_most && (0..=expected).contains(&actual.unwrap_or(0)),
+        Property::Peer | Property::Tag => real.wildcard && actual.is_none_or(|actual| actual < 0),
+        _ => false,
+    }
 }
 
 /// Copies that were in flight together may be paired either way, so a size is wrong only if no

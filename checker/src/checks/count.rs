@@ -3,7 +3,7 @@
 use tracewitness_profile::OwnEvents;
 use tracewitness_report::timeline::Timeline;
 use tracewitness_report::{Cause, Detail, Property, Reason};
-use tracewitness_trace::{Time, Track};
+use tracewitness_trace::{Span, Time, Track};
 
 use super::excerpt::Culprit;
 use super::faults::{Faults, Outcome, Reach};
@@ -11,7 +11,7 @@ use super::pairs::Pairs;
 use super::survey::Placement;
 use super::tally::Tally;
 use crate::align::{Demand, Ground};
-use crate::names::has_standard_names;
+use crate::names::{has_standard_names, is_local_call};
 use crate::truth::{EntryId, LaneId, NameId, Truth};
 
 pub(super) fn check(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
@@ -81,6 +81,8 @@ fn substituted(pairs: &Pairs<'_>, name: NameId, faults: &mut Faults<'_>) {
 fn surplus(pairs: &Pairs<'_>, name: NameId, faults: &mut Faults<'_>) -> bool {
     let Pairs { subject, scope, aligned, .. } = *pairs;
     let (truth, groups, mut took_any_for_own) = (subject.truth, &aligned.groups, false);
+    // MPI and the program's callbacks make such calls inside others, where an interposer skips them.
+    let may_be_nested = subject.header.interposed && is_local_call(truth.name(name));
     for &group in &groups.by_name[name] {
         let mut left = groups.members(group).filter(|&id| !aligned.matching.taken[id]).peekable();
         if left.peek().is_none() {
@@ -112,7 +114,11 @@ fn surplus(pairs: &Pairs<'_>, name: NameId, faults: &mut Faults<'_>) -> bool {
                 continue;
             }
             let may_be_own = !is_duplicate || scope.own_events[name] == Some(OwnEvents::Any);
-            if may_be_own && scope.is_the_runtimes_own(truth, name, &lanes, seen.span()) {
+            let is_nested =
+                || may_be_nested && is_in_another(truth, name, &neighbours, seen.span());
+            if may_be_own
+                && (scope.is_the_runtimes_own(truth, name, &lanes, seen.span()) || is_nested())
+            {
                 took_any_for_own = true;
                 continue;
             }
@@ -122,6 +128,15 @@ fn surplus(pairs: &Pairs<'_>, name: NameId, faults: &mut Faults<'_>) -> bool {
         }
     }
     took_any_for_own
+}
+
+/// Whether a span lies in a bracket of one of these lanes that has another name.
+fn is_in_another(truth: &Truth, name: NameId, lanes: &[LaneId], (start, end): Span) -> bool {
+    lanes.iter().filter(|&&lane| truth.lanes[lane].name != name).any(|&lane| {
+        let entries = &truth.entries[truth.range(lane)].raw;
+        let next = entries.get(entries.partition_point(|entry| entry.t1 < end));
+        next.is_some_and(|entry| entry.t0 <= start)
+    })
 }
 
 /// Up to when the ledger has all events of a thread, which has these lanes. Where recording stopped,
