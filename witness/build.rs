@@ -58,7 +58,7 @@ fn generate(table: &str) -> Result<(String, Vec<String>), Box<dyn Error>> {
             let mut add = |c_suffix: &str, fortran_suffixes: &[&str]| {
                 let (c_name, large) = (format!("{name}{c_suffix}"), !c_suffix.is_empty());
                 let fortran = fortran_suffixes.iter().filter(|_| shape.in_fortran);
-                let fortran = fortran.map(|end| (name.to_lowercase() + end, Binding::Fortran));
+                let fortran = fortran.map(|end| (name.to_lowercase() + end, binding_of(end)));
                 for (symbol, binding) in [(c_name.clone(), Binding::C)].into_iter().chain(fortran) {
                     shape.write(&mut entries, &symbol, binding, large, names.len())?;
                 }
@@ -73,6 +73,10 @@ fn generate(table: &str) -> Result<(String, Vec<String>), Box<dyn Error>> {
         }
     }
     Ok((entries, names))
+}
+
+fn binding_of(fortran_suffix: &str) -> Binding {
+    if fortran_suffix.starts_with("_f08ts") { Binding::Descriptors } else { Binding::Fortran }
 }
 
 /// A line in brackets.

@@ -27,7 +27,7 @@ unsafe fn element<T>(array: usize, index: usize) -> T {
 impl Arguments<'_> {
     #[inline]
     pub fn is_fortran(&self) -> bool {
-        self.entry.binding == Binding::Fortran
+        self.entry.binding != Binding::C
     }
 
     #[inline]
@@ -108,8 +108,8 @@ impl Arguments<'_> {
 
     pub fn is_in_place(&self) -> bool {
         let Some(mut buffer) = self.word(Role::Buffer) else { return false };
-        if crate::callers::symbol(self.entry).to_bytes().windows(5).any(|part| part == b"f08ts") {
-            // SAFETY: this binding passes a descriptor, which begins with the buffer's address.
+        if self.entry.binding == Binding::Descriptors {
+            // SAFETY: a descriptor begins with the buffer's address.
             buffer = unsafe { element(buffer, 0) };
         }
         self.mpi.is_in_place(buffer, self.is_fortran())

@@ -117,7 +117,7 @@ fn blank_record(thread: &Thread, entry: &Entry, origin: Origin) -> Record {
     }
     let flag = |holds: bool, flag: u16| if holds { flag } else { 0 };
     let flags = flag(origin == Origin::Hook, Record::HOOKED)
-        | flag(entry.binding == Binding::Fortran, Record::FORTRAN);
+        | flag(entry.binding != Binding::C, Record::FORTRAN);
     Record { tid: thread.id.get(), function: entry.function, flags, ..Record::default() }
 }
 

@@ -60,6 +60,10 @@ impl Record {
     pub const PENDING: u16 = 1 << 6;
     /// It is no call, but settles the pending record whose number is in `bytes`.
     pub const SETTLES: u16 = 1 << 7;
+    /// The ledger's `at_most`.
+    pub const AT_MOST: u16 = 1 << 8;
+    /// The ledger's `wildcard`.
+    pub const WILDCARD: u16 = 1 << 9;
 
     /// Whether a flag is set.
     #[inline]

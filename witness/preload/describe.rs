@@ -78,6 +78,10 @@ pub fn describe(arguments: Arguments<'_>, comms: &Comms, record: &mut Record) {
     if let Some(bytes) = bytes(arguments, size, record.ranks) {
         record.bytes = bytes;
         record.flags |= Record::BYTES;
+        let receives = arguments.word(Role::Status).or(arguments.word(Role::Request)).is_some();
+        if receives || arguments.is_in_place() {
+            record.flags |= Record::AT_MOST;
+        }
     }
 }
 
@@ -89,6 +93,7 @@ fn envelope(arguments: Arguments<'_>, (peer, tag): (i32, i32), record: &mut Reco
     if peer != arguments.mpi.any_source && tag != ANY_TAG {
         return;
     }
+    record.flags |= Record::WILDCARD;
     if arguments.word(Role::Request).is_some() {
         record.flags |= Record::PENDING;
     } else if arguments.int_at(Role::Flag, 0) != Some(0)

@@ -30,6 +30,8 @@ pub enum Binding {
     C,
     /// `mpif.h`, `use mpi` and `mpi_f08`: every argument is passed by its address.
     Fortran,
+    /// `mpi_f08` where a buffer is passed by a descriptor.
+    Descriptors,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,8 +60,9 @@ pub enum Role {
     /// With `RootType`, it replaces `Count` and `Type` at the root.
     RootCount,
     RootType,
-    /// One count for each rank, unless `Buffer` is `MPI_IN_PLACE`.
+    /// One count for each rank, unless the call is in place.
     Counts,
+    /// The one that may be `MPI_IN_PLACE`.
     Buffer,
     /// Whether `Status` was set.
     Flag,

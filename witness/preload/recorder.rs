@@ -90,7 +90,7 @@ impl Recorder {
         }
         let facts = [
             (News::Hooked, origin == Origin::Hook),
-            (News::Fortran, entry.binding == Binding::Fortran),
+            (News::Fortran, entry.binding != Binding::C),
             (News::NoPlt, callers::bypasses_plt(entry, caller)),
             (News::Starting, true),
         ];

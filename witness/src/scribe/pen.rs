@@ -50,6 +50,8 @@ pub struct Pen {
     /// The header's rank and size.
     place: (u32, u32),
     relation: Relation,
+    /// `MPI_Init` has returned.
+    is_running: bool,
     max_size: u64,
     /// So many more lines are sure to fit.
     spare_lines: u64,
@@ -72,11 +74,15 @@ impl Pen {
             if channel.says(News::Hooked) { Relation::Outside } else { Relation::Inside };
         (header.relation, header.no_plt) = (Some(relation), channel.says(News::NoPlt));
         header.interposed = true;
+        let place = (header.rank, header.size);
+        let ledger = Destination::new(&guest.env, header, options.out.as_deref()).open()?;
+        ledger.phase("init")?;
         Ok(Self {
             channel,
-            place: (header.rank, header.size),
-            ledger: Destination::new(&guest.env, header, options.out.as_deref()).open()?,
+            place,
+            ledger,
             relation,
+            is_running: false,
             max_size: options.max_size,
             spare_lines: 0,
             pending: BTreeMap::new(),
@@ -87,12 +93,15 @@ impl Pen {
 
     /// Writes what the channel holds.
     pub fn catch_up(&mut self, at_end: bool) -> Result<(), Stop> {
-        self.channel.take(at_end, |number, record| self.take(number, record))?;
         let size = self.channel.size.load(SeqCst);
         let by_mpi = (self.channel.rank.load(SeqCst), size);
         if size > 0 && by_mpi != self.place {
             return Err(Stop::Misplaced { by_mpi, by_launcher: self.place });
         }
+        if size > 0 && !std::mem::replace(&mut self.is_running, true) {
+            self.ledger.phase("run")?;
+        }
+        self.channel.take(at_end, |number, record| self.take(number, record))?;
         Ok(self.ledger.flush()?)
     }
 
@@ -173,6 +182,8 @@ impl Pen {
         }
         event.root = record.has(Record::ROOT).then_some(record.root.into());
         event.bytes = record.has(Record::BYTES).then_some(record.bytes);
+        (event.at_most, event.wildcard) =
+            (record.has(Record::AT_MOST), record.has(Record::WILDCARD));
         self.ledger.record(&event)
     }
 }
