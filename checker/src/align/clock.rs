@@ -6,7 +6,7 @@ use tracewitness_trace::{Span, Time, time};
 use super::drift::{self, Drift};
 use super::matching::{Fate, Matching};
 use super::offset::{self, Containment, Fit};
-use super::scope::Scope;
+use super::scope::{Demand, Scope};
 use super::seen::{GroupId, Groups};
 use super::threads::ThreadMap;
 use crate::subject::Subject;
@@ -161,10 +161,18 @@ impl Aligner<'_> {
             lanes.iter().flat_map(|&lane| &truth.entries[truth.range(lane)]).map(|e| e.bracket());
         let events = groups.iter().flat_map(|&group| &self.groups.seen[self.groups.range(group)]);
         let events = events.map(|seen| seen.span()).filter(|(start, end)| start <= end);
+        let mut events: Vec<Span> = events.collect();
+        // Events from after a ledger's end fit its brackets by chance, and may outnumber the right ones.
+        // Of a name that is recorded only sometimes, the count does not tell which those are.
+        if !truth.summary.is_whole() {
+            let is_countable = self.scope.demands[lanes[0]] == Demand::All;
+            events.sort_by_key(|&(_, end)| end);
+            events.truncate(if is_countable { brackets.clone().count() } else { 0 });
+        }
         let set = if lane.encloses {
-            Containment::new(events.map(widen).collect(), brackets.collect(), true)
+            Containment::new(events.into_iter().map(widen).collect(), brackets.collect(), true)
         } else {
-            Containment::new(brackets.map(widen).collect(), events.collect(), false)
+            Containment::new(brackets.map(widen).collect(), events, false)
         };
         (!set.inner.is_empty() && !set.outer.is_empty()).then_some(set)
     }
