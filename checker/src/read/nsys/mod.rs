@@ -91,6 +91,14 @@ pub(super) fn read(database: &Database, trace: &mut Trace) {
     for table in tables.iter().filter(|table| holds_other_records(database, table)) {
         trace.not_read(&format!("table {table}"));
     }
+    // An export without events says only here whose it is.
+    if trace.processes.is_empty() {
+        attempt(trace, "the table PROFILER_OVERHEAD", |trace| {
+            database.each_row("PROFILER_OVERHEAD", &["globalTid"], |row| {
+                row.id(0).into_iter().for_each(|global| _ = trace.process(Some(split(global).0)));
+            })
+        });
+    }
     attempt(trace, "its host name", |trace| {
         database.each_row("TARGET_INFO_SYSTEM_ENV", &["name", "value"], |row| {
             if row.bytes(0) == Some(b"Hostname") {
