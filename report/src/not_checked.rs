@@ -28,7 +28,7 @@ pub enum Reason {
     #[assoc(text = format!("the trace has nothing of the {_layer} layer, and nothing says whether the profiler was asked for it; name the layers that it was asked for in --expect, or pass --expect none"))]
     LayerInDoubt { layer: Layer },
 
-    #[assoc(text = format!("{_profiler} sees only calls through the PLT, and this workload was built without one; build it with `make`"))]
+    #[assoc(text = format!("{_profiler} sees only calls through the PLT, and this workload was built without one; build it with `make`, or your own program without -fno-plt"))]
     NoPlt { profiler: String },
 
     #[assoc(text = format!("it is {_what}, which the checker does not read"))]

@@ -10,6 +10,7 @@ mod evidence;
 mod findings;
 mod forks;
 mod gpu_workloads;
+mod interposed;
 mod nsys;
 mod one_cause;
 mod openmp;
