@@ -65,8 +65,8 @@ fn generate(table: &str) -> Result<(String, Vec<String>), Box<dyn Error>> {
                 names.push(c_name);
                 Ok::<(), std::fmt::Error>(())
             };
-            let suffixes = ["_", "__", "_f08_", "_f08ts_", "_cptr_"];
-            add("", &suffixes[..if word.contains('*') { 5 } else { 4 }])?;
+            let suffixes = ["_", "__", "_f08_", "_f08ts_", "_cptr_", "_cptr__"];
+            add("", &suffixes[..if word.contains('*') { 6 } else { 4 }])?;
             if word.contains('+') {
                 add("_c", &["_f08_large_", "_f08ts_large_"])?;
             }

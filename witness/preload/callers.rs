@@ -23,8 +23,9 @@ pub enum Origin {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
-    /// MPI, or this library where MPI ends in a tail call.
-    Runtime,
+    /// This library, if the function that it has called ends in a tail call.
+    Witness,
+    Mpi,
     Tool,
     Unknown,
 }
@@ -54,9 +55,10 @@ impl Callers {
     pub fn origin(&self, entry: &Entry, address: usize, is_nested: bool) -> Origin {
         let caller = self.holding(address);
         match caller.kind {
-            Kind::Tool if !is_nested && passes_on(caller, entry) => Origin::Hook,
-            Kind::Tool => Origin::Other,
-            Kind::Runtime if is_nested => Origin::Other,
+            Kind::Tool if !is_nested && !names(caller, entry) => Origin::Hook,
+            Kind::Tool | Kind::Witness => Origin::Other,
+            Kind::Mpi if is_nested && names(caller, entry) => Origin::Other,
+            Kind::Mpi => Origin::Program,
             _ if caller.is_program.load(Relaxed) => Origin::Program,
             _ if is_nested => Origin::Other,
             _ => {
@@ -64,6 +66,11 @@ impl Callers {
                 Origin::Program
             }
         }
+    }
+
+    /// Whether a call goes from here to a profiler's wrapper.
+    pub fn is_wrapped(&self, entry: &Entry) -> bool {
+        self.holding(entry.next.load(Relaxed)).kind == Kind::Tool
     }
 
     #[inline]
@@ -89,8 +96,10 @@ impl Callers {
     fn kind_of(&self, object: &Object) -> Kind {
         let name = object.path().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
         let of_mpi = [c"PMPI_Init", c"pmpi_init_", c"pmpi_init_f08_"];
-        if object.is_this_library() || of_mpi.iter().any(|own| object.definition(own).is_some()) {
-            Kind::Runtime
+        if object.is_this_library() {
+            Kind::Witness
+        } else if of_mpi.iter().any(|own| object.definition(own).is_some()) {
+            Kind::Mpi
         } else if self.tools.iter().any(|start| name.starts_with(start)) {
             Kind::Tool
         } else {
@@ -99,23 +108,24 @@ impl Callers {
     }
 }
 
-/// A hook goes on through the pointer that it has replaced. A call of the profiler's own goes by name.
+/// Whether the caller may have made the call by name. If not, it went through a pointer, or came
+/// from a function that the caller has called and that ended in a tail call.
 #[inline]
-fn passes_on(tool: &Caller, entry: &Entry) -> bool {
-    let start = tool.extent.start;
-    if entry.forwarder.load(Relaxed) != start {
-        if with_object(start, |object| object.imports(symbol(entry))) != Some(false) {
-            return false;
-        }
-        entry.forwarder.store(start, Relaxed);
+fn names(caller: &Caller, entry: &Entry) -> bool {
+    let (start, known) = (caller.extent.start, entry.last_caller.load(Relaxed));
+    if known & !1 == start {
+        return known & 1 == 1;
     }
-    true
+    let answer = with_object(start, |object| object.refers_to(symbol(entry))) != Some(false);
+    entry.last_caller.store(start | usize::from(answer), Relaxed);
+    answer
 }
 
 /// Whether a call by name has gone past the PLT, where a profiler may have waited for it.
 pub fn bypasses_plt(entry: &Entry, address: usize) -> bool {
     let name = symbol(entry);
-    with_object(address, |object| object.imports(name) && !object.has_plt_slot(name)) == Some(true)
+    with_object(address, |object| object.refers_to(name) && !object.has_plt_slot(name))
+        == Some(true)
 }
 
 pub fn symbol(entry: &Entry) -> &CStr {

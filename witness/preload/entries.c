@@ -20,7 +20,7 @@ struct entry {
     uint8_t binding;
     bool large;
     uint8_t effect, parameters, positions[ROLES];
-    uintptr_t next, forwarder;
+    uintptr_t next, last_caller;
 };
 
 #define HIDDEN __attribute__((visibility("hidden")))

@@ -19,8 +19,8 @@ pub struct Entry {
     pub positions: [u8; Role::COUNT],
     /// The definition that the program would have reached without this library; 0 until it is found.
     pub next: AtomicUsize,
-    /// The start of the profiler's library that was last found to pass this call on.
-    pub forwarder: AtomicUsize,
+    /// The start of the object that was last asked whether it names this symbol, plus 1 if it does.
+    pub last_caller: AtomicUsize,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -13,6 +13,8 @@ const DT_PLTRELSZ: i64 = 2;
 const DT_HASH: i64 = 4;
 const DT_STRTAB: i64 = 5;
 const DT_SYMTAB: i64 = 6;
+const DT_RELA: i64 = 7;
+const DT_RELASZ: i64 = 8;
 const DT_JMPREL: i64 = 23;
 const DT_GNU_HASH: i64 = 0x6fff_fef5;
 
@@ -122,24 +124,23 @@ impl Object {
         Some(self.base.wrapping_add(symbol.value))
     }
 
-    /// Whether it refers to another object's symbol by name.
-    pub fn imports(&self, name: &CStr) -> bool {
-        // SAFETY: the table's second word is the first symbol that it holds. It omits the undefined.
-        let unhashed = self.table::<u32>(DT_GNU_HASH).map(|table| 0..unsafe { *table.add(1) });
-        let candidates = unhashed.or_else(|| self.all_symbols()).unwrap_or(0..0);
-        self.named(candidates, name).any(|symbol| symbol.section == 0)
+    /// Whether it has the loader look up a symbol for it.
+    pub fn refers_to(&self, name: &CStr) -> bool {
+        self.has_plt_slot(name) || self.relocates(name, DT_RELA, DT_RELASZ)
     }
 
     /// Whether its procedure linkage table has a slot for a function.
     pub fn has_plt_slot(&self, name: &CStr) -> bool {
-        let Some((table, bytes)) = self.table(DT_JMPREL).zip(self.dynamic(DT_PLTRELSZ)) else {
-            return false;
-        };
+        self.relocates(name, DT_JMPREL, DT_PLTRELSZ)
+    }
+
+    fn relocates(&self, name: &CStr, table: i64, size: i64) -> bool {
+        let Some((table, bytes)) = self.table(table).zip(self.dynamic(size)) else { return false };
         // SAFETY: the dynamic section gives the table's place and size.
-        let slots: &[Relocation] =
+        let all: &[Relocation] =
             unsafe { slice::from_raw_parts(table, bytes / size_of::<Relocation>()) };
-        let symbols = slots.iter().map(|slot| (slot.symbol_and_kind >> 32) as u32);
-        self.named(symbols, name).next().is_some()
+        let symbols = all.iter().map(|relocation| (relocation.symbol_and_kind >> 32) as u32);
+        self.named(symbols.filter(|&index| index > 0), name).next().is_some()
     }
 
     fn segments(&self) -> &[Segment] {

@@ -90,6 +90,7 @@ impl Recorder {
         }
         let facts = [
             (News::Hooked, origin == Origin::Hook),
+            (News::Wrapped, self.callers.is_wrapped(entry)),
             (News::Fortran, entry.binding != Binding::C),
             (News::NoPlt, callers::bypasses_plt(entry, caller)),
             (News::Starting, true),

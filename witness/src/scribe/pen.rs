@@ -50,6 +50,9 @@ pub struct Pen {
     /// The header's rank and size.
     place: (u32, u32),
     relation: Relation,
+    /// The start of MPI showed no profiler on either side, so each hooked call says so itself. Under
+    /// one that stands inside, a thread that it wraps and that ends in a tail call only looks hooked.
+    marks_hooks: bool,
     /// `MPI_Init` has returned.
     is_running: bool,
     max_size: u64,
@@ -82,6 +85,7 @@ impl Pen {
             place,
             ledger,
             relation,
+            marks_hooks: relation == Relation::Inside && !channel.says(News::Wrapped),
             is_running: false,
             max_size: options.max_size,
             spare_lines: 0,
@@ -167,7 +171,7 @@ impl Pen {
         let Some(&name) = FUNCTIONS.get(usize::from(record.function)) else { return Ok(()) };
         let mut event = Event::new(Layer::Mpi, name, record.t0, record.t1);
         event.tid = Some(record.tid.into());
-        event.encloses = record.has(Record::HOOKED) && self.relation == Relation::Inside;
+        event.encloses = record.has(Record::HOOKED) && self.marks_hooks;
         if record.has(Record::COMM) && record.comm == Record::WORLD {
             event.comm = Some("world".into());
         } else if record.has(Record::COMM) {

@@ -1,4 +1,4 @@
-/* On two ranks, the calls that `CALLS` in arguments.rs lists. It is C++ too. */
+/* On two ranks, the calls that `CALLS` in bindings.rs lists. */
 #include <mpi.h>
 
 /* MPI calls this inside MPI_Comm_free, and it is still the program's. */
