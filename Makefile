@@ -1,5 +1,5 @@
 # make          the tools and the workloads
-# make demo     a first verdict, under real profilers from the distribution
+# make demo     real faults of the distribution's profilers, found on its LAMMPS
 # make matrix   every case that this machine can run; ci/make/launch.mk lists its variables
 # make install  into PREFIX; `make dist` makes an archive
 # make test     all tests
@@ -31,7 +31,7 @@ override RUSTFLAGS += -C relro-level=partial -C link-arg=-Wl,-z,now
 export RUSTFLAGS
 endif
 
-.PHONY: all tools workloads same-mpi demo test lint bench packages clean
+.PHONY: all tools workloads same-mpi demo test test-applications lint bench packages clean
 .NOTPARALLEL:
 
 all: tools
@@ -41,7 +41,7 @@ all: tools
 	@echo '  export PATH="$(BIN):$$PATH"'
 
 tools:
-	$(CARGO) build --locked --release -p tracewitness-checker -p tracewitness-launch
+	$(CARGO) build --locked --release -p tracewitness-checker -p tracewitness-launch -p tracewitness-witness
 
 workloads: same-mpi
 	$(CARGO) build --locked --release -p tracewitness-workloads
@@ -57,7 +57,7 @@ same-mpi:
 	@mv "$(TARGET)/mpi.new" "$(TARGET)/mpi"
 
 demo:
-	@ci/packages.sh build profilers
+	@ci/packages.sh build profilers applications
 	@$(MAKE) --no-print-directory all
 	@ci/demo.sh "$(BIN)" "$(TARGET)/demo"
 
@@ -72,6 +72,7 @@ test:
 		$(CARGO) build --locked -p tracewitness-workloads --target-dir "$(TARGET)/mpich"
 	MPICH_WORKLOADS="$(TARGET)/mpich/debug" $(TEST_IGNORED) mpich::
 	LIBGOMP_WORKLOADS="$(TARGET)/mpich/debug" $(TEST_IGNORED) libgomp::
+	@$(MAKE) --no-print-directory test-applications
 	@$(MAKE) --no-print-directory test-gpu-compilers
 	@$(MAKE) --no-print-directory test-matrix
 	@if ci/packages.sh --check slurm 2> /dev/null && unshare --net true 2> /dev/null; then $(MAKE) --no-print-directory test-slurm; \
@@ -91,6 +92,14 @@ test:
 	@if [ -f /etc/debian_version ] && [ "$(or $(MPICC),mpicc)" = mpicc ]; then ci/tests.sh audit "$(TEST_LOG)" ci/tests.list; \
 	else echo "SKIPPED: the list of tests that must run, which is for Debian and its default MPI"; fi
 
+# witness on Debian's builds, which use its Open MPI.
+test-applications:
+	@if [ ! -f /etc/debian_version ]; then \
+		echo "SKIPPED: witness on LAMMPS, hpcc and mpi4py, which needs Debian's packages of them"; exit; fi; \
+	ci/packages.sh build openmp profilers applications && $(TEST_IGNORED) applications:: && \
+	if command -v nsys > /dev/null; then $(TEST) --workspace --test witness -- --ignored nsys::; \
+	else echo "SKIPPED: witness under Nsight Systems, because nsys is not on the PATH"; fi
+
 lint:
 	@ci/packages.sh build lint
 	$(CARGO) fmt --all --check
@@ -98,12 +107,12 @@ lint:
 	shellcheck .ci/run ci/*.sh
 
 bench:
-	@ci/packages.sh build profilers bench
+	@ci/packages.sh build profilers applications bench
 	@$(MAKE) --no-print-directory workloads
 	$(CARGO) bench --locked --workspace --bench '*'
 
 packages:
-	@ci/packages.sh build openmp profilers mpich test lint bench
+	@ci/packages.sh build openmp profilers applications mpich test lint bench
 
 clean:
 	$(CARGO) clean

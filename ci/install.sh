@@ -30,6 +30,9 @@ for tool in checker launch; do
     done
 done
 
+install "$bin/witness" "$own"
+ln -sf ../libexec/tracewitness/witness "$prefix/bin/witness"
+
 install "$root/ci/amd.sh" "$own"
 ln -sf ../libexec/tracewitness/amd.sh "$prefix/bin/tracewitness-test-amd"
 

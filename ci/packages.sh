@@ -2,7 +2,7 @@
 # Installs the system packages that are missing for the given purposes, and says which.
 # Where there is no apt, or with --check, it only lists them and fails.
 #
-# Usage: ci/packages.sh [--check] build|openmp|profilers|mpich|slurm|test|lint|bench...
+# Usage: ci/packages.sh [--check] build|openmp|profilers|applications|mpich|slurm|test|lint|bench...
 set -eu
 
 missing=
@@ -12,6 +12,7 @@ has_daemon() { has "$1" || [ -x "/usr/sbin/$1" ]; }
 has_library() { PATH=$PATH:/sbin:/usr/sbin ldconfig -p | grep -Eq "$1"; }
 has_libclang() { [ -n "${LIBCLANG_PATH:-}" ] || has_library 'libclang[-.][0-9s]'; }
 has_libotf2() { [ -n "${TRACEWITNESS_LIBOTF2:-}" ] || has_library 'lib(otf2|open-trace-format2)\.so'; }
+has_mpi4py() { /usr/bin/python3 -c 'import mpi4py' 2> /dev/null; }
 # A launcher's package may bring the compiler wrapper without the headers.
 has_mpi() { has "$1" && echo '#include <mpi.h>' | "$1" -E -x c - > /dev/null 2>&1; }
 # bindgen needs clang's own headers too, which the bare library lacks.
@@ -53,6 +54,11 @@ for purpose in "$@"; do
             need uftrace has uftrace
             need eztrace has eztrace
             need libotf2-trace-dev has_libotf2
+            ;;
+        applications)
+            need lammps has lmp
+            need hpcc has hpcc
+            need python3-mpi4py has_mpi4py
             ;;
         mpich) need 'mpich libmpich-dev' has_mpi mpicc.mpich ;;
         slurm)
