@@ -77,14 +77,14 @@ fn witnessed(
 ) -> usize {
     let channel = recorder.channel;
     let arguments = recorder.mpi.as_ref().map(|mpi| Arguments { entry, words, mpi });
-    if let Some(comm) = arguments.and_then(|all| all.handle_at(Role::FreedComm, Kind::Comm, 0)) {
-        recorder.comms.forget(comm);
-    }
-    if origin == Origin::Other {
-        return pass_on(entry, next, words);
-    }
-    let watched = arguments.map(|all| recorder.wildcards.watch(all)).unwrap_or_default();
-    let returned = if channel.left_out[usize::from(entry.function)].load(Relaxed) {
+    let freed = arguments.and_then(|all| all.handle_at(Role::FreedComm, Kind::Comm, 0));
+    let watched = arguments
+        .filter(|_| origin != Origin::Other)
+        .map(|all| recorder.wildcards.watch(all))
+        .unwrap_or_default();
+    let is_left_out = channel.left_out[usize::from(entry.function)].load(Relaxed);
+    freed.inspect(|&comm| recorder.comms.forget(comm));
+    let returned = if is_left_out || origin == Origin::Other {
         pass_on(entry, next, words)
     } else {
         let mut record = blank_record(thread, entry, origin);
@@ -104,6 +104,7 @@ fn witnessed(
         channel.publish(number, &record);
         returned
     };
+    freed.inspect(|&comm| recorder.comms.forget(comm));
     if let Some(arguments) = arguments.filter(|_| !watched.is_empty()) {
         recorder.wildcards.settle(&watched, arguments, arguments.succeeded(returned), channel);
     }

@@ -24,7 +24,8 @@ pub struct Comms {
 }
 
 impl Comms {
-    /// Before the call that frees it.
+    /// Before the call that frees it, when another thread may be about to get the handle; and after,
+    /// since a callback may have used it.
     pub fn forget(&self, handle: Handle) {
         self.others.write().unwrap_or_else(PoisonError::into_inner).1.remove(&handle);
     }
@@ -52,7 +53,9 @@ impl Comms {
 
 #[inline]
 pub fn describe(arguments: Arguments<'_>, comms: &Comms, record: &mut Record) {
-    let comm = arguments.handle(Role::Comm, Kind::Comm).map(|comm| comms.get(arguments.mpi, comm));
+    let comm =
+        arguments.handle(Role::Comm, Kind::Comm).filter(|&comm| comm != arguments.mpi.comm_null);
+    let comm = comm.map(|comm| comms.get(arguments.mpi, comm));
     if let Some(Comm { number, place }) = comm {
         (record.comm, record.ranks) = (number, place.map_or(0, |(_, size)| size));
         record.flags |= Record::COMM;

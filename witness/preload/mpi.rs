@@ -21,6 +21,8 @@ pub enum Kind {
 
 pub struct Mpi {
     pub world: Handle,
+    /// A few calls succeed on it, but MPI would not answer a question about it.
+    pub comm_null: Handle,
     pub proc_null: i32,
     pub any_source: i32,
     /// A status has so many `int`s. The tag comes after the source.
@@ -51,6 +53,7 @@ impl Mpi {
         })?;
         let mut mpi = Self {
             world: 0x4400_0000,
+            comm_null: 0x0400_0000,
             proc_null: -1,
             any_source: -2,
             status_length: 5,
@@ -79,6 +82,7 @@ impl Mpi {
             let [comm, datatype, request] = converters.map(function);
             mpi = Self {
                 world: objects::address_of(c"ompi_mpi_comm_world")?,
+                comm_null: objects::address_of(c"ompi_mpi_comm_null")?,
                 proc_null: -2,
                 any_source: -1,
                 status_length: 6,

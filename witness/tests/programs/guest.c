@@ -49,6 +49,8 @@ int main(int argc, char **argv)
         raise(SIGSEGV);
     if (DOES("kill"))
         raise(SIGKILL);
+    if (DOES("command") && system(getenv("COMMAND")) == 0)
+        work(&world);
     if (DOES("children")) {
         if (fork() == 0) {
             MPI_Wtime();

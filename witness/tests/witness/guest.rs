@@ -42,16 +42,15 @@ fn a_crash_leaves_every_call() {
     for (task, status) in [("crash", "139"), ("kill", "137")] {
         let done = site.mpirun(1, &format!("witness ./guest {task} 100; echo $?"));
         assert_eq!(done.out.trim(), status);
+        site.sh("flock rank.0/ledger.jsonl true").ok();
         assert_eq!((site.counts(0)["MPI_Barrier"], site.end(0)), (100, None));
     }
 }
 
 pub fn abort_on(site: Site) {
     let site = site.build("guest");
-    // The pipe ends with the last process that has it, and the scribes are among those.
-    let done =
-        site.sh(r#"{ $MPIRUN -np 2 sh -c 'exec witness ./guest abort 100'; echo $?; } | cat"#);
-    assert_ne!(done.out.lines().last(), Some("0"));
+    assert!(![0, 124].contains(&site.mpirun(2, "exec witness ./guest abort 100").code));
+    // A scribe holds its ledger's lock until it is done.
     site.sh("flock rank.0/ledger.jsonl true && flock rank.1/ledger.jsonl true").ok();
     assert_eq!((site.counts(0)["MPI_Barrier"], site.end(0)), (100, None));
     // The other rank may be killed in its last barrier.
@@ -80,12 +79,12 @@ fn a_full_disk_gives_one_warning() {
 #[test]
 fn the_program_outlives_its_scribe() {
     let site = Site::new().build("guest");
-    // The library's path has the scribe's process id. The shell's next command is the program.
-    let kill = r#"scribe=${LD_PRELOAD#/proc/}; (sleep 0.5; kill -9 ${scribe%%/*}) &
-        kill -STOP ${scribe%%/*}; exec ./guest end 50000"#;
+    // The library's path has the scribe's process id.
+    let kill = r#"id=${LD_PRELOAD#/proc/}; COMMAND="kill -9 ${id%%/*}" exec ./guest command 50000"#;
     fs::write(site.path("script"), kill).unwrap();
     let done = site.mpirun(1, "exec witness sh script").ok();
-    assert_eq!((done.out.as_str(), done.warnings().len()), ("done\n", 1), "{}", done.err);
+    done.warns_once("has ended");
+    assert_eq!((done.out.as_str(), site.end(0)), ("done\n", None));
 }
 
 #[test]
