@@ -40,6 +40,8 @@ impl Cursor<'_> {
 
 /// Encodes the events of one thread, reusing the digits that consecutive ones share.
 pub(crate) struct Encoder {
+    own_tid: u64,
+    /// The last event's thread, which is another where one process writes for another.
     tid: u64,
     /// `","tid":<tid>,"t0":`
     tid_text: ([u8; 40], usize),
@@ -62,7 +64,14 @@ static TRIPLES: [[u8; 4]; 1000] = {
 
 impl Encoder {
     pub(crate) fn new(tid: u64) -> Self {
-        Self { tid, tid_text: tid_text(tid), millis: 0, millis_text: [0; 16], millis_len: 0 }
+        Self {
+            own_tid: tid,
+            tid,
+            tid_text: tid_text(tid),
+            millis: 0,
+            millis_text: [0; 16],
+            millis_len: 0,
+        }
     }
 
     #[inline]
@@ -77,14 +86,11 @@ impl Encoder {
         out.put(event.layer.as_str().as_bytes());
         out.put(b"\",\"name\":\"");
         escaped(out, &event.name);
-        match event.tid {
-            Some(tid) if tid != self.tid => {
-                out.put(b"\"");
-                number(out, b",\"tid\":", Some(tid));
-                out.put(b",\"t0\":");
-            }
-            _ => padded(out, &self.tid_text.0, self.tid_text.1),
+        let tid = event.tid.unwrap_or(self.own_tid);
+        if tid != self.tid {
+            (self.tid, self.tid_text) = (tid, tid_text(tid));
         }
+        padded(out, &self.tid_text.0, self.tid_text.1);
         self.time(out, event.t0);
         out.put(b",\"t1\":");
         self.time(out, event.t1);
@@ -148,9 +154,12 @@ fn padded<const N: usize>(out: &mut Cursor<'_>, bytes: &[u8; N], len: usize) {
 }
 
 fn tid_text(tid: u64) -> ([u8; 40], usize) {
-    let (text, mut padded) = (format!("\",\"tid\":{tid},\"t0\":"), [0; 40]);
-    padded[..text.len()].copy_from_slice(text.as_bytes());
-    (padded, text.len())
+    let mut bytes = [0; 40];
+    let out = &mut Cursor { bytes: &mut bytes, at: 0 };
+    number(out, b"\",\"tid\":", Some(tid));
+    out.put(b",\"t0\":");
+    let len = out.at;
+    (bytes, len)
 }
 
 #[inline(always)]
