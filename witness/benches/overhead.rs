@@ -1,4 +1,7 @@
 //! What `witness` adds to one MPI call, and to LAMMPS. Processor time includes the scribe's.
+//!
+//! Its arguments are the ranks for LAMMPS and the rounds. Ranks that share a core spend their time
+//! in waiting for each other, so on a busy machine give 1.
 
 use std::error::Error;
 use std::path::Path;
@@ -9,7 +12,6 @@ use std::{env, fs, mem, ptr};
 const WITNESS: &str = env!("CARGO_BIN_EXE_witness");
 const CRATE: &str = env!("CARGO_MANIFEST_DIR");
 const CALLS: u32 = 2_000_000;
-const ROUNDS: usize = 9;
 
 type Fallible<T> = Result<T, Box<dyn Error>>;
 
@@ -23,13 +25,15 @@ struct Cost {
 fn main() -> Fallible<()> {
     // SAFETY: it takes no address. The scribes become this process's children, and so are counted.
     assert_eq!(unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1) }, 0);
+    let mut numbers = env::args().filter_map(|word| word.parse::<usize>().ok());
+    let (ranks, rounds) = (numbers.next().unwrap_or(2), numbers.next().unwrap_or(9));
     let dir = tempfile::tempdir()?;
     let tool = |variable, default: &str| env::var(variable).unwrap_or(default.into());
     let (dir, mpirun) = (dir.path(), tool("MPIRUN", "mpirun"));
     run(dir, &format!("{} -O2 -o calls '{CRATE}/benches/calls.c'", tool("MPICC", "mpicc")))?;
 
     let [idle, busy] = [0, CALLS]
-        .map(|calls| compare(dir, &format!("{mpirun} -np 1"), &format!("./calls {calls}")));
+        .map(|calls| compare(dir, rounds, &format!("{mpirun} -np 1"), &format!("./calls {calls}")));
     let ([idle_alone, idle], [alone, with]) = (idle?, busy?);
     let start = idle.processor - idle_alone.processor;
     let each = |seconds: f64| 1e9 * seconds / f64::from(CALLS);
@@ -45,13 +49,13 @@ fn main() -> Fallible<()> {
         return Ok(());
     }
     let lammps =
-        format!("lmp -in '{CRATE}/tests/programs/in.melt' -var cells 10 -var steps 1500 -log none");
-    let [alone, with] = compare(dir, &format!("{mpirun} -np 2"), &lammps)?;
+        format!("lmp -in '{CRATE}/tests/programs/in.melt' -var cells 10 -var steps 500 -log none");
+    let [alone, with] = compare(dir, rounds, &format!("{mpirun} -np {ranks}"), &lammps)?;
     let calls = fs::read_to_string(dir.join("rank.0/ledger.jsonl"))?.matches("\"mpi\"").count();
     let percent =
         |alone: f64, with: f64| format!("{alone:.2} s {:+.1}%", 100.0 * (with / alone - 1.0));
     println!(
-        "LAMMPS, {calls} calls on each of 2 ranks: {} elapsed, {} of processor time",
+        "LAMMPS, {calls} calls on each of {ranks} ranks: {} elapsed, {} of processor time",
         percent(alone.elapsed, with.elapsed),
         percent(alone.processor, with.processor),
     );
@@ -59,9 +63,9 @@ fn main() -> Fallible<()> {
 }
 
 /// The least of several runs without `witness` and with it, taken in turn.
-fn compare(dir: &Path, launcher: &str, program: &str) -> Fallible<[Cost; 2]> {
+fn compare(dir: &Path, rounds: usize, launcher: &str, program: &str) -> Fallible<[Cost; 2]> {
     let mut least = [Cost { elapsed: f64::MAX, processor: f64::MAX }; 2];
-    for _ in 0..ROUNDS {
+    for _ in 0..rounds {
         for (least, prefix) in least.iter_mut().zip([String::new(), format!("'{WITNESS}'")]) {
             run(dir, "rm -rf rank.*")?;
             let cost = run(dir, &format!("{launcher} {prefix} {program}"))?;

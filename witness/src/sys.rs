@@ -156,3 +156,9 @@ pub fn is_executable(path: &CStr) -> bool {
     // SAFETY: the path is a string.
     unsafe { libc::access(path.as_ptr(), libc::X_OK) == 0 }
 }
+
+/// The name that `ps` and `top` show.
+pub fn set_name(name: &CStr) -> io::Result<()> {
+    // SAFETY: the name is a string.
+    checked(unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) }).map(drop)
+}

@@ -25,6 +25,7 @@ pub const NAME: &CStr = c"witness-scribe";
 
 pub fn run(options: &Options) -> c_int {
     let open = || {
+        sys::set_name(NAME)?;
         sys::close_inherited()?;
         let path = format!("/proc/self/fd/{CHANNEL_FD}");
         Channel::map(&File::options().read(true).write(true).open(path)?)
