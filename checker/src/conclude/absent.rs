@@ -87,7 +87,10 @@ fn no_output(
 ) -> Option<Finding> {
     let (ledger, summary, left_out) =
         (&run.inventory.ledgers[id], &run.summaries[&id], &run.inventory.evidence.not_checked);
-    if summary.stopped().is_some() && summary.events() == 0 {
+    // An interposer sees only MPI, so the profiler may have had nothing to write.
+    let asked = ledger.header.attached.as_ref().and_then(|attached| attached.layers.as_ref());
+    let owes_none = ledger.header.interposed && asked.is_some_and(|all| !all.contains(&Layer::Mpi));
+    if owes_none || summary.stopped().is_some() && summary.events() == 0 {
         return None;
     }
     if let Some(&(source, survivor)) =

@@ -152,3 +152,15 @@ fn a_trace_may_keep_a_wildcard_only_where_there_was_one() {
     };
     assert_eq!([answer(true), answer(false)], ["may-be-right", "faulty"]);
 }
+
+#[test]
+fn a_profiler_that_was_not_asked_for_mpi_owes_an_interposer_no_trace() {
+    let verify = |layer| {
+        let attached = json!({"profiler": "rocprofv3", "layers": [layer]});
+        let capture = run(&CALLS, 0, json!({"interposed": true, "attached": attached}));
+        capture.remove(CHROME);
+        capture.verify(".")
+    };
+    assert_eq!(verify("marker").0["no_verdict"]["cause"], "nothing-compared");
+    assert_eq!(verify("mpi").causes(), ["no-output"]);
+}
