@@ -79,10 +79,12 @@ pub enum News {
     Attached,
     /// The scribe has looked at the program, and has set `tools`.
     Welcome,
-    /// The call that starts MPI has begun. The next four are about that call.
+    /// The call that starts MPI has begun. The next five are about that call.
     Starting,
     /// It came through a profiler's hook.
     Hooked,
+    /// It went first to a wrapper that was loaded before this library.
+    Overtaken,
     /// It goes on to a profiler's wrapper.
     Wrapped,
     /// It was made through a Fortran binding.

@@ -99,6 +99,11 @@ pub fn next_definition(symbol: &CStr) -> Option<usize> {
     })
 }
 
+/// Whether the program finds another definition before this library's own.
+pub fn is_defined_earlier(symbol: &CStr) -> bool {
+    find(|object| object.definition(symbol).map(|_| object.is_this_library())) == Some(false)
+}
+
 impl Object {
     /// As the loader was given it. The program's own is empty.
     pub fn path(&self) -> &[u8] {

@@ -90,6 +90,7 @@ impl Recorder {
         }
         let facts = [
             (News::Hooked, origin == Origin::Hook),
+            (News::Overtaken, objects::is_defined_earlier(callers::symbol(entry))),
             (News::Wrapped, self.callers.is_wrapped(entry)),
             (News::Fortran, entry.binding != Binding::C),
             (News::NoPlt, callers::bypasses_plt(entry, caller)),

@@ -40,6 +40,11 @@ pub enum Stop {
          from inside; one ledger cannot say both"
     )]
     TwoRelations,
+    #[error(
+        "a profiler's wrappers were loaded before witness, which then cannot tell that profiler's \
+         calls from the program's: put witness after the profiler, directly before the program"
+    )]
+    Overtaken,
     #[error(transparent)]
     Failed(#[from] WriteError),
 }
@@ -97,6 +102,9 @@ impl Pen {
 
     /// Writes what the channel holds.
     pub fn catch_up(&mut self, at_end: bool) -> Result<(), Stop> {
+        if self.channel.says(News::Overtaken) {
+            return Err(Stop::Overtaken);
+        }
         let size = self.channel.size.load(SeqCst);
         let by_mpi = (self.channel.rank.load(SeqCst), size);
         if size > 0 && by_mpi != self.place {

@@ -65,3 +65,16 @@ fn wrong_usage() {
     assert_eq!(site.sh("chmod +x text && witness ./text").ok().out, "script\n");
     assert!(site.sh("witness --version").ok().out.starts_with("witness "));
 }
+
+#[test]
+fn a_profiler_that_is_loaded_first_is_not_blamed() {
+    let site = with_tiny_mpi();
+    let wrapper = "void *dlsym(void *, const char *);
+        int MPI_Init(void *c, void *v) { return ((int (*)())dlsym((void *)-1, \"MPI_Init\"))(); }";
+    fs::write(site.path("wrapper.c"), wrapper).unwrap();
+    site.sh("cc -shared -fPIC -o libtiny.so tiny.c && cc -o user user.c ./libtiny.so").ok();
+    site.sh("cc -shared -fPIC -o libwrapper.so wrapper.c -ldl").ok();
+    let done = site.sh("witness sh -c 'LD_PRELOAD=./libwrapper.so:$LD_PRELOAD exec ./user'").ok();
+    assert!(done.err.contains("put witness after the profiler"), "{}", done.err);
+    assert_eq!(site.verify().0["no_verdict"]["cause"], "ledger-empty");
+}
