@@ -55,7 +55,9 @@ impl Callers {
     pub fn origin(&self, entry: &Entry, address: usize, is_nested: bool) -> Origin {
         let caller = self.holding(address);
         match caller.kind {
-            Kind::Tool if !is_nested && !names(caller, entry) => Origin::Hook,
+            Kind::Tool if !is_nested && (!names(caller, entry) || has_hooked(caller, entry)) => {
+                Origin::Hook
+            }
             Kind::Tool | Kind::Witness => Origin::Other,
             Kind::Mpi if is_nested && names(caller, entry) => Origin::Other,
             Kind::Mpi => Origin::Program,
@@ -118,6 +120,22 @@ fn names(caller: &Caller, entry: &Entry) -> bool {
     }
     let answer = with_object(start, |object| object.refers_to(symbol(entry))) != Some(false);
     entry.last_caller.store(start | usize::from(answer), Relaxed);
+    answer
+}
+
+/// Whether a profiler has turned another object's calls to itself. One that is linked with MPI's C++
+/// bindings names most functions, and still only passes them on. It may hook a function late, so
+/// only a yes is kept.
+#[cold]
+fn has_hooked(tool: &Caller, entry: &Entry) -> bool {
+    let is_turned = |object: &Object| {
+        object.extent() != tool.extent
+            && object.slots(symbol(entry)).any(|to| tool.extent.contains(&to))
+    };
+    let answer = objects::find(|object| is_turned(object).then_some(())).is_some();
+    if answer {
+        entry.last_caller.store(tool.extent.start, Relaxed);
+    }
     answer
 }
 

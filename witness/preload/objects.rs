@@ -54,7 +54,7 @@ struct Symbol {
 /// `Elf64_Rela`.
 #[repr(C)]
 struct Relocation {
-    _offset: usize,
+    offset: usize,
     symbol_and_kind: usize,
     _addend: isize,
 }
@@ -125,27 +125,36 @@ impl Object {
 
     pub fn definition(&self, name: &CStr) -> Option<usize> {
         let candidates = self.gnu_chain(name).or_else(|| self.all_symbols())?;
-        let symbol = self.named(candidates, name).find(|symbol| symbol.section != 0)?;
+        let symbol = candidates.filter_map(self.finder(name)).find(|symbol| symbol.section != 0)?;
         Some(self.base.wrapping_add(symbol.value))
     }
 
-    /// Whether it has the loader look up a symbol for it.
+    /// What it has now in each place where the loader has looked up a symbol for it.
+    pub fn slots(&self, name: &CStr) -> impl Iterator<Item = usize> {
+        self.relocated(name, DT_JMPREL, DT_PLTRELSZ).chain(self.relocated(name, DT_RELA, DT_RELASZ))
+    }
+
     pub fn refers_to(&self, name: &CStr) -> bool {
-        self.has_plt_slot(name) || self.relocates(name, DT_RELA, DT_RELASZ)
+        self.slots(name).next().is_some()
     }
 
     /// Whether its procedure linkage table has a slot for a function.
     pub fn has_plt_slot(&self, name: &CStr) -> bool {
-        self.relocates(name, DT_JMPREL, DT_PLTRELSZ)
+        self.relocated(name, DT_JMPREL, DT_PLTRELSZ).next().is_some()
     }
 
-    fn relocates(&self, name: &CStr, table: i64, size: i64) -> bool {
-        let Some((table, bytes)) = self.table(table).zip(self.dynamic(size)) else { return false };
-        // SAFETY: the dynamic section gives the table's place and size.
+    fn relocated(&self, name: &CStr, table: i64, size: i64) -> impl Iterator<Item = usize> {
         let all: &[Relocation] =
-            unsafe { slice::from_raw_parts(table, bytes / size_of::<Relocation>()) };
-        let symbols = all.iter().map(|relocation| (relocation.symbol_and_kind >> 32) as u32);
-        self.named(symbols.filter(|&index| index > 0), name).next().is_some()
+            self.table(table).zip(self.dynamic(size)).map_or(&[], |(at, bytes)| {
+                // SAFETY: the dynamic section gives the table's place and size.
+                unsafe { slice::from_raw_parts(at, bytes / size_of::<Relocation>()) }
+            });
+        let find = self.finder(name);
+        let own = all.iter().filter(move |it| find((it.symbol_and_kind >> 32) as u32).is_some());
+        // SAFETY: a relocation of a function's address is a word within the object.
+        own.map(|it| unsafe {
+            (self.base.wrapping_add(it.offset) as *const usize).read_unaligned()
+        })
     }
 
     fn segments(&self) -> &[Segment] {
@@ -169,20 +178,17 @@ impl Object {
         Some(if is_absolute { given } else { self.base.wrapping_add(given) } as *const T)
     }
 
-    fn named(
-        &self,
-        indices: impl Iterator<Item = u32>,
-        name: &CStr,
-    ) -> impl Iterator<Item = &Symbol> {
+    /// Returns a function that gives the symbol with an index, if it has this name.
+    fn finder<'a>(&'a self, name: &CStr) -> impl Fn(u32) -> Option<&'a Symbol> {
         let tables = self.table::<Symbol>(DT_SYMTAB).zip(self.table::<c_char>(DT_STRTAB));
-        indices.filter_map(move |index| {
-            let (symbols, texts) = tables?;
+        move |index| {
+            let (symbols, texts) = tables.filter(|_| index > 0)?;
             // SAFETY: each index comes from one of the object's own tables.
             unsafe {
                 let symbol = &*symbols.add(index as usize);
                 (CStr::from_ptr(texts.add(symbol.name as usize)) == name).then_some(symbol)
             }
-        })
+        }
     }
 
     /// For an object that has only the System V hash table, whose second word counts the symbols.

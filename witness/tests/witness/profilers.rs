@@ -76,3 +76,14 @@ fn a_preloaded_profiler_sees_each_call_and_its_own_are_not_the_programs() {
     );
     assert_eq!(site.lines(0)[0]["relation"], "inside");
 }
+
+#[test]
+fn calls_through_a_profilers_hooks_are_the_programs_though_it_names_them_too() {
+    let site = Site::new();
+    site.sh(r#"$MPICC -Wl,-z,norelro -o guest "$SOURCES/guest.c" -lpthread"#).ok();
+    site.sh(r#"$MPICC -shared -fPIC -o libhooks.so "$SOURCES/hooks.c""#).ok();
+    site.mpirun(1, "LD_PRELOAD=./libhooks.so exec witness ./guest end 5").ok();
+    let counts = site.counts(0);
+    assert_eq!((counts.get("MPI_Barrier"), counts.get("MPI_Comm_size")), (Some(&5), None));
+    assert_eq!(site.lines(0)[0]["relation"], "outside");
+}
