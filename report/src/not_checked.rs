@@ -8,10 +8,10 @@ use std::path::Path;
 use enum_assoc::Assoc;
 use serde::{Deserialize, Serialize};
 use tracewitness_ledger::Layer;
-use tracewitness_trace::Format;
+use tracewitness_trace::{Format, Time};
 
 use crate::property::Property;
-use crate::words::counted;
+use crate::words::{counted, duration};
 
 /// Why something was not checked. A variant's name in kebab case is the `cause` in the JSON.
 ///
@@ -28,11 +28,14 @@ pub enum Reason {
     #[assoc(text = format!("the trace has nothing of the {_layer} layer, and nothing says whether the profiler was asked for it; name the layers that it was asked for in --expect, or pass --expect none"))]
     LayerInDoubt { layer: Layer },
 
-    #[assoc(text = format!("{_profiler} sees only calls through the PLT, and this workload was built without one; build it with `make`"))]
+    #[assoc(text = format!("{_profiler} sees only calls through the PLT, and this workload was built without one; build it with `make`, or your own program without -fno-plt"))]
     NoPlt { profiler: String },
 
     #[assoc(text = format!("it is {_what}, which the checker does not read"))]
     UnreadFormat { what: String },
+
+    #[assoc(text = format!("nothing was recorded in the ledger: {_why}"))]
+    LedgerEmpty { why: String },
 
     // Runs and files.
     #[assoc(text = "completeness was not checked: there is no ledger to say what really happened".into())]
@@ -40,6 +43,9 @@ pub enum Reason {
 
     #[assoc(text = "its ledger cannot be read".into())]
     LedgerUnreadable,
+
+    #[assoc(text = format!("all after {} into the run, where its ledger was stopped: {_why}", duration(*_after_ns)))]
+    LedgerStopped { after_ns: Time, why: String },
 
     #[assoc(text = format!("{} of {_what}, which this release does not know", counted(*_lines, "line")))]
     UnknownLedgerLines { what: String, lines: u64 },
@@ -159,6 +165,9 @@ pub enum Reason {
 
     #[assoc(text = "the ledger has no such value".into())]
     NotInLedger,
+
+    #[assoc(text = "the trace's value differs, as it may for a wildcard, a receive that gets less than it posted, or a collective in place".into())]
+    MayBeRight,
 
     #[assoc(text = "no event of it is in its place".into())]
     NoEventInPlace,

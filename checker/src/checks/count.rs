@@ -3,7 +3,7 @@
 use tracewitness_profile::OwnEvents;
 use tracewitness_report::timeline::Timeline;
 use tracewitness_report::{Cause, Detail, Property, Reason};
-use tracewitness_trace::Track;
+use tracewitness_trace::{Span, Time, Track};
 
 use super::excerpt::Culprit;
 use super::faults::{Faults, Outcome, Reach};
@@ -11,14 +11,14 @@ use super::pairs::Pairs;
 use super::survey::Placement;
 use super::tally::Tally;
 use crate::align::{Demand, Ground};
-use crate::names::has_standard_names;
-use crate::truth::{EntryId, LaneId, NameId};
+use crate::names::{has_standard_names, is_local_call};
+use crate::truth::{EntryId, LaneId, NameId, Truth};
 
 pub(super) fn check(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
     let (truth, mut faults) = (pairs.subject.truth, Faults::new(pairs, name));
     missing(pairs, name, &mut faults);
     substituted(pairs, name, &mut faults);
-    let is_whole = truth.summary.is_whole();
+    let is_whole = truth.summary.is_whole() || truth.summary.stopped().is_some();
     let took_any_for_own = is_whole && surplus(pairs, name, &mut faults);
     let optional =
         truth.lanes_by_name[name].iter().find_map(|&lane| match &pairs.scope.demands[lane] {
@@ -81,6 +81,8 @@ fn substituted(pairs: &Pairs<'_>, name: NameId, faults: &mut Faults<'_>) {
 fn surplus(pairs: &Pairs<'_>, name: NameId, faults: &mut Faults<'_>) -> bool {
     let Pairs { subject, scope, aligned, .. } = *pairs;
     let (truth, groups, mut took_any_for_own) = (subject.truth, &aligned.groups, false);
+    // MPI and the program's callbacks make such calls inside others, where an interposer skips them.
+    let may_be_nested = subject.header.interposed && is_local_call(truth.name(name));
     for &group in &groups.by_name[name] {
         let mut left = groups.members(group).filter(|&id| !aligned.matching.taken[id]).peekable();
         if left.peek().is_none() {
@@ -100,13 +102,23 @@ fn surplus(pairs: &Pairs<'_>, name: NameId, faults: &mut Faults<'_>) -> bool {
             Some(tid) if is_foreign(tid) => (Cause::ForeignEvents, Reach::Layer),
             _ => (Cause::ExtraEvents, Reach::Name),
         };
-        for id in left {
+        let on_its_thread = |&lane: &LaneId| {
+            truth.lanes[lane].thread.and_then(|thread| aligned.threads.track(thread))
+                == groups.keys[group].1
+        };
+        let neighbours: Vec<LaneId> = truth.lanes.ids().filter(on_its_thread).collect();
+        let horizon = horizon(truth, &neighbours);
+        for id in left.filter(|&id| groups.seen[id].end <= horizon) {
             let (seen, is_duplicate) = (groups.seen[id], aligned.matching.is_duplicate(groups, id));
             if pairs.may_have_lost_anything() && subject.process.events[seen.event].open {
                 continue;
             }
             let may_be_own = !is_duplicate || scope.own_events[name] == Some(OwnEvents::Any);
-            if may_be_own && scope.is_the_runtimes_own(truth, name, &lanes, seen.span()) {
+            let is_nested =
+                || may_be_nested && is_in_another(truth, name, &neighbours, seen.span());
+            if may_be_own
+                && (scope.is_the_runtimes_own(truth, name, &lanes, seen.span()) || is_nested())
+            {
                 took_any_for_own = true;
                 continue;
             }
@@ -116,6 +128,25 @@ fn surplus(pairs: &Pairs<'_>, name: NameId, faults: &mut Faults<'_>) -> bool {
         }
     }
     took_any_for_own
+}
+
+/// Whether a span lies in a bracket of one of these lanes that has another name.
+fn is_in_another(truth: &Truth, name: NameId, lanes: &[LaneId], (start, end): Span) -> bool {
+    lanes.iter().filter(|&&lane| truth.lanes[lane].name != name).any(|&lane| {
+        let entries = &truth.entries[truth.range(lane)].raw;
+        let next = entries.get(entries.partition_point(|entry| entry.t1 < end));
+        next.is_some_and(|entry| entry.t0 <= start)
+    })
+}
+
+/// Up to when the ledger has all events of a thread, which has these lanes. Where recording stopped,
+/// a call may have been under way, so that is not the end line's time.
+fn horizon(truth: &Truth, lanes: &[LaneId]) -> Time {
+    if truth.summary.stopped().is_none() {
+        return Time::MAX;
+    }
+    let lasts = lanes.iter().filter_map(|&lane| truth.entries[truth.range(lane)].raw.last());
+    lasts.map(|entry| entry.t1).max().unwrap_or(Time::MIN)
 }
 
 /// How many events the file's damage took, and their picture.
