@@ -40,8 +40,8 @@ impl Arguments<'_> {
     pub fn succeeded(&self, returned: usize) -> bool {
         match self.words.get(usize::from(self.entry.parameters)) {
             _ if self.entry.parameters == 0 => false,
-            // SAFETY: it is the address of the error code.
             Some(&code) if self.is_fortran() => {
+                // SAFETY: it is the address of the error code.
                 code == 0 || unsafe { element::<i32>(code, 0) } == 0
             }
             _ => returned as i32 == 0,

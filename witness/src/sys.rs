@@ -72,12 +72,6 @@ pub fn execute(path: &CStr, arguments: &[CString], variables: &[CString]) -> io:
 ///
 /// The process must have one thread.
 pub fn detach(files: &[(&File, RawFd)], born: impl Fn(u32), body: impl Fn()) -> io::Result<()> {
-    // SAFETY: with no flags this is `fork`, and no other thread can hold a lock.
-    let fork = || {
-        checked(unsafe {
-            libc::syscall(libc::SYS_clone, 0_usize, 0_usize, 0_usize, 0_usize, 0_usize)
-        })
-    };
     let middle = fork()? as libc::pid_t;
     if middle == 0 {
         let start = || {
@@ -161,4 +155,11 @@ pub fn is_executable(path: &CStr) -> bool {
 pub fn set_name(name: &CStr) -> io::Result<()> {
     // SAFETY: the name is a string.
     checked(unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) }).map(drop)
+}
+
+/// The process must have one thread. The child's end raises no signal.
+fn fork() -> io::Result<c_long> {
+    let none: c_long = 0;
+    // SAFETY: with no flags nothing is shared, and no other thread can hold a lock.
+    checked(unsafe { libc::syscall(libc::SYS_clone, none, none, none, none, none) })
 }
