@@ -60,8 +60,13 @@ int main(int argc, char **argv)
         while (wait(NULL) > 0)
             children++;
         printf("%d children\n", children);
+        char line[256];
+        FILE *status = fopen("/proc/self/status", "r");
+        while (fgets(line, sizeof line, status))
+            if (strstr(line, "SigBlk") || strstr(line, "SigIgn") || strstr(line, "SigCgt"))
+                fputs(line, stdout);
         fflush(stdout);
-        if (system("echo preload: ${LD_PRELOAD-none}; grep -E 'Sig(Blk|Ign|Cgt)' /proc/$PPID/status"))
+        if (system("echo preload: ${LD_PRELOAD-none}"))
             return 1;
     }
     MPI_Finalize();
