@@ -14,3 +14,4 @@ provokes:
   - eztrace/mpi-f08
   - {defect: nsys/mpi-f08, only_if: {mpi_implementation: openmpi}}
   - {defect: nsys/mpi-f08-crash, only_if: {mpi_implementation: mpich}}
+  - {defect: rocprof-sys/fortran-modules, only_if: {mpi_implementation: openmpi}}

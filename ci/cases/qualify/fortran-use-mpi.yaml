@@ -11,3 +11,4 @@ profiler:
   others:
 provokes:
   - {defect: eztrace/clock-skew, only_if: {min_ranks: 2}, sometimes: true}
+  - {defect: rocprof-sys/fortran-modules, only_if: {mpi_implementation: openmpi}}

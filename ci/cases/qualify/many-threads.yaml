@@ -5,5 +5,6 @@ args: [threads, --count, 10000]
 timeout: 120
 profiler:
   uftrace: {expect: mpi}
-  rocprof-sys: {expect: marker, environment: [ranges, database]}
+  # It sets up much for each thread, and slowness must not be taken for a hang.
+  rocprof-sys: {expect: marker, environment: [ranges, database], timeout: 900}
   others: {expect: marker}

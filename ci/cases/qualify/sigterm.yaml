@@ -6,8 +6,10 @@ ends_by: SIGTERM
 timeout: 20
 profiler:
   uftrace: {expect: mpi}
-  rocprof-sys: {expect: marker, environment: [ranges, database]}
+  # It reports a signal that it has caught as an error.
+  rocprof-sys: {expect: marker, environment: [ranges, database], abort_patterns: false}
   others: {expect: marker}
 provokes:
   - nsys/lost-at-signal
   - rocprofv3/signal-waits-for-children
+  - rocprof-sys/lost-at-sigterm
