@@ -212,7 +212,9 @@ pub enum Cause {
     Lost,
 
     #[assoc(kind = Kind::Missing, says = calls("missing, in one gap"))]
-    #[assoc(advice = "check that collection was not paused or delayed, and try larger buffers")]
+    #[assoc(
+        advice = "check that collection was not paused or delayed, and that the profiler sees the calls that shared libraries make"
+    )]
     Gap,
 
     #[assoc(kind = Kind::Missing, says = calls("missing, as the trace stops early"))]

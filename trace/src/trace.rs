@@ -61,6 +61,8 @@ pub struct Trace {
     pub sums_ranks: bool,
     /// Records by type, where a format has more than events.
     pub records: Vec<(String, u64)>,
+    /// When each of its sessions of collection began, where a profiler writes a file for each.
+    pub sessions: Vec<Time>,
     /// The devices that it lists.
     pub devices: Devices,
     /// The values of hardware counters.

@@ -131,6 +131,7 @@ pub(crate) fn discover(request: Request) -> Result<Inventory, Error> {
         search_elsewhere(&mut search, &ledgers.raw, &request.paths);
     }
     search.attach_companions(has_ledgers);
+    let given = search.unite_sessions(given);
     if !has_ledgers {
         search.drop_converted();
     }

@@ -13,7 +13,7 @@ use walkdir::{DirEntry, WalkDir};
 use crate::error::Error;
 use crate::paths::real_dir;
 use crate::read::sniff::{self, Content};
-use crate::read::{COUNTERS, STATISTICS, Source, csv_prefix};
+use crate::read::{COUNTERS, STATISTICS, Source, csv_prefix, nsys_pid};
 
 #[derive(Default)]
 pub(super) struct Search {
@@ -148,6 +148,37 @@ impl Search {
                 self.sources[source].companions.push(file.clone());
             }
         }
+    }
+
+    /// With `--capture-range-end=repeat`, Nsight Systems numbers the sessions of one process from 1,
+    /// as in `out.2.sqlite`. Together they are one output. Gives the new number of `given` sources.
+    pub(super) fn unite_sessions(&mut self, given: usize) -> usize {
+        let numbered = |source: &Source| {
+            let name = sniff::plain_name(source.path());
+            let (stem, number) = name.strip_suffix(".sqlite")?.rsplit_once('.')?;
+            let is_export = source.format == Format::Nsys && !source.by_name_only();
+            Some((real_dir(source.path()).join(stem), number.parse::<u64>().ok()?))
+                .filter(|_| is_export)
+        };
+        let numbers: Vec<Option<(PathBuf, u64)>> = self.sources.iter().map(numbered).collect();
+        // Ranks are numbered from 0.
+        let of_ranks: HashSet<&PathBuf> =
+            numbers.iter().flatten().filter(|(_, number)| *number == 0).map(|own| &own.0).collect();
+        let (mut firsts, mut kept_given) = (HashMap::default(), 0);
+        let sources = std::mem::take(&mut self.sources).into_iter().zip(&numbers);
+        for (place, (source, number)) in sources.enumerate() {
+            let stem = number.as_ref().map(|own| &own.0).filter(|stem| !of_ranks.contains(stem));
+            let next = self.sources.len();
+            let key = stem.and_then(|stem| Some((stem, nsys_pid(source.path())?)));
+            match key.map(|key| *firsts.entry(key).or_insert(next)) {
+                Some(first) if first < next => self.sources[first].files.extend(source.files),
+                _ => {
+                    kept_given += usize::from(place < given);
+                    self.sources.push(source);
+                }
+            }
+        }
+        kept_given
     }
 
     pub(super) fn not_checked(&self) -> impl Iterator<Item = NotChecked> {

@@ -31,6 +31,7 @@ use serde::{Deserialize, Serialize};
 use tracewitness_trace::{Capabilities, Format, Position, Process, Trace};
 
 pub(crate) use self::csv::shared_prefix as csv_prefix;
+pub(crate) use self::nsys::some_pid as nsys_pid;
 pub(crate) use self::number::argument_value;
 pub(crate) use self::unread::{COUNTERS, STATISTICS};
 use crate::error::Error;
@@ -51,7 +52,7 @@ pub(crate) fn capabilities(format: Format) -> Capabilities {
     }
 }
 
-/// One trace file, or the CSV files that one process wrote.
+/// One trace file, the CSV files that one process wrote, or the exports of its sessions.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Source {
     pub(crate) format: Format,

@@ -96,3 +96,15 @@ fn a_pushed_range_cannot_end_on_another_thread() {
     let report = capture.verify(".");
     assert!(report.findings().is_empty() && report.left_unchecked("unread-part") == 1);
 }
+
+#[test]
+fn the_files_of_several_capture_ranges_are_one_output() {
+    let capture = Capture::open("nsys-windows");
+    let report = capture.verify(". --strict");
+    assert_eq!(
+        (&report.0["verdict"], report.0["checked"].as_array().unwrap().len()),
+        (&"pass".into(), 1)
+    );
+    capture.remove("rank.0/out.2.sqlite");
+    assert_eq!(capture.verify(".").causes(), ["gap"]);
+}

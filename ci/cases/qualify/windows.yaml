@@ -11,9 +11,8 @@ profiler:
   rocprofv3:
     expect: marker
     mode: [trace, other_formats]
-  # It writes a file for each window, and the checker holds each file against the whole ledger.
   nsys:
     expect: marker
-    args: [windows, --switch, range, --windows, 1]
-    options: [--capture-range=nvtx, --nvtx-capture=window, --capture-range-end=stop]
+    args: [windows, --switch, range]
+    options: [--capture-range=nvtx, --nvtx-capture=window, --capture-range-end=repeat]
     env: {NSYS_NVTX_PROFILER_REGISTER_ONLY: 0}

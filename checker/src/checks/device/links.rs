@@ -100,7 +100,8 @@ impl Links {
             // A profiler may trace only some of the ways to launch, but a kernel keeps to one.
             let is_owed = reading.profiler.device_limits().traces_every_launch
                 || linked_kernels.contains(&event.label);
-            if link == 0 || is_owed && !is_outside(link, event.start) {
+            let may_be_outside = trace.sessions.len() > 1 || is_outside(link, event.start);
+            if link == 0 || is_owed && !may_be_outside {
                 let detail = Detail::UnknownId { id: link };
                 flaws.add(*id, Property::Correlation, Cause::NoLaunchCall, Some(detail));
             }

@@ -5,6 +5,7 @@ mod messages;
 mod session;
 
 use self::messages::{Call, Messages, Row};
+pub(crate) use self::session::some_pid;
 use crate::read::sqlite::{Cells, Database, attempt};
 use tracewitness_trace::collections::{HashMap, HashSet, TextId};
 use tracewitness_trace::{
@@ -82,6 +83,7 @@ pub(super) fn read(database: &Database, trace: &mut Trace) {
                 .extend(row.integer(0).zip(row.bytes(1).map(|text| trace.texts.add(text))));
         })
     });
+    attempt(trace, "its session", |trace| session::begin(database, trace));
     attempt(trace, "its MPI ranks", |trace| identities(database, trace));
     reader.messages.has_other_communicators =
         database.count("MPI_COMMUNICATORS") != database.count("MPI_RANKS");
@@ -105,6 +107,10 @@ pub(super) fn read(database: &Database, trace: &mut Trace) {
                 row.id(0).into_iter().for_each(|global| _ = trace.process(Some(split(global).0)));
             })
         });
+    }
+    // A message may have its other end between two sessions.
+    if trace.sessions.len() > 1 {
+        trace.processes.iter_mut().for_each(|process| process.messages = None);
     }
     attempt(trace, "its host name", |trace| {
         database.each_row("TARGET_INFO_SYSTEM_ENV", &["name", "value"], |row| {

@@ -1,8 +1,11 @@
-//! What an export says of Nsight Systems itself: its version, and what it was asked to trace.
+//! What an export says of Nsight Systems itself: its version, its options and its session.
+
+use std::path::Path;
 
 use tracewitness_ledger::Layer;
-use tracewitness_trace::Trace;
+use tracewitness_trace::{Trace, time};
 
+use super::{NVTX, holds_events, split};
 use crate::read::sqlite::Database;
 
 pub(super) fn read(database: &Database, trace: &mut Trace) -> rusqlite::Result<()> {
@@ -20,6 +23,32 @@ pub(super) fn read(database: &Database, trace: &mut Trace) -> rusqlite::Result<(
     })?;
     trace.asked = asked(&options);
     Ok(())
+}
+
+/// Times count from a session's start, so the events of earlier files are moved to this one's.
+pub(super) fn begin(database: &Database, trace: &mut Trace) -> rusqlite::Result<()> {
+    database.each_row("TARGET_INFO_SESSION_START_TIME", &["systemClockNs|utcEpochNs"], |row| {
+        let start = time(row.integer(0).unwrap_or_default());
+        let later = start - trace.sessions.last().unwrap_or(&start);
+        for event in trace.processes.iter_mut().flat_map(|process| &mut process.events) {
+            (event.start, event.end) = (time(event.start - later), time(event.end - later));
+        }
+        trace.sessions.push(start);
+    })
+}
+
+/// The pid of some event in an export.
+pub(crate) fn some_pid(path: &Path) -> Option<u64> {
+    let database = Database::open(path).ok()?.ok()?;
+    let (mut tables, mut pid) = (database.tables().ok()?, None);
+    tables.sort_by_key(|table| table != NVTX);
+    for table in tables.iter().filter(|table| *table == NVTX || holds_events(table)) {
+        let first = database.each_row_of(table, " LIMIT 1", &["globalTid|globalPid"], |row| {
+            pid = pid.or(row.id(0).map(|global| split(global).0));
+        });
+        first.ok()?;
+    }
+    pid
 }
 
 /// `None` if the options are not there, or if collection did not begin with the program.

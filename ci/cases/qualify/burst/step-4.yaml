@@ -11,5 +11,7 @@ profiler:
   others: {expect: marker}
 provokes:
   - rocprofv3/concurrent-ranges
+  - rocprofv3/concurrent-duplicate
+  - {defect: rocprofv3/rocpd-abort, sometimes: true}
   - {defect: rocprofv3/perfetto-buffer, sometimes: true}
   - {defect: rocprof-sys/perfetto-buffer, sometimes: true}
