@@ -112,6 +112,8 @@ sets:
       destructor, and the `_version` functions have AVX loops: qualify/key-destructor and
       qualify/avx-loop show what instrumenting those does. In the other libraries Dyninst misses
       the exits behind jump tables, or gives up at one and leaves all later functions
-      uninstrumented.
+      uninstrumented. A rocprof-sys that was built with full MPI support ends at MPI_Finalize, and
+      aborts if a function is open then; ROCm's programs call it from `main` itself, and ours from
+      `Mpi::run`.
     env:
-      ROCPROFSYS_REGEX_EXCLUDE: '(std|core|alloc|clap_builder|serde_json|encoding_rs|anstream|rustc_demangle|gimli|addr2line)::|_version'
+      ROCPROFSYS_REGEX_EXCLUDE: '(std|core|alloc|clap_builder|serde_json|encoding_rs|anstream|rustc_demangle|gimli|addr2line)::|_version|::main([^a-z_]|$)|session::run|Mpi::run'

@@ -6,6 +6,7 @@ use tracewitness_trace::collections::{HashMap, TextId};
 use tracewitness_trace::{Argument, Event, LabelId};
 
 use super::faults::{Faults, Outcome, Reach};
+use super::launches::is_pairing_in_doubt;
 use super::pairs::Pairs;
 use crate::names::is_probe;
 use crate::subject::Subject;
@@ -116,6 +117,9 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, field: Property) -> Outcome
     }
     if subject.truth.layer(name).is_on_device() {
         forgive_exchanges(&mut wrong);
+        if !wrong.is_empty() && is_pairing_in_doubt(pairs, name) {
+            return faults.conclude(Some(Reason::OrderUnknown));
+        }
     }
     for (id, (actual, expected)) in wrong {
         faults.entry(Cause::WrongValue { field }, Reach::Name, id, || {

@@ -1,8 +1,8 @@
 //! Hardware counters whose values follow from a kernel's launch.
 
 use tracewitness_report::{Cause, CounterValue, Finding, Reason};
-use tracewitness_trace::collections::{HashMap, IndexMap, IndexSet, TextId};
-use tracewitness_trace::{Counter, Trace};
+use tracewitness_trace::collections::{HashMap, HashSet, IndexMap, IndexSet, TextId};
+use tracewitness_trace::{Counter, Launch, Size, Trace};
 
 use super::faults::EXAMPLES;
 
@@ -16,8 +16,7 @@ const NARROW_WAVE: u64 = 32;
 
 /// The waves of a launch; `None` if some group is not full.
 fn waves(counter: &Counter, wave_size: u64) -> Option<u64> {
-    let (items, group) =
-        counter.launch.map(|launch| (launch.items.total(), launch.group.total()))?;
+    let (items, group) = totals(counter.launch?);
     let groups = items.checked_div(group).filter(|_| items % group == 0)?;
     Some(groups.saturating_mul(group.div_ceil(wave_size)))
 }
@@ -33,6 +32,23 @@ fn votes(trace: &Trace) -> HashMap<(TextId, Option<u64>), i64> {
     votes
 }
 
+fn totals(launch: Launch) -> (u64, u64) {
+    (launch.items.total(), launch.group.total())
+}
+
+/// The totals of the launches that have a partial group on some axis, which the totals may hide.
+fn ragged(trace: &Trace) -> HashSet<(u64, u64)> {
+    let of_kernels = trace.processes.iter().flat_map(|p| &p.work).map(|(_, work)| work.launch);
+    let launches = of_kernels.chain(trace.counters.iter().map(|counter| counter.launch)).flatten();
+    let is_ragged = |launch: &Launch| match (launch.items, launch.group) {
+        (Size::Each(items), Size::Each(group)) => {
+            items.into_iter().zip(group).any(|(items, group)| items.checked_rem(group) != Some(0))
+        }
+        _ => false,
+    };
+    launches.filter(is_ragged).map(totals).collect()
+}
+
 fn wave_size(trace: &Trace, counter: &Counter) -> Option<u64> {
     trace.devices.get(counter.device?)?.wave_size
 }
@@ -40,7 +56,10 @@ fn wave_size(trace: &Trace, counter: &Counter) -> Option<u64> {
 /// One finding for each counter that has wrong values, and what was not checked.
 pub(crate) fn check(trace: &Trace) -> (Vec<Finding>, Vec<Reason>) {
     let (mut wrong, mut unchecked) = (IndexMap::<&str, Vec<_>>::default(), IndexSet::default());
-    let (votes, mut lacks_wave_size) = (votes(trace), false);
+    if trace.counters.is_empty() {
+        return Default::default();
+    }
+    let (votes, ragged, mut lacks_wave_size) = (votes(trace), ragged(trace), false);
     for counter in &trace.counters {
         let (name, stated) = (&trace.texts[counter.name], wave_size(trace, counter));
         let is_of_waves = WAVES.contains(&name);
@@ -50,7 +69,9 @@ pub(crate) fn check(trace: &Trace) -> (Vec<Finding>, Vec<Reason>) {
             (None, votes) => *votes >= 0,
         };
         let size = if is_wide { WIDE_WAVE } else { NARROW_WAVE };
-        let expected = waves(counter, size).filter(|_| is_of_waves);
+        let expected = waves(counter, size).filter(|_| {
+            is_of_waves && !counter.launch.is_some_and(|own| ragged.contains(&totals(own)))
+        });
         let is_right = match expected {
             Some(expected) => expected as f64 == counter.value,
             None => counter.value > 0.0 || !is_of_waves && !CYCLES.contains(&name),

@@ -8,7 +8,7 @@ use tracewitness_report::{Answer, Cause, Detail, Property, Reason};
 use tracewitness_trace::collections::{HashMap, IndexMap};
 use tracewitness_trace::{Numbering, Time};
 
-use super::device::is_plain_call;
+use super::device::is_of_cuda_or_hip;
 use super::faults::{Faults, Outcome, Reach};
 use super::pairs::Pairs;
 use super::placement;
@@ -32,23 +32,54 @@ fn unflawed(
 
 /// Entries that no stream tells apart may be paired either way. That can be allowed for only if
 /// each of them has a partner.
-fn is_pairing_in_doubt(pairs: &Pairs<'_>, name: NameId) -> bool {
+pub(super) fn is_pairing_in_doubt(pairs: &Pairs<'_>, name: NameId) -> bool {
     pairs.subject.truth.named(name).any(|id| pairs.aligned.matching.fates[id] != Fate::Exact)
         || pairs.aligned.has_surplus(pairs.subject, pairs.scope, name)
 }
 
-/// Leaves out the wrong values that another entry of the name accounts for, unless the entry's
-/// place on its stream rules that out. Each is an entry with the trace's value and the ledger's.
-fn forgive_exchanges<T: Copy + Eq + Hash>(pairs: &Pairs<'_>, wrong: &mut Vec<(EntryId, T, T)>) {
-    let is_free = |id: &EntryId| !pairs.streams.placed.contains_key(id);
-    let mut spare: HashMap<T, usize> = HashMap::default();
-    for (_, actual, _) in wrong.iter().filter(|(id, ..)| is_free(id)) {
-        *spare.entry(*actual).or_default() += 1;
+/// Entries that may be paired either way: their stream, if that tells them from others, and the
+/// earliest of their brackets' starts.
+type Batch = (Option<u64>, Time);
+
+/// Those that were enqueued on a stream at once are a batch; or else those whose brackets overlap.
+fn batches(pairs: &Pairs<'_>, name: NameId) -> HashMap<EntryId, Batch> {
+    let truth = pairs.subject.truth;
+    let mut entries: Vec<EntryId> = truth.named(name).collect();
+    entries.sort_by_key(|&id| truth.entries[id].t0);
+    let slack = 2 * pairs.subject.reading.tolerance(truth.layer(name));
+    let (mut first, mut last) = (Time::MIN, Time::MIN);
+    let batch = |id: EntryId| {
+        let (t0, t1) = truth.entries[id].bracket();
+        first = if t0 - slack > last { t0 } else { first };
+        last = last.max(t1);
+        let stream = truth.launch_of(id).and_then(|launch| launch.stream.or(launch.thread));
+        (id, if pairs.streams.placed.contains_key(&id) { (stream, t0) } else { (None, first) })
+    };
+    entries.into_iter().map(batch).collect()
+}
+
+/// Leaves out the wrong values that another entry of the batch accounts for. Each is an entry with
+/// the trace's value and the ledger's.
+fn forgive_exchanges<T: Copy + Eq + Hash>(
+    pairs: &Pairs<'_>,
+    name: NameId,
+    wrong: &mut Vec<(EntryId, T, T)>,
+) {
+    if wrong.is_empty() {
+        return;
     }
+    let (batches, mut spare) = (batches(pairs, name), HashMap::<(Batch, T), usize>::default());
+    wrong.iter().for_each(|(id, actual, _)| *spare.entry((batches[id], *actual)).or_default() += 1);
     wrong.retain(|(id, _, expected)| {
-        let left = spare.get_mut(expected).filter(|count| **count > 0 && is_free(id));
+        let left = spare.get_mut(&(batches[id], *expected)).filter(|count| **count > 0);
         left.map(|count| *count -= 1).is_none()
     });
+}
+
+/// Whether a call of CUDA or HIP is not of the kind that launches a layer's work.
+fn is_other_kind(layer: Layer, call: &str) -> bool {
+    let word = if layer == Layer::Kernel { "Launch" } else { "Memcpy" };
+    is_of_cuda_or_hip(call) && !call.contains(word) && !call.contains("GraphLaunch")
 }
 
 pub(super) fn correlation(pairs: &Pairs<'_>, name: NameId, property: Property) -> Outcome {
@@ -57,17 +88,29 @@ pub(super) fn correlation(pairs: &Pairs<'_>, name: NameId, property: Property) -
     if pairs.aligned.has_surplus(subject, pairs.scope, name) {
         return Outcome::skipped(Reason::OrderUnknown);
     }
+    // What the ledger has was launched while the profiler collected.
+    let is_owed = subject.reading.profiler.device_limits().traces_every_launch
+        && !subject.process.runtime_calls.is_empty()
+        && subject.loss.is_nothing();
+    let batches = batches(pairs, name);
     for id in unflawed(pairs, name, property, &mut faults) {
         let Some(call) = pairs.own_event(id).and_then(|e| pairs.links.call(subject.process, e))
         else {
-            gap = Some(Reason::NoLaunchCall);
+            match pairs.work(id).and_then(|work| work.correlation) {
+                Some(link) if is_owed && pairs.flaw(id).is_none() => {
+                    let detail = || Some(Detail::UnknownId { id: link });
+                    faults.entry(Cause::NoLaunchCall, Reach::Layer, id, detail);
+                }
+                _ => gap = Some(Reason::NoLaunchCall),
+            }
             continue;
         };
         let call_name = subject.reading.trace.name(call.label);
-        let latest = call.start.saturating_add(shift.at(call.start)) + shift.doubt(call.start);
-        let is_earlier = pairs.streams.placed.contains_key(&id)
-            && latest < subject.truth.entries[id].t0 - subject.reading.tolerance(layer);
-        if is_earlier || layer == Layer::Kernel && is_plain_call(call_name) {
+        let latest = call.start.saturating_add(shift.at(call.start));
+        let latest = latest.saturating_add(shift.doubt(call.start));
+        if latest < batches[&id].1 - subject.reading.tolerance(layer)
+            || is_other_kind(layer, call_name)
+        {
             let detail = || Some(Detail::OthersCall { call: call_name.into() });
             faults.entry(Cause::WrongLaunchCall, Reach::Layer, id, detail);
         }
@@ -90,7 +133,7 @@ pub(super) fn shape(pairs: &Pairs<'_>, name: NameId, property: Property) -> Outc
     if is_pairing_in_doubt(pairs, name) || faults.is_faulty() {
         return faults.conclude(pairs.none_in_place(name).or(gap).or(Some(Reason::OrderUnknown)));
     }
-    forgive_exchanges(pairs, &mut wrong);
+    forgive_exchanges(pairs, name, &mut wrong);
     for (id, actual, expected) in wrong {
         let detail = || Some(Detail::Shape { actual, expected: Some(expected) });
         faults.entry(Cause::WrongShape, Reach::Name, id, detail);
@@ -146,7 +189,9 @@ pub(super) fn device(pairs: &Pairs<'_>, name: NameId, property: Property) -> Out
     if !wrong.is_empty() && (is_pairing_in_doubt(pairs, name) || faults.is_faulty()) {
         return faults.conclude(Some(Reason::OrderUnknown));
     }
-    forgive_exchanges(pairs, &mut wrong);
+    if devices.numbering == Numbering::Program {
+        forgive_exchanges(pairs, name, &mut wrong);
+    }
     for (id, actual, expected) in wrong {
         let detail = || Some(Detail::OnDevice { actual, expected: Some(expected) });
         faults.entry(Cause::OtherDevice, Reach::Layer, id, detail);
@@ -165,22 +210,22 @@ pub(super) fn duration(pairs: &Pairs<'_>, name: NameId, property: Property) -> O
     {
         return by_bounds;
     }
-    let (placed, free): (Vec<EntryId>, Vec<EntryId>) =
-        sound.into_iter().partition(|id| pairs.streams.placed.contains_key(id));
     let lasted = |id: EntryId| {
-        pairs
-            .own_event(id)
-            .map(|event| &pairs.subject.process.events[event])
-            .map(|e| e.end - e.start)
+        let event = &pairs.subject.process.events[pairs.own_event(id)?];
+        Some(event.end - event.start)
     };
-    let mut lengths: Vec<(EntryId, Time, Time)> =
-        placed.into_iter().filter_map(|id| Some((id, lasted(id)?, length(id)?))).collect();
-    // Those that no stream tells apart are paired in the order of their lengths.
-    let expected: Option<Vec<(Time, EntryId)>> =
-        free.iter().map(|&id| Some((length(id)?, id))).collect();
+    let (batches, mut by_batch) = (batches(pairs, name), IndexMap::<Batch, Vec<_>>::default());
     let is_in_doubt = is_pairing_in_doubt(pairs, name) || faults.is_faulty();
-    if let Some(mut expected) = expected.filter(|_| !is_in_doubt) {
-        let mut actual: Vec<Time> = free.iter().filter_map(|&id| lasted(id)).collect();
+    for id in sound.into_iter().filter(|_| !is_in_doubt) {
+        by_batch.entry(batches[&id]).or_default().push(id);
+    }
+    // Within a batch they are paired in the order of their lengths.
+    let mut lengths: Vec<(EntryId, Time, Time)> = Vec::new();
+    for batch in by_batch.values() {
+        let expected: Option<Vec<(Time, EntryId)>> =
+            batch.iter().map(|&id| Some((length(id)?, id))).collect();
+        let Some(mut expected) = expected else { continue };
+        let mut actual: Vec<Time> = batch.iter().filter_map(|&id| lasted(id)).collect();
         expected.sort_unstable();
         actual.sort_unstable();
         lengths

@@ -37,7 +37,7 @@ pub(crate) fn check(trace: &Trace) -> Vec<Finding> {
             longest_ns: actual.longest_ns.and(all.longest_ns),
             ..all
         };
-        if actual != expected && actual.calls + expected.calls > 0 {
+        if actual != expected && actual.calls.max(expected.calls) > 0 {
             let row_name = row.name.clone();
             wrong.entry(&row.file).or_default().push(StatisticRow {
                 name: row_name,

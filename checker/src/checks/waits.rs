@@ -16,7 +16,7 @@ use crate::align::{Shift, rate_error};
 use crate::truth::EntryId;
 
 /// A digest keeps no more of a rank's calls, however long the run.
-const MOST_CHANNELS: usize = 64;
+const MOST_CHANNELS: usize = 32;
 const MOST_CALLS: usize = 128;
 
 const RECEIVE: &str = "MPI_Recv";
@@ -89,8 +89,10 @@ impl Waits {
             };
             let entries =
                 truth.find_name(Layer::Mpi, text).into_iter().flat_map(|n| truth.named(n));
+            let room =
+                if SENDS.contains(&text) { MOST_CHANNELS } else { channels.len() + MOST_CHANNELS };
             for (index, id) in entries.enumerate() {
-                let is_full = channels.len() >= MOST_CHANNELS;
+                let is_full = channels.len() >= room;
                 let Some(channel) = channel(id).filter(|c| !is_full || channels.contains_key(c))
                 else {
                     continue;

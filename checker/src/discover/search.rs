@@ -13,7 +13,7 @@ use walkdir::{DirEntry, WalkDir};
 use crate::error::Error;
 use crate::paths::real_dir;
 use crate::read::sniff::{self, Content};
-use crate::read::{COUNTERS, STATISTICS, Source, csv_prefix, nsys_pid};
+use crate::read::{COUNTERS, STATISTICS, Source, csv_prefix, nsys_identity};
 
 #[derive(Default)]
 pub(super) struct Search {
@@ -169,7 +169,7 @@ impl Search {
         for (place, (source, number)) in sources.enumerate() {
             let stem = number.as_ref().map(|own| &own.0).filter(|stem| !of_ranks.contains(stem));
             let next = self.sources.len();
-            let key = stem.and_then(|stem| Some((stem, nsys_pid(source.path())?)));
+            let key = stem.and_then(|stem| Some((stem, nsys_identity(source.path())?)));
             match key.map(|key| *firsts.entry(key).or_insert(next)) {
                 Some(first) if first < next => self.sources[first].files.extend(source.files),
                 _ => {

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read};
 
-use tracewitness_trace::collections::IndexMap;
+use tracewitness_trace::collections::{HashSet, IndexMap};
 use tracewitness_trace::{
     Counter, DamageKind, Gpu, LabelId, Numbering, Position, Statistic, Totals, Trace,
 };
@@ -11,6 +11,15 @@ use super::csv_rows::{Dialect, Split, title};
 use super::device::{agent, launch_of_totals};
 use super::input::{Input, MAX_ITEM_BYTES, read_failed};
 use super::number::cell;
+
+/// Rows that the table of all domains must have if there are such events, each with its domain.
+const DOMAINS: [(&str, &str); 5] = [
+    ("KERNEL_DISPATCH", "kernel"),
+    ("MEMORY_COPY", "memory_copy"),
+    ("HIP_API", "hip_api"),
+    ("HSA_API", "hsa_api"),
+    ("MARKER_API", "marker_api"),
+];
 
 /// What such a file is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -184,25 +193,36 @@ pub(super) fn read_statistics(
     for label in domain.map(labels_of).unwrap_or_default() {
         rows.entry(trace.name(label).to_owned()).or_default().0.push(label);
     }
+    let (mut named, mut repeated) = (HashSet::default(), Vec::new());
     let read = each_row(input, |row| {
         let name = String::from_utf8_lossy(row.text("name")?).into_owned();
+        let optional = |title| row.text(title).map_or(Some(None), |_| row.number(title).map(Some));
         let totals = Totals {
             calls: row.number("calls")?,
             total_ns: row.number("totaldurationns")?,
-            shortest_ns: row.number("minns"),
-            longest_ns: row.number("maxns"),
+            shortest_ns: optional("minns")?,
+            longest_ns: optional("maxns")?,
         };
         let own_domain = name.to_lowercase().replace("kernel_dispatch", "kernel");
-        if domain.is_some() {
+        if !named.insert(name.clone()) {
+            repeated.push((name, (Vec::new(), totals)));
+        } else if domain.is_some() {
             rows.entry(name).or_default().1 = totals;
         } else if has_events(&own_domain) {
             rows.insert(name, (labels_of(&own_domain), totals));
         }
         Some(())
     });
+    for (name, own_domain) in DOMAINS.into_iter().filter(|_| domain.is_none()) {
+        rows.entry(name.to_owned()).or_insert_with(|| (labels_of(own_domain), Totals::default()));
+    }
+    let rows = rows.into_iter().chain(repeated);
     match read {
-        Ok(()) => trace.statistics.extend(rows.into_iter().map(|(name, (labels, totals))| {
-            Statistic { file: file.to_owned(), name, labels, totals }
+        Ok(()) => trace.statistics.extend(rows.map(|(name, (labels, totals))| Statistic {
+            file: file.to_owned(),
+            name,
+            labels,
+            totals,
         })),
         // Its rows are no events, so none is lost.
         Err((_, at)) => trace.damaged(DamageKind::UnreadableStatistics, at),

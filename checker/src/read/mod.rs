@@ -31,7 +31,7 @@ use serde::{Deserialize, Serialize};
 use tracewitness_trace::{Capabilities, Format, Position, Process, Trace};
 
 pub(crate) use self::csv::shared_prefix as csv_prefix;
-pub(crate) use self::nsys::some_pid as nsys_pid;
+pub(crate) use self::nsys::identity as nsys_identity;
 pub(crate) use self::number::argument_value;
 pub(crate) use self::unread::{COUNTERS, STATISTICS};
 use crate::error::Error;

@@ -197,6 +197,36 @@ fn a_graphs_kernels_share_a_launch_and_none_may_be_lost() {
 }
 
 #[test]
+fn each_launch_of_a_graph_has_its_own_kernels() {
+    let first =
+        format!("UPDATE {KERNELS} SET correlationId = (SELECT min(correlationId) FROM {KERNELS})");
+    assert_eq!(causes("nsys-graph", &first), ["wrong-launch-call"]);
+    let sorted = format!(
+        "CREATE TEMP TABLE k AS SELECT rowid AS id, end - start AS length, demangledName AS name,
+             row_number() OVER (PARTITION BY demangledName ORDER BY start) AS place,
+             row_number() OVER (PARTITION BY demangledName ORDER BY end - start) AS size FROM {KERNELS};
+         UPDATE {KERNELS} SET end = start + (SELECT b.length FROM k a JOIN k b
+             ON b.name = a.name AND b.size = a.place WHERE a.id = {KERNELS}.rowid)"
+    );
+    assert_eq!(causes("nsys-graph", &sorted), ["too-long", "too-short"]);
+}
+
+#[test]
+fn links_that_are_all_wrong_are_not_taken_for_absent() {
+    let shifted = format!("UPDATE {CALLS} SET correlationId = correlationId + 1000000");
+    let zero =
+        [KERNELS, COPIES, CALLS].map(|t| format!("UPDATE {t} SET correlationId = 0")).join(";");
+    for sql in [shifted, zero] {
+        assert_eq!(causes("nsys-timed", &sql), ["no-launch-call"]);
+    }
+    let kernels_call = format!(
+        "UPDATE {COPIES} SET correlationId = (SELECT max(correlationId) FROM {KERNELS} k
+             WHERE k.streamId = {COPIES}.streamId AND k.start < {COPIES}.start) WHERE copyKind = 2"
+    );
+    assert_eq!(causes("nsys-timed", &kernels_call), ["wrong-launch-call"]);
+}
+
+#[test]
 fn a_worker_without_kernels_is_named() {
     let last =
         format!("DELETE FROM {KERNELS} WHERE globalPid = (SELECT max(globalPid) FROM {KERNELS})");

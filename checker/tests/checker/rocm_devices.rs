@@ -182,6 +182,24 @@ fn waves_follow_from_the_launch() {
 }
 
 #[test]
+fn partial_groups_have_more_waves_than_their_totals_say() {
+    let capture = in_csv();
+    capture.replace(KERNELS, "64,1,1,1024,2,1", "8,8,1,100,16,1");
+    capture.replace(COUNTERS, "2048", "1600");
+    capture.replace(COUNTERS, "32.000000", "26");
+    assert!(capture.verify(ALONE).findings().is_empty());
+}
+
+#[test]
+fn a_row_of_statistics_is_there_once() {
+    in_csv().damaged("wrong-statistics", 1, |c| {
+        c.lines(STATISTICS, |lines| lines.push(lines[1].clone()))
+    });
+    let domains = "rank.0/out_domain_stats.csv";
+    in_csv().damaged("wrong-statistics", 2, |c| c.lines(domains, |lines| lines.truncate(1)));
+}
+
+#[test]
 fn counters_are_checked_without_any_event() {
     let (tables, alone, beside) = (in_csv(), Capture::empty(), Capture::open("rocprofv3-per-rank"));
     for file in [COUNTERS, AGENTS] {

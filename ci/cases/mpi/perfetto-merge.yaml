@@ -14,6 +14,7 @@ profiler:
     requires: {profiler_min_version: 1.0.2}
     # The checker holds this file against every rank.
     files: merged.p*
+    provokes: rocprof-sys/combined-trace-empty
     for_versions:
       before 1.6:
         env: {ROCPROFSYS_TRACE_LEGACY: ON, ROCPROFSYS_PERFETTO_COMBINE_TRACES: ON}

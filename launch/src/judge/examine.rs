@@ -9,7 +9,9 @@ use tracewitness_report::{
 use super::checker::{Checker, NoVerdict};
 use super::{files, ledgers, log};
 use crate::stored::layout::{LOG, OUT};
-use crate::stored::{Ending, Exit, Expectations, FinishedJob, Problem, ProblemKind, Role};
+use crate::stored::{
+    Ending, Exit, Expectations, FinishedJob, Problem, ProblemKind, Provoked, Role,
+};
 
 /// A workload's exit code when its runtime or device is absent.
 const ABSENT: i32 = 77;
@@ -176,18 +178,19 @@ impl Examination {
     /// Nothing in a crash, a hang or a wrong result names its defect, but a case that provokes one
     /// does. The further problems follow from the first. The same goes for some findings.
     fn label_provoked(&mut self, expected: &Expectations, log: &Path) {
+        let explains = |defect: &Provoked, cause: &Cause| {
+            defect.causes.iter().any(|word| word == cause.word())
+                && (defect.log.is_none() || log::first_match(log, defect.log.iter()).is_some())
+        };
         for finding in self.evidence.findings.iter_mut().filter(|own| own.defect.is_none()) {
             let mut claiming = expected.provoked.iter().filter(|defect| defect.claims_findings);
             finding.defect = claiming
-                .find(|defect| defect.causes.iter().any(|word| word == finding.cause.word()))
+                .find(|defect| explains(defect, &finding.cause))
                 .map(|own| KnownDefect { id: Some(own.id.clone()), text: own.text.clone() });
         }
         let Some(problem) = self.problems.first_mut() else { return };
         let Some(cause) = problem.kind.cause() else { return };
-        let defect = expected.provoked.iter().find(|defect| {
-            defect.causes.iter().any(|word| word == cause.word())
-                && (defect.log.is_none() || log::first_match(log, defect.log.iter()).is_some())
-        });
+        let defect = expected.provoked.iter().find(|defect| explains(defect, &cause));
         (problem.defect, problem.known_defect) =
             defect.map(|own| (own.id.clone(), own.text.clone())).unzip();
     }

@@ -51,6 +51,7 @@ impl ProblemKind {
             Self::WrongResult => Some(Cause::WrongResult { message: String::new() }),
             Self::Crash => Some(Cause::Crash { ending: String::new() }),
             Self::Hang => Some(Cause::Hang),
+            Self::MissingFile => Some(Cause::NoOutput { hint: None }),
             _ => None,
         }
     }

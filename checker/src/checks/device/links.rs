@@ -15,9 +15,10 @@ fn launches_one(call: &str) -> bool {
     call.contains("Launch") && !call.contains("Graph") && !call.contains("Multi")
 }
 
-/// Whether a call of CUDA or HIP launches none of the program's kernels.
-pub(crate) fn is_plain_call(call: &str) -> bool {
-    (call.starts_with("cu") || call.starts_with("hip")) && !call.contains("Launch")
+/// Whether a call is one of those runtimes', whose names say what they launch.
+pub(crate) fn is_of_cuda_or_hip(call: &str) -> bool {
+    let call = call.trim_start_matches('_');
+    call.starts_with("cu") || call.starts_with("hip")
 }
 
 #[derive(Clone, Copy)]
@@ -61,7 +62,7 @@ impl Links {
         operations: &[Operation<'_>],
         flaws: &mut Flaws,
     ) {
-        if self.0.is_empty() {
+        if process.runtime_calls.is_empty() {
             return;
         }
         let (trace, mut launched) = (reading.trace, HashSet::default());
@@ -79,7 +80,7 @@ impl Links {
             let name = trace.name(call.label);
             let is_programs =
                 operation.is_kernel && !trace.name(event.label).starts_with(RUNTIME_KERNELS);
-            linked_kernels.extend(is_programs.then_some(event.label));
+            linked_kernels.extend((is_programs && name.contains("Launch")).then_some(event.label));
             if is_ambiguous {
                 let detail = Detail::SharedId { id: link };
                 flaws.add(id, Property::Correlation, Cause::WrongLaunchCall, Some(detail));

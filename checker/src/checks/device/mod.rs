@@ -8,7 +8,7 @@ use tracewitness_report::{Cause, Detail, Example, Finding, Property};
 use tracewitness_trace::collections::IndexMap;
 use tracewitness_trace::{Event, EventId, Process, Work};
 
-pub(crate) use self::links::{Links, is_plain_call};
+pub(crate) use self::links::{Links, is_of_cuda_or_hip};
 use super::faults::EXAMPLES;
 use crate::subject::Reading;
 

@@ -4,7 +4,7 @@ use tracewitness_report::{Cause, Detail, Property};
 use tracewitness_trace::collections::IndexMap;
 use tracewitness_trace::{Event, Process};
 
-use super::{Flaws, Links, Operation, Standing};
+use super::{Flaws, Links, Operation, Standing, is_of_cuda_or_hip};
 use crate::subject::Reading;
 
 /// Words in the names of calls whose work may run beside the earlier work of its stream: graphs,
@@ -14,7 +14,7 @@ const CONCURRENT: [&str; 4] = ["Graph", "LaunchKernelEx", "hipExt", "Batch"];
 /// Whether an operation is known to wait for all that was enqueued before it.
 fn waits(reading: &Reading<'_>, operation: &Operation<'_>, call: Option<&Event>) -> bool {
     let call = call.map(|call| reading.trace.name(call.label));
-    let is_plain = call.is_some_and(|call| call.starts_with("cu") || call.starts_with("hip"));
+    let is_plain = call.is_some_and(is_of_cuda_or_hip);
     let may_overlap = call.is_some_and(|call| CONCURRENT.iter().any(|word| call.contains(word)));
     !may_overlap && (is_plain || operation.standing == Standing::OnItsStream)
 }

@@ -18,6 +18,8 @@ use crate::truth::{EntryId, NameId};
 /// Each of the ledger's streams is held against each of the trace's.
 const MOST_STREAMS: usize = 128;
 
+type Pair = (EntryId, SeenId);
+
 /// One stream's work, name by name, each in the stream's order.
 type Stream<Id> = IndexMap<NameId, Vec<Id>>;
 
@@ -29,9 +31,10 @@ fn size<Id>(stream: &Stream<Id>) -> usize {
 pub(crate) struct Streams {
     /// The entries whose stream is faulty.
     pub(crate) faults: HashMap<EntryId, (Cause, Option<Detail>)>,
-    /// The entries whose place on a stream says which event they are.
+    /// The entries whose place on a stream says which event they are, or which of those that were
+    /// enqueued at once.
     pub(crate) placed: HashMap<EntryId, SeenId>,
-    /// The other entries of those streams, each with one of the events that are left.
+    /// The entries of streams that have no known order, each with one of its stream's events.
     pub(crate) unplaced: HashMap<EntryId, SeenId>,
     /// The entries whose stream and order are right, and their events.
     pub(crate) verified: HashSet<EntryId>,
@@ -48,8 +51,14 @@ impl Streams {
         links: &Links,
     ) -> Self {
         let survey = Survey { subject, aligned };
-        let compared = survey.pairs(scope, links).and_then(|pairs| survey.compare(&pairs));
-        compared.unwrap_or_else(|gap| Self { gap: Some(gap), ..Self::default() })
+        let skipped = |gap| Self { gap: Some(gap), ..Self::default() };
+        let (plain, in_graphs) = match survey.pairs(scope, links) {
+            Ok(pairs) => pairs,
+            Err(gap) => return skipped(gap),
+        };
+        let mut streams = survey.compare(&plain).unwrap_or_else(skipped);
+        survey.place_graphs(&in_graphs, &mut streams);
+        streams
     }
 }
 
@@ -59,9 +68,9 @@ struct Survey<'a> {
 }
 
 impl Survey<'_> {
-    /// The kernels and copies with their partners, but for those of graphs, which a runtime spreads
-    /// over streams as it likes.
-    fn pairs(&self, scope: &Scope, links: &Links) -> Result<Vec<(EntryId, SeenId)>, Reason> {
+    /// The kernels and copies with their partners. Those of graphs come apart, because a runtime
+    /// spreads them over streams as it likes.
+    fn pairs(&self, scope: &Scope, links: &Links) -> Result<(Vec<Pair>, Vec<Pair>), Reason> {
         let Subject { truth, process, reading, .. } = *self.subject;
         let Aligned { groups, matching, .. } = self.aligned;
         let is_of_graph = |event: EventId| {
@@ -75,23 +84,39 @@ impl Survey<'_> {
             for id in truth.named(name).filter(|&id| matching.fates[id] != Fate::OutOfScope) {
                 let seen = matching.partners[id].filter(|_| matching.fates[id] == Fate::Exact);
                 let seen = seen.ok_or(Reason::OrderUnknown)?;
-                pairs.extend((!is_of_graph(groups.seen[seen].event)).then_some((id, seen)));
+                pairs.push((id, seen));
             }
             if self.aligned.has_surplus(self.subject, scope, name) {
                 return Err(Reason::OrderUnknown);
             }
         }
-        Ok(pairs)
+        Ok(pairs.into_iter().partition(|&(_, seen)| !is_of_graph(groups.seen[seen].event)))
     }
 
-    fn compare(&self, pairs: &[(EntryId, SeenId)]) -> Result<Streams, Reason> {
+    /// The graphs that one thread launches on one stream run one after the other.
+    fn place_graphs(&self, pairs: &[Pair], streams: &mut Streams) {
+        let truth = self.subject.truth;
+        let source = |pair: &Pair| truth.launch_of(pair.0).map(|own| (own.stream, own.thread));
+        let name = |pair: &Pair| truth.lane_of(pair.0).name;
+        for pairs in pairs.chunk_by(|a, b| name(a) == name(b)) {
+            let first = source(&pairs[0]).filter(|(stream, _)| stream.is_some());
+            if first.is_some() && pairs.iter().all(|pair| source(pair) == first) {
+                let (mut entries, mut events): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
+                entries.sort_by_key(|&id| truth.entries[id].t0);
+                events.sort_by_key(|&id| self.aligned.groups.seen[id].start);
+                streams.placed.extend(entries.into_iter().zip(events));
+            }
+        }
+    }
+
+    fn compare(&self, pairs: &[Pair]) -> Result<Streams, Reason> {
         let Subject { truth, process, .. } = *self.subject;
         let event = |seen: SeenId| self.aligned.groups.seen[seen].event;
-        let stated = |&(id, seen): &(EntryId, SeenId)| {
+        let stated = |&(id, seen): &Pair| {
             Some((truth.launch_of(id)?.stream?, process.work_of(event(seen))?.stream?))
         };
         // Without the program's streams on both sides, threads and queues may stand for them.
-        let likely = |&(id, seen): &(EntryId, SeenId)| {
+        let likely = |&(id, seen): &Pair| {
             let launch = truth.launch_of(id).filter(|_| self.is_kernel(id))?;
             let track = usize::from(process.events[event(seen)].track);
             Some((launch.stream.or(launch.thread)?, track as u64))
@@ -199,11 +224,11 @@ impl Survey<'_> {
     }
 
     /// Each entry with the event that has its place among those of its name, in the ledger's order.
-    fn in_order(&self, own: &Stream<EntryId>, other: &Stream<SeenId>) -> Vec<(EntryId, SeenId)> {
+    fn in_order(&self, own: &Stream<EntryId>, other: &Stream<SeenId>) -> Vec<Pair> {
         let pairs = own.iter().flat_map(|(name, entries)| {
             entries.iter().copied().zip(other.get(name).into_iter().flatten().copied())
         });
-        let mut pairs: Vec<(EntryId, SeenId)> = pairs.collect();
+        let mut pairs: Vec<Pair> = pairs.collect();
         let start = |seen: SeenId| self.aligned.groups.seen[seen].start;
         pairs.sort_by_key(|&(id, seen)| (self.subject.truth.entries[id].t0, start(seen)));
         pairs
@@ -216,7 +241,7 @@ impl Survey<'_> {
         let Subject { truth, process, reading, .. } = *self.subject;
         let weight = |&id: &EntryId| if self.is_kernel(id) { KERNEL } else { COPY };
         let pairs = self.in_order(own, other);
-        let agreement = |&(id, seen): &(EntryId, SeenId)| {
+        let agreement = |&(id, seen): &Pair| {
             let (launch, event) = (truth.launch_of(id)?, self.aligned.groups.seen[seen].event);
             let (work, event) = (process.work_of(event)?, &process.events[event]);
             let agrees = [
@@ -233,12 +258,11 @@ impl Survey<'_> {
     }
 
     /// Neighbours on a stream of which the later ran first.
-    fn inversions(&self, pairs: &[(EntryId, SeenId)]) -> impl Iterator<Item = [EntryId; 2]> {
+    fn inversions(&self, pairs: &[Pair]) -> impl Iterator<Item = [EntryId; 2]> {
         let reading = self.subject.reading;
         let tolerance = reading.profiler.device_limits().overlap + reading.trace.rounding;
         let start = |seen: SeenId| self.aligned.groups.seen[seen].start;
-        let inverted =
-            move |two: &&[(EntryId, SeenId)]| start(two[0].1) - start(two[1].1) > tolerance;
+        let inverted = move |two: &&[Pair]| start(two[0].1) - start(two[1].1) > tolerance;
         pairs.windows(2).filter(inverted).map(|two| [two[0].0, two[1].0])
     }
 
@@ -269,14 +293,6 @@ impl Survey<'_> {
             streams.on_their_streams.extend(events);
             streams.verified.extend(pairs.iter().map(|pair| pair.0));
         }
-        for (name, entries) in own {
-            let t0 = |index: usize| entries.get(index).map(|&id| truth.entries[id].t0);
-            for (index, (&id, &seen)) in entries.iter().zip(&other[name]).enumerate() {
-                let is_alone =
-                    t0(index) != t0(index + 1) && t0(index) != index.checked_sub(1).and_then(t0);
-                let Streams { placed, unplaced, .. } = streams;
-                if has_order && is_alone { placed } else { unplaced }.insert(id, seen);
-            }
-        }
+        if has_order { &mut streams.placed } else { &mut streams.unplaced }.extend(pairs);
     }
 }

@@ -98,8 +98,14 @@ fn note_kinetos_work(trace: &mut Trace) {
     }
     let [correlation, device, grid, block] =
         ["correlation", "device", "grid", "block"].map(|name| trace.texts.find(name));
-    // Several programs in one file each have ids of their own.
-    let [process] = &mut trace.processes[..] else { return };
+    let has_calls = |process: &&mut Process| process.events.iter().any(|e| is_call[e.label]);
+    if trace.processes.iter_mut().filter(has_calls).count() > 1 {
+        return trace.not_read("launches, streams and sizes, which are those of several programs");
+    }
+    let has_work = |process: &&mut Process| {
+        process.tracks.values().any(|track| matches!(track, Track::Stream { .. }))
+    };
+    let Some(process) = trace.processes.iter_mut().find(has_work) else { return };
     let (mut work, mut calls) = (Vec::new(), Vec::new());
     for (id, event) in process.events.iter_enumerated() {
         let correlation = argument(process, event, correlation);

@@ -5,7 +5,7 @@ mod messages;
 mod session;
 
 use self::messages::{Call, Messages, Row};
-pub(crate) use self::session::some_pid;
+pub(crate) use self::session::identity;
 use crate::read::sqlite::{Cells, Database, attempt};
 use tracewitness_trace::collections::{HashMap, HashSet, TextId};
 use tracewitness_trace::{
@@ -112,13 +112,9 @@ pub(super) fn read(database: &Database, trace: &mut Trace) {
     if trace.sessions.len() > 1 {
         trace.processes.iter_mut().for_each(|process| process.messages = None);
     }
-    attempt(trace, "its host name", |trace| {
-        database.each_row("TARGET_INFO_SYSTEM_ENV", &["name", "value"], |row| {
-            if row.bytes(0) == Some(b"Hostname") {
-                trace.processes.iter_mut().for_each(|process| process.host = row.text(1));
-            }
-        })
-    });
+    if let Some(host) = attempt(trace, "its host name", |_| session::host(database)) {
+        trace.processes.iter_mut().for_each(|process| process.host.clone_from(&host));
+    }
 }
 
 fn identities(database: &Database, trace: &mut Trace) -> rusqlite::Result<()> {

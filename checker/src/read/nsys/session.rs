@@ -37,8 +37,8 @@ pub(super) fn begin(database: &Database, trace: &mut Trace) -> rusqlite::Result<
     })
 }
 
-/// The pid of some event in an export.
-pub(crate) fn some_pid(path: &Path) -> Option<u64> {
+/// An export's host, and the pid of one of its events.
+pub(crate) fn identity(path: &Path) -> Option<(Option<String>, u64)> {
     let database = Database::open(path).ok()?.ok()?;
     let (mut tables, mut pid) = (database.tables().ok()?, None);
     tables.sort_by_key(|table| table != NVTX);
@@ -48,7 +48,17 @@ pub(crate) fn some_pid(path: &Path) -> Option<u64> {
         });
         first.ok()?;
     }
-    pid
+    Some((host(&database).ok()?, pid?))
+}
+
+pub(super) fn host(database: &Database) -> rusqlite::Result<Option<String>> {
+    let mut host = None;
+    database.each_row("TARGET_INFO_SYSTEM_ENV", &["name", "value"], |row| {
+        if row.bytes(0) == Some(b"Hostname") {
+            host = row.text(1);
+        }
+    })?;
+    Ok(host)
 }
 
 /// `None` if the options are not there, or if collection did not begin with the program.
