@@ -78,3 +78,21 @@ fn without_a_ledger_they_must_fit_the_events() {
         Capture::open("rocprofsys-ring").damaged_with("--no-ledger .", "wrong-total", 1, damage);
     }
 }
+
+/// The ways in which users have reported ranges to go wrong in a database.
+#[test]
+fn a_range_that_is_doubled_or_collapsed_in_rocpd_fails() {
+    let sleep = "event_id IN (SELECT id FROM rocpd_event@ WHERE extdata LIKE '%\"sleep\"%')";
+    let columns = "nid, pid, tid, start, end, name_id, event_id";
+    for (cause, edit) in [
+        ("too-short", "UPDATE rocpd_region@ SET end = start + 900".to_owned()),
+        ("too-short", "UPDATE rocpd_region@ SET start = end".to_owned()),
+        (
+            "extra-events",
+            format!("INSERT INTO rocpd_region@ ({columns}) SELECT {columns} FROM rocpd_region@"),
+        ),
+    ] {
+        let sql = format!("{edit} WHERE {sleep}");
+        Capture::open("rocprofv3-ring").damaged_with(ROCPD, cause, 1, |c| c.sql(ROCPD, &sql));
+    }
+}
