@@ -8,4 +8,4 @@ profiler:
   # It sets up much for each thread, and slowness must not be taken for a hang.
   rocprof-sys: {expect: marker, environment: [ranges, database], timeout: 900}
   others: {expect: marker}
-provokes: rocprof-sys/thread-limit
+provokes: [rocprof-sys/thread-limit, {defect: rocprof-sys/perfetto-writers, sometimes: true}]

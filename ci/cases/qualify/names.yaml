@@ -5,7 +5,7 @@ args: names
 timeout: 120
 expect: marker
 profiler:
-  rocprof-sys: {environment: [ranges, database]}
+  rocprof-sys: {environment: [ranges, database], provokes: rocprof-sys/newline-in-text}
   rocprofv3:
     mode:
       trace: {provokes: rocprofv3/rocpd-abort}

@@ -8,3 +8,4 @@ profiler:
   rocprof-sys: {expect: marker, environment: [ranges, database]}
   rocprofv3: {expect: marker, mode: [trace, other_formats]}
   others: {expect: marker}
+provokes: rocprof-sys/perfetto-writers
