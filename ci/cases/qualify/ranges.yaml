@@ -6,7 +6,7 @@ ranks: 2
 timeout: 120
 profiler:
   uftrace: {expect: mpi}
-  rocprof-sys: {expect: marker, environment: [ranges, database]}
+  rocprof-sys: {expect: marker, environment: [ranges, database], provokes: rocprof-sys/ends-at-finalize}
   rocprofv3:
     expect: marker
     mode:
