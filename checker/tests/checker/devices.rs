@@ -122,6 +122,7 @@ fn kernels_and_copies_have_one_name_in_json_rocpd_and_csv() {
         process["buffer_records"]["kernel_dispatch"] = json!([record(11, 2, T, dispatch.clone()), record(11, 2, T + 100, dispatch)]);
         process["buffer_records"]["memory_copy"] = json!([record(10, 2, T + 500, json!({"bytes": 4096}))]);
         process["buffer_records"]["hip_api"] = json!([record(22, 2, T - 99, arguments(&[("data", "0x10")]))]);
+        process["buffer_records"]["hip_api"][0]["correlation_id"]["internal"] = 899.into();
     });
     capture.sql(ROCPD, &format!(
         "REPLACE INTO rocpd_string@ (id, string) VALUES (90001, 'KERNEL_DISPATCH'), (90002, 'MEMORY_COPY'), (90003, 'MEMORY_COPY_HOST_TO_DEVICE');
