@@ -5,7 +5,8 @@ args: threads
 timeout: 120
 profiler:
   uftrace: {expect: mpi}
-  rocprof-sys: {expect: marker, environment: [ranges, database]}
+  # It sets up much for each thread, and slowness must not be taken for a hang.
+  rocprof-sys: {expect: marker, environment: [ranges, database], timeout: 900}
   rocprofv3: {expect: marker, mode: [trace, other_formats]}
   others: {expect: marker}
 provokes: rocprof-sys/perfetto-writers
