@@ -17,6 +17,8 @@ pub(crate) enum Error {
     File { path: PathBuf, reason: String },
     #[error(transparent)]
     Profiler(#[from] LoadError),
+    #[error(transparent)]
+    Spill(#[from] tracewitness_spill::Failure),
     #[error("{0}")]
     Usage(String),
 }

@@ -6,6 +6,7 @@ use std::ops::{Index, Range};
 
 pub use foldhash::{HashMap, HashSet};
 use indexmap::Equivalent;
+pub use tracewitness_spill::{Column, Item, Items, List, Scatter, Set, Sorted, Sparse, Striped};
 pub use typed_index_collections::{TiVec as IdVec, ti_vec as id_vec};
 
 /// A map that keeps the order of insertion.
@@ -14,7 +15,7 @@ pub type IndexMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
 pub type IndexSet<T> = indexmap::IndexSet<T, foldhash::fast::RandomState>;
 
 /// An index that fits one kind of table only. [`id!`](crate::id) defines one.
-pub trait Id: Copy + Ord + From<usize> + Into<usize> {}
+pub trait Id: Item + Ord + From<usize> + Into<usize> {}
 
 /// Defines an [`Id`]. It takes four bytes, and so does an `Option` of it.
 #[macro_export]
@@ -22,6 +23,7 @@ macro_rules! id {
     ($(#[$attribute:meta])* $visibility:vis struct $name:ident) => {
         $(#[$attribute])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(bitcode::Encode, bitcode::Decode)]
         $visibility struct $name(std::num::NonZeroU32);
 
         impl $crate::collections::Id for $name {}
@@ -144,33 +146,41 @@ impl Index<TextId> for Texts {
     }
 }
 
-/// A map from a file's own ids, which are usually dense and then need no hashing.
-pub enum IdMap<V> {
-    /// Indexed by id.
-    Dense(Vec<Option<V>>),
-    /// Hashed by id.
-    Sparse(HashMap<u64, V>),
+/// A map that keeps only its latest keys, for records that lie near each other in a file.
+pub struct Recent<K, V> {
+    newer: HashMap<K, V>,
+    older: HashMap<K, V>,
 }
 
-impl<V: Copy> IdMap<V> {
-    /// Chooses the form that suits the ids.
-    pub fn new(pairs: Vec<(u64, V)>) -> Self {
-        let highest = pairs.iter().map(|pair| pair.0).max().unwrap_or(0);
-        if highest > 4 * pairs.len() as u64 {
-            return Self::Sparse(pairs.into_iter().collect());
+impl<K, V> Default for Recent<K, V> {
+    fn default() -> Self {
+        Self { newer: HashMap::default(), older: HashMap::default() }
+    }
+}
+
+impl<K: Hash + Eq, V> Recent<K, V> {
+    /// It keeps at least this many.
+    const KEYS: usize = 28_000;
+
+    /// Gives a key a value, and returns the one that it had.
+    pub fn insert(&mut self, key: K, value: V) -> Option<V> {
+        if self.newer.len() == Self::KEYS {
+            std::mem::swap(&mut self.newer, &mut self.older);
+            self.newer.clear();
         }
-        let mut values = vec![None; highest as usize + 1];
-        pairs.into_iter().for_each(|(id, value)| values[id as usize] = Some(value));
-        Self::Dense(values)
+        let old = self.older.remove(&key);
+        self.newer.insert(key, value).or(old)
     }
 
-    /// The value that the file gave this id.
+    /// A key's value.
     #[inline]
-    pub fn get(&self, id: u64) -> Option<V> {
-        match self {
-            Self::Dense(values) => *values.get(usize::try_from(id).ok()?)?,
-            Self::Sparse(values) => values.get(&id).copied(),
-        }
+    pub fn get(&self, key: &K) -> Option<&V> {
+        self.newer.get(key).or_else(|| self.older.get(key))
+    }
+
+    /// Takes out a key's value.
+    pub fn remove(&mut self, key: &K) -> Option<V> {
+        self.newer.remove(key).or_else(|| self.older.remove(key))
     }
 }
 
@@ -189,13 +199,10 @@ impl<G, I> Default for Layout<G, I> {
 }
 
 impl<G: Id, I: Id> Layout<G, I> {
-    /// `members` has each item's group.
-    pub fn new(groups: usize, members: impl Iterator<Item = G>) -> Self {
-        let mut starts = vec![0; groups + 1];
-        members.for_each(|group| starts[group.into() + 1] += 1);
-        for group in 0..groups {
-            starts[group + 1] += starts[group];
-        }
+    /// From the number of items in each group.
+    pub fn new(sizes: impl IntoIterator<Item = usize>) -> Self {
+        let mut starts = vec![0];
+        sizes.into_iter().for_each(|size| starts.push(starts[starts.len() - 1] + size));
         Self { starts, ids: PhantomData }
     }
 
@@ -216,12 +223,21 @@ impl<G: Id, I: Id> Layout<G, I> {
         (self.starts[group.into()]..self.starts[group.into() + 1]).map(I::from)
     }
 
-    /// For filling the table: each call gives the next free place of a group.
+    /// For filling the table: each call gives the first free place of a group.
     pub fn cursor(&self) -> impl FnMut(G) -> I + use<G, I> {
         let mut next = self.starts.clone();
         move |group| {
             next[group.into()] += 1;
             (next[group.into()] - 1).into()
+        }
+    }
+
+    /// The same for the last free place.
+    pub fn reverse_cursor(&self) -> impl FnMut(G) -> I + use<G, I> {
+        let mut ends = self.starts[1..].to_vec();
+        move |group| {
+            ends[group.into()] -= 1;
+            ends[group.into()].into()
         }
     }
 }

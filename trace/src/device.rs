@@ -2,12 +2,13 @@
 
 use std::fmt;
 
+use bitcode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 use crate::collections::TextId;
 
 /// A number of work-items.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Encode, Decode)]
 #[serde(untagged)]
 pub enum Size {
     /// In x, y and z.
@@ -47,7 +48,7 @@ impl fmt::Display for Size {
 }
 
 /// The size of a kernel's launch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Encode, Decode)]
 pub struct Launch {
     /// The work-items of the whole grid.
     pub items: Size,
@@ -69,7 +70,7 @@ impl fmt::Display for Launch {
 }
 
 /// What a file has on one kernel, copy or allocation.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Encode, Decode)]
 pub struct Work {
     /// The id that it shares with the call that launched it.
     pub correlation: Option<u64>,
@@ -84,7 +85,7 @@ pub struct Work {
 }
 
 /// One value of a hardware counter, for one run of a kernel.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Encode, Decode)]
 pub struct Counter {
     /// The counter's name.
     pub name: TextId,

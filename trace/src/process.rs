@@ -1,8 +1,11 @@
 //! One process's part of a trace.
 
+use std::borrow::Cow;
+
+use bitcode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
-use crate::collections::{IdVec, Interner, TextId};
+use crate::collections::{Column, IdVec, Interner, List, Sorted, Sparse, Striped, TextId};
 use crate::{Span, Time, Work, id};
 
 id! {
@@ -19,6 +22,8 @@ id! {
     /// An [`Event`] of a [`Process`].
     pub struct EventId
 }
+
+const RECENT_TRACKS: usize = 16;
 
 /// What a viewer draws as one row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -48,7 +53,7 @@ impl Track {
 }
 
 /// A call, range, mark, kernel or copy.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Encode, Decode)]
 pub struct Event {
     /// When it began.
     pub start: Time,
@@ -60,11 +65,24 @@ pub struct Event {
     pub track: TrackId,
     first_argument: u32,
     arguments: u8,
+    stripe: u8,
     /// It began and never ended.
     pub open: bool,
 }
 
 impl Event {
+    /// An event that has ended, and has no arguments.
+    #[inline]
+    pub fn new(label: LabelId, track: TrackId, (start, end): Span) -> Self {
+        Self { start, end, label, track, first_argument: 0, arguments: 0, stripe: 0, open: false }
+    }
+
+    /// From its start to its end.
+    #[inline]
+    pub fn span(&self) -> Span {
+        (self.start, self.end)
+    }
+
     fn argument_range(&self) -> std::ops::Range<usize> {
         let first = self.first_argument as usize;
         first..first + usize::from(self.arguments)
@@ -72,7 +90,7 @@ impl Event {
 }
 
 /// A named argument. Readers of formats with fixed slots use the ledger's words as names.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Encode, Decode)]
 pub struct Argument {
     /// Its name.
     pub name: TextId,
@@ -106,8 +124,16 @@ pub struct Samples {
     pub repeated: u64,
 }
 
+/// What one pass over a process's events shows.
+#[derive(Default)]
+struct Census {
+    labels: Vec<(LabelId, u64)>,
+    extent: Option<Span>,
+    has_irregular: bool,
+}
+
 /// One process's events.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Process {
     /// The host that it ran on.
     pub host: Option<String>,
@@ -121,14 +147,17 @@ pub struct Process {
     pub lifetime: Option<Span>,
     /// Its threads and streams.
     pub tracks: Interner<TrackId, Track>,
+    /// Spares most events the search for their track.
+    recent_tracks: [Option<TrackId>; RECENT_TRACKS],
     /// In no particular order.
-    pub events: IdVec<EventId, Event>,
+    pub events: Column<EventId, Event>,
     /// The events' arguments, back to back.
-    arguments: Vec<Argument>,
-    /// What the file has on kernels, copies and allocations, in the order of their events.
-    pub work: Vec<(EventId, Work)>,
+    arguments: Striped<Argument>,
+    census: Census,
+    /// What the file has on kernels, copies and allocations.
+    pub work: Sorted<EventId, Work>,
     /// The calls of a device's runtime, each with its correlation id.
-    pub runtime_calls: Vec<(EventId, u64)>,
+    pub runtime_calls: List<(EventId, u64)>,
     /// The value that a `comm` argument has for `MPI_COMM_WORLD`.
     pub world: Option<i64>,
     /// Calls or samples by label, from formats that have no events.
@@ -149,91 +178,167 @@ impl Process {
         Self { pid, ..Self::default() }
     }
 
+    /// The id of a track, which is added if it is new.
+    #[inline]
+    pub fn track(&mut self, track: Track) -> TrackId {
+        let (Track::Thread(number) | Track::Numbered(number) | Track::Stream { id: number, .. }) =
+            track;
+        let recent = &mut self.recent_tracks[number as usize % RECENT_TRACKS];
+        match *recent {
+            Some(id) if self.tracks[id] == track => id,
+            _ => *recent.insert(self.tracks.add(track)),
+        }
+    }
+
+    /// Takes out all tracks, for a reader that puts the events on others.
+    pub fn take_tracks(&mut self) -> Interner<TrackId, Track> {
+        self.recent_tracks = Default::default();
+        std::mem::take(&mut self.tracks)
+    }
+
     /// Adds an event.
     #[inline]
     pub fn push(&mut self, label: LabelId, track: Track, start: Time, end: Time) -> EventId {
-        let track = match self.events.last() {
-            Some(last) if self.tracks[last.track] == track => last.track,
-            _ => self.tracks.add(track),
-        };
-        let (first_argument, arguments, open) = (0, 0, false);
-        let event = Event { start, end, label, track, first_argument, arguments, open };
-        self.events.push_and_get_key(event)
+        let event = Event::new(label, self.track(track), (start, end));
+        self.events.push(event)
     }
 
     /// Adds to an event's arguments.
     #[inline]
     pub fn attach(&mut self, event: EventId, arguments: &[Argument]) {
-        let event = &mut self.events[event];
-        let total = usize::from(event.arguments) + arguments.len();
-        // No call has this many; the cap keeps a flood of records from being copied over and over.
-        if arguments.is_empty() || total > usize::from(u8::MAX) {
-            return;
+        if !arguments.is_empty() {
+            attach(self.events.get_mut(event), arguments, &mut self.arguments);
         }
-        let had = event.argument_range();
-        event.first_argument = self.arguments.len() as u32;
-        event.arguments = total as u8;
-        self.arguments.extend_from_within(had);
-        self.arguments.extend_from_slice(arguments);
+    }
+
+    /// Notes what the file has on the latest kernel, copy or allocation.
+    pub fn add_work(&mut self, event: EventId, work: Work) {
+        self.work.pairs_mut().push((event, work));
     }
 
     /// An event's arguments.
     #[inline]
-    pub fn arguments_of(&self, event: &Event) -> &[Argument] {
-        &self.arguments[event.argument_range()]
+    pub fn arguments_of(&self, event: &Event) -> Cow<'_, [Argument]> {
+        match event.arguments {
+            0 => Cow::Borrowed(&[]),
+            _ => self.arguments.get(event.stripe).slice(event.argument_range()),
+        }
     }
 
-    /// What the file has on a kernel, a copy or an allocation.
-    pub fn work_of(&self, event: EventId) -> Option<&Work> {
-        let index = self.work.binary_search_by_key(&event, |work| work.0).ok()?;
-        Some(&self.work[index].1)
+    /// The value of an event's argument.
+    #[inline]
+    pub fn argument(&self, event: &Event, name: Option<TextId>) -> Option<i64> {
+        let name = name?;
+        self.arguments_of(event).iter().find(|argument| argument.name == name)?.value
     }
 
     /// Keeps only some events, which `keep` may also change. Those that remain get new ids.
     pub fn retain(&mut self, mut keep: impl FnMut(&mut Event) -> bool) {
-        let (mut dropped, mut index) = (Vec::new(), 0);
-        self.events.retain_mut(|event| {
+        let has_links = !self.work.pairs().is_empty() || !self.runtime_calls.is_empty();
+        let (mut moved, mut old, mut new) = (Sparse::<EventId, Option<EventId>>::default(), 0, 0);
+        self.events.retain(|event| {
             let is_kept = keep(event);
-            dropped.extend((!is_kept).then_some(index));
-            index += 1;
+            if has_links && (!is_kept || old != new) {
+                moved.insert(old.into(), is_kept.then(|| new.into()));
+            }
+            (old, new) = (old + 1, new + usize::from(is_kept));
             is_kept
         });
-        let renumber = |id: &mut EventId| {
-            let place = dropped.binary_search(&usize::from(*id));
-            place.map_err(|before| *id = (usize::from(*id) - before).into()).is_err()
-        };
-        self.work.retain_mut(|(id, _)| renumber(id));
-        self.runtime_calls.retain_mut(|(id, _)| renumber(id));
+        if !moved.is_empty() {
+            let renumber =
+                |id: &mut EventId| moved.get(*id).is_none_or(|new| new.map(|n| *id = n).is_some());
+            self.work.pairs_mut().retain(|(id, _)| renumber(id));
+            self.runtime_calls.retain(|(id, _)| renumber(id));
+        }
     }
 
     /// Takes in another process's events. The functions give this trace's ids for the other's.
     pub fn append(
         &mut self,
-        mut other: Self,
+        other: &Self,
         label: impl Fn(LabelId) -> LabelId,
         mut text: impl FnMut(TextId) -> TextId,
     ) {
         let tracks: IdVec<TrackId, TrackId> =
             other.tracks.values().map(|&track| self.tracks.add(track)).collect();
-        for event in &mut other.events {
-            (event.label, event.track) = (label(event.label), tracks[event.track]);
-            event.first_argument += self.arguments.len() as u32;
+        let (before, mut arguments) = (self.events.len(), Vec::new());
+        for old in &other.events {
+            let new = Event::new(label(old.label), tracks[old.track], old.span());
+            let id = self.events.push(Event { open: old.open, ..new });
+            arguments.clear();
+            let renamed = |old: &Argument| Argument { name: text(old.name), ..*old };
+            arguments.extend(other.arguments_of(&old).iter().map(renamed));
+            self.attach(id, &arguments);
         }
-        other.arguments.iter_mut().for_each(|argument| argument.name = text(argument.name));
-        let moved = |id: EventId| EventId::from(usize::from(id) + self.events.len());
-        self.work.extend(other.work.iter().map(|&(id, work)| (moved(id), work)));
-        self.runtime_calls.extend(other.runtime_calls.iter().map(|&(id, link)| (moved(id), link)));
-        self.events.append(&mut other.events);
-        self.arguments.append(&mut other.arguments);
+        let moved = |id: EventId| EventId::from(usize::from(id) + before);
+        self.work.pairs_mut().extend(other.work.pairs().iter().map(|(id, work)| (moved(id), work)));
+        self.runtime_calls.extend(other.runtime_calls.iter().map(|(id, link)| (moved(id), link)));
     }
 
-    /// Labels with how often they occur; a label may come more than once.
+    /// Moves its events out of memory.
+    pub fn release(&mut self) {
+        self.events.release();
+        self.arguments.release();
+        self.work.pairs_mut().release();
+        self.runtime_calls.release();
+    }
+
+    /// Frees what looking up its events has brought into memory.
+    pub fn forget(&self) {
+        self.events.forget();
+        self.arguments.forget();
+        self.work.pairs().forget();
+    }
+
+    /// Works out what the functions below give. `counts` is all zeros, before and after.
+    pub(crate) fn take_census(&mut self, counts: &mut IdVec<LabelId, u64>) {
+        let (mut used, mut extent, mut has_irregular) = (Vec::new(), (Time::MAX, Time::MIN), false);
+        for event in &self.events {
+            used.extend((counts[event.label] == 0).then_some(event.label));
+            counts[event.label] += 1;
+            extent = (extent.0.min(event.start), extent.1.max(event.end));
+            has_irregular |= event.open || event.end < event.start;
+        }
+        let extent = (!used.is_empty()).then_some(extent);
+        let labels = used.into_iter().map(|label| (label, std::mem::take(&mut counts[label])));
+        self.census = Census { labels: labels.collect(), extent, has_irregular };
+    }
+
+    /// The labels of its events, each once and with their number.
+    pub fn labels(&self) -> impl Iterator<Item = (LabelId, u64)> {
+        self.census.labels.iter().copied()
+    }
+
+    /// The same with a profile's counts; a label may come more than once.
     pub fn occurrences(&self) -> impl Iterator<Item = (LabelId, u64)> {
-        self.events.iter().map(|event| (event.label, 1)).chain(self.counts.iter().copied())
+        self.labels().chain(self.counts.iter().copied())
     }
 
     /// From the first event's start to the last one's end.
     pub fn extent(&self) -> Option<Span> {
-        self.events.iter().map(|e| (e.start, e.end)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+        self.census.extent
     }
+
+    /// The events that are open, or end before they start.
+    pub fn irregular(&self) -> impl Iterator<Item = (EventId, Event)> {
+        let events = self.events.enumerated().take_while(|_| self.census.has_irregular);
+        events.filter(|(_, event)| event.open || event.end < event.start)
+    }
+}
+
+#[inline]
+fn attach(event: &mut Event, arguments: &[Argument], store: &mut Striped<Argument>) {
+    // No call has this many; the cap keeps a flood of records from being copied over and over.
+    let Ok(total) = u8::try_from(usize::from(event.arguments) + arguments.len()) else { return };
+    if event.arguments == 0 {
+        event.stripe = Striped::<Argument>::stripe_of(event.label);
+    }
+    let list = store.get_mut(event.stripe);
+    let first = list.len();
+    for index in event.argument_range() {
+        let had = *list.get_mut(index);
+        list.push(had);
+    }
+    list.extend(arguments.iter().copied());
+    (event.first_argument, event.arguments) = (first as u32, total);
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tracewitness_ledger::Layer;
 
-use crate::collections::{IdVec, Interner, TextId, Texts};
+use crate::collections::{HashMap, IdVec, Interner, List, TextId, Texts, id_vec};
 use crate::{Capabilities, Counter, Damage, DamageKind, Devices, LabelId, Position, Process, Time};
 
 /// How many events there are, and how long they last.
@@ -33,15 +33,22 @@ pub struct Statistic {
 }
 
 /// All that a reader could get out of one file, or out of one process's CSV files.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Trace {
     /// What its format can carry.
     pub capabilities: Capabilities,
     /// Its names and categories.
     pub texts: Texts,
     labels: Interner<LabelId, (TextId, TextId)>,
+    /// For each name, the label that it had last.
+    recent_labels: IdVec<TextId, Option<(TextId, LabelId)>>,
     /// The processes that it holds.
     pub processes: Vec<Process>,
+    /// The last of each pid, among the first `indexed` processes.
+    by_pid: HashMap<Option<u64>, usize>,
+    indexed: usize,
+    /// How often a process was asked for.
+    visits: u32,
     /// How it breaks its format.
     pub damage: Vec<Damage>,
     /// What it says of its writer, such as `Score-P 7.1`.
@@ -66,7 +73,7 @@ pub struct Trace {
     /// The devices that it lists.
     pub devices: Devices,
     /// The values of hardware counters.
-    pub counters: Vec<Counter>,
+    pub counters: List<Counter>,
     /// What the profiler itself makes of its events.
     pub statistics: Vec<Statistic>,
     /// Its tables or sections that hold records and are not read.
@@ -77,14 +84,24 @@ impl Trace {
     /// The label for a category and a name.
     #[inline]
     pub fn label(&mut self, category: impl AsRef<[u8]>, name: impl AsRef<[u8]>) -> LabelId {
-        let pair = (self.texts.add(category), self.texts.add(name));
-        self.labels.add(pair)
+        let (category, name) = (self.texts.add(category), self.texts.add(name));
+        self.label_of(category, name)
     }
 
     /// The same for texts that are interned already.
     #[inline]
     pub fn label_of(&mut self, category: TextId, name: TextId) -> LabelId {
-        self.labels.add((category, name))
+        match self.recent_labels.get(name) {
+            Some(&Some((known, label))) if known == category => label,
+            _ => self.find_label(category, name),
+        }
+    }
+
+    fn find_label(&mut self, category: TextId, name: TextId) -> LabelId {
+        let label = self.labels.add((category, name));
+        self.recent_labels.resize(self.recent_labels.len().max(usize::from(name) + 1), None);
+        self.recent_labels[name] = Some((category, label));
+        label
     }
 
     /// A label's category, in the file's own words.
@@ -102,12 +119,23 @@ impl Trace {
         self.labels.values().map(|&(category, name)| (&self.texts[category], &self.texts[name]))
     }
 
-    /// The index of the process with this pid, which is added if it is new.
+    /// The index of the last process with this pid, which is added if it is new.
     #[inline]
     pub fn process_index(&mut self, pid: Option<u64>) -> usize {
-        self.processes.iter().rposition(|process| process.pid == pid).unwrap_or_else(|| {
+        match self.processes.last() {
+            Some(last) if last.pid == pid => self.processes.len() - 1,
+            _ => self.find_process(pid),
+        }
+    }
+
+    fn find_process(&mut self, pid: Option<u64>) -> usize {
+        for (index, process) in self.processes.iter().enumerate().skip(self.indexed) {
+            self.by_pid.insert(process.pid, index);
+        }
+        self.indexed = self.processes.len();
+        self.by_pid.get(&pid).copied().unwrap_or_else(|| {
             self.processes.push(Process::new(pid));
-            self.processes.len() - 1
+            self.indexed
         })
     }
 
@@ -115,7 +143,36 @@ impl Trace {
     #[inline]
     pub fn process(&mut self, pid: Option<u64>) -> &mut Process {
         let index = self.process_index(pid);
+        self.process_at(index)
+    }
+
+    /// A process, to add to it. A column that grows large spills by itself, but many small ones
+    /// do not, so this looks after them now and then.
+    #[inline]
+    pub fn process_at(&mut self, index: usize) -> &mut Process {
+        const VISITS_PER_LOOK: u32 = 1 << 14;
+        self.visits = self.visits.wrapping_add(1);
+        if self.visits.is_multiple_of(VISITS_PER_LOOK) {
+            self.make_room();
+        }
         &mut self.processes[index]
+    }
+
+    /// Moves the events of several processes out of memory, if that is getting full.
+    pub fn make_room(&mut self) {
+        if self.processes.len() > 1 && tracewitness_spill::is_tight() {
+            self.processes.iter_mut().for_each(Process::release);
+        }
+    }
+
+    /// Ends the reading. It then has at least one process, and each knows its labels and its extent.
+    pub fn finish(&mut self) {
+        if self.processes.is_empty() {
+            self.processes.push(Process::default());
+        }
+        let mut counts = id_vec![0; self.labels.count()];
+        self.processes.iter_mut().for_each(|process| process.take_census(&mut counts));
+        self.make_room();
     }
 
     /// An empty trace in which the texts so far have the same ids, for another thread to fill.
@@ -130,7 +187,7 @@ impl Trace {
             fork.labels().map(|(category, name)| self.label(category, name)).collect();
         for (process, &target) in fork.processes.into_iter().zip(targets) {
             let text = |id| self.texts.add(&fork.texts[id]);
-            self.processes[target].append(process, |label| labels[label], text);
+            self.processes[target].append(&process, |label| labels[label], text);
         }
         fork.damage.into_iter().for_each(|damage| self.add_damage(damage));
     }

@@ -1,11 +1,12 @@
 //! The checker's speed and memory, beside what people use instead. `docs/benchmarks.md` has the
 //! method.
 //!
-//! Arguments choose among `json csv rocpd otf2 scaling ranks`. With `BENCH_DIR` set, the generated
+//! Arguments choose among `json csv duckdb rocpd others otf2 memory huge ranks`. With `BENCH_DIR` set, the generated
 //! runs are kept there and used again.
 
 mod measure;
 mod runs;
+mod traces;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -26,6 +27,19 @@ const DICT_READER: &str = "import csv, sys; \
     rows = csv.DictReader(open(sys.argv[1], newline='')); \
     print(sum(int(r['End_Timestamp']) - int(r['Start_Timestamp']) for r in rows))";
 const REGIONS: &str = "SELECT json_extract(extdata, '$.message'), tid, start, end FROM regions";
+/// Counts the events that are in their brackets, and those that are not.
+const JOIN: &str = "
+    WITH ledger AS (
+        SELECT *, row_number() OVER (PARTITION BY name, tid ORDER BY t0) AS place
+        FROM read_ndjson('ledger.jsonl',
+            columns = {name: 'VARCHAR', tid: 'BIGINT', t0: 'BIGINT', t1: 'BIGINT'})
+        WHERE t0 IS NOT NULL),
+    trace AS (
+        SELECT Function AS name, Thread_Id AS tid, Start_Timestamp AS s, End_Timestamp AS e,
+            row_number() OVER (PARTITION BY Function, Thread_Id ORDER BY Start_Timestamp) AS place
+        FROM read_csv('out_marker_api_trace.csv'))
+    SELECT count_if(t0 <= s AND e <= t1), count_if(s IS NULL OR s < t0 OR e > t1)
+    FROM ledger LEFT JOIN trace USING (name, tid, place)";
 
 fn main() -> Result<()> {
     let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
@@ -34,9 +48,12 @@ fn main() -> Result<()> {
     let jobs = [
         ("json", json as fn(&Path) -> Result<()>),
         ("csv", csv),
+        ("duckdb", duckdb),
         ("rocpd", rocpd),
+        ("others", others),
         ("otf2", otf2),
-        ("scaling", scaling),
+        ("memory", memory),
+        ("huge", huge),
         ("ranks", ranks),
     ];
     for (name, job) in jobs {
@@ -68,14 +85,44 @@ fn beside(format: Format, dir: &Path, peer: impl Fn(&Path) -> Command) -> Result
 fn json(dir: &Path) -> Result<()> {
     let [ours, peer] = beside(Format::Json, dir, |f| command("python3", &["-c", JSON_LOAD], f))?;
     let ratio = peer.seconds / ours.seconds;
-    println!("JSON: {ours}; json.load: {peer}; {ratio:.1} times faster (target: 8, and 250 MB)");
+    println!("JSON: {ours}; json.load: {peer}; {ratio:.1} times faster (target: 25)");
     Ok(())
 }
 
 fn csv(dir: &Path) -> Result<()> {
     let [ours, peer] = beside(Format::Csv, dir, |f| command("python3", &["-c", DICT_READER], f))?;
     let ratio = peer.seconds / ours.seconds;
-    println!("CSV: {ours}; DictReader: {peer}; {ratio:.1} times faster (target: 5)");
+    println!("CSV: {ours}; DictReader: {peer}; {ratio:.1} times faster (target: 15)");
+    Ok(())
+}
+
+fn duckdb(dir: &Path) -> Result<()> {
+    let query = |trace: &Path| {
+        let mut query = Command::new("duckdb");
+        query.args(["-csv", "-noheader", "-c", JOIN]).current_dir(trace.with_file_name(""));
+        query
+    };
+    let run = Run { format: Format::Csv, ranks: 1, events: MILLION, lossy: false };
+    run.written(dir)?;
+    let Ok(answer) = query(&run.trace(dir, 0)).output() else {
+        println!("SKIPPED: DuckDB, because duckdb is not on the PATH");
+        return Ok(());
+    };
+    assert_eq!(String::from_utf8(answer.stdout)?.trim(), format!("{MILLION},0"));
+    let [ours, peer] = beside(Format::Csv, dir, query)?;
+    let ratio = peer.seconds / ours.seconds;
+    println!("CSV: {ours}; DuckDB: {peer}; {ratio:.1} times faster (target: 5)");
+    Ok(())
+}
+
+/// The formats that have no peer.
+fn others(dir: &Path) -> Result<()> {
+    for format in [Format::Perfetto, Format::Nsys, Format::Chrome] {
+        let run = Run { format, ranks: 1, events: MILLION, lossy: false };
+        let [cost] = alternating([(verifying(run, dir)?, 0)], ROUNDS)?;
+        let rate = 1.0 / cost.cpu_seconds;
+        println!("{format:?}: {cost}; {rate:.1} million events a second and core (target: 2)");
+    }
     Ok(())
 }
 
@@ -83,7 +130,7 @@ fn rocpd(dir: &Path) -> Result<()> {
     let shell = |file: &Path| command("sqlite3", &["-readonly", "-cmd", REGIONS], file);
     let [ours, peer] = beside(Format::Rocpd, dir, shell)?;
     let ratio = ours.seconds / peer.seconds;
-    println!("rocpd: {ours}; sqlite3: {peer}; ratio {ratio:.2} (target: at most 1)");
+    println!("rocpd: {ours}; sqlite3: {peer}; ratio {ratio:.2} (target: at most 0.35)");
     Ok(())
 }
 
@@ -108,17 +155,41 @@ fn otf2(dir: &Path) -> Result<()> {
     Ok(())
 }
 
-fn scaling(dir: &Path) -> Result<()> {
-    for (format, name) in [(Format::Json, "JSON"), (Format::Csv, "CSV")] {
-        let run = |events, lossy| -> Result<(Command, i32)> {
-            Ok((verifying(Run { format, ranks: 1, events, lossy }, dir)?, i32::from(lossy)))
-        };
-        let runs = [run(MILLION, false)?, run(10 * MILLION, false)?, run(10 * MILLION, true)?];
-        let [one, ten, lossy] = alternating(runs, 3)?;
-        let [whole, third] = [&ten, &lossy].map(|cost| cost.seconds / one.seconds);
+/// The cost of each run in turn. It is deleted afterwards, unless it was asked to be kept.
+fn one_by_one(run: Run, dir: &Path, rounds: usize) -> Result<Cost> {
+    let [cost] = alternating([(verifying(run, dir)?, i32::from(run.lossy))], rounds)?;
+    if std::env::var_os("BENCH_DIR").is_none() {
+        std::fs::remove_dir_all(run.dir(dir))?;
+    }
+    Ok(cost)
+}
+
+fn memory(dir: &Path) -> Result<()> {
+    use Format::*;
+    for format in [Json, Csv, Rocpd, Perfetto, Nsys, Chrome] {
+        let run = |lossy| Run { format, ranks: 1, events: 10 * MILLION, lossy };
+        let [whole, lossy] = [one_by_one(run(false), dir, 1)?, one_by_one(run(true), dir, 1)?];
+        println!("{format:?}, 10 million: {whole}; a third lost: {lossy} (target: 300 MB)");
+    }
+    let merged = Run { format: MergedChrome, ranks: 1000, events: 10_000, lossy: false };
+    println!(
+        "One file of 1,000 ranks, 10 million: {} (target: 300 MB)",
+        one_by_one(merged, dir, 1)?
+    );
+    Ok(())
+}
+
+/// Chrome JSON is on a fitted clock.
+fn huge(dir: &Path) -> Result<()> {
+    for (format, lossy) in [(Format::Csv, false), (Format::Chrome, true)] {
+        let run = |events| Run { format, ranks: 1, events, lossy };
+        let ten = one_by_one(run(10 * MILLION), dir, 3)?;
+        let hundred = one_by_one(run(100 * MILLION), dir, 1)?;
         println!(
-            "{name}, 1 million: {one}; 10 million: {ten}; with a third missing: {lossy}; \
-             ratios {whole:.1} and {third:.1} (target: at most 12)"
+            "{format:?}{}, 10 million: {ten}; 100 million: {hundred}; ratio {:.1} \
+             (target: at most 12, and 1,000 MB)",
+            if lossy { " with a third lost" } else { "" },
+            hundred.seconds / ten.seconds
         );
     }
     Ok(())

@@ -12,12 +12,14 @@ use crate::Result;
 #[derive(Clone, Copy)]
 pub struct Cost {
     pub seconds: f64,
+    pub cpu_seconds: f64,
     peak_bytes: u64,
 }
 
 impl fmt::Display for Cost {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:.3} s, {} MB", self.seconds, self.peak_bytes / 1_000_000)
+        let Self { seconds, cpu_seconds, peak_bytes } = self;
+        write!(f, "{seconds:.3} s ({cpu_seconds:.2} s of CPU), {} MB", peak_bytes / 1_000_000)
     }
 }
 
@@ -32,7 +34,8 @@ fn once(command: &mut Command, exit_code: i32) -> Result<Cost> {
     let start = Instant::now();
     let used = command.spawn().map_err(|error| format!("{command:?}: {error}"))?.wait4()?;
     assert_eq!(used.status.code(), Some(exit_code), "{command:?}");
-    Ok(Cost { seconds: start.elapsed().as_secs_f64(), peak_bytes: used.rusage.maxrss })
+    let cpu_seconds = (used.rusage.utime + used.rusage.stime).as_secs_f64();
+    Ok(Cost { seconds: start.elapsed().as_secs_f64(), cpu_seconds, peak_bytes: used.rusage.maxrss })
 }
 
 /// Runs the commands in turn, each with the exit code that it must give, and takes each one's

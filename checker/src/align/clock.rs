@@ -1,6 +1,7 @@
 //! Bringing an output onto the ledger's clock and threads, and matching it there.
 
 use tracewitness_profile::Clock;
+use tracewitness_trace::collections::List;
 use tracewitness_trace::{Span, Time, time};
 
 use super::drift::{self, Drift};
@@ -157,20 +158,20 @@ impl Aligner<'_> {
         let lane = truth.lanes[*lanes.first()?];
         let tolerance = self.subject.reading.tolerance(truth.layer(lane.name));
         let widen = |(start, end): Span| (start - tolerance, end + tolerance);
-        let brackets =
-            lanes.iter().flat_map(|&lane| &truth.entries[truth.range(lane)]).map(|e| e.bracket());
-        let events = groups.iter().flat_map(|&group| &self.groups.seen[self.groups.range(group)]);
-        let events = events.map(|seen| seen.span()).filter(|(start, end)| start <= end);
-        let mut events: Vec<Span> = events.collect();
+        let brackets = lanes.iter().flat_map(|&lane| truth.entries_in(lane)).map(|e| e.bracket());
+        let events = groups.iter().flat_map(|&group| self.groups.members(group));
+        let events = events.map(|(_, seen)| seen.span()).filter(|(start, end)| start <= end);
+        let mut events: List<Span> = events.collect();
         // Events from after a ledger's end fit its brackets by chance, and may outnumber the right ones.
         // Of a name that is recorded only sometimes, the count does not tell which those are.
         if !truth.summary.is_whole() {
             let is_countable = self.scope.demands[lanes[0]] == Demand::All;
+            let count = lanes.iter().map(|&lane| truth.in_lane(lane).len()).sum();
             events.sort_by_key(|&(_, end)| end);
-            events.truncate(if is_countable { brackets.clone().count() } else { 0 });
+            events = events.iter().take(if is_countable { count } else { 0 }).collect();
         }
         let set = if lane.encloses {
-            Containment::new(events.into_iter().map(widen).collect(), brackets.collect(), true)
+            Containment::new(events.iter().map(widen).collect(), brackets.collect(), true)
         } else {
             Containment::new(brackets.map(widen).collect(), events, false)
         };
@@ -192,7 +193,10 @@ impl Aligner<'_> {
         let shift = drift
             .filter(|drift| drift.support > support)
             .map_or(Shift::Fitted(fit), Shift::Drifting);
-        self.groups.shift(|time| shift.at(time));
+        match &shift {
+            Shift::Drifting(drift) => self.groups.shift_each(|time| drift.at(time)),
+            constant => self.groups.shift(constant.at(0)),
+        }
         (shift, self.matching(threads))
     }
 
@@ -213,7 +217,7 @@ impl Aligner<'_> {
                 Some(fit) if fit.low <= 0 && 0 <= fit.high => 0,
                 _ => low.midpoint(high),
             };
-            self.groups.shift(|_| applied);
+            self.groups.shift(applied);
         }
         let matching = self.matching(threads);
         let (exact, displaced) = (matching.count(Fate::Exact), matching.count(Fate::Displaced));
@@ -223,7 +227,8 @@ impl Aligner<'_> {
             10 * fit.support >= 10 * exact + 9 * displaced && (fit.low > 0 || fit.high < 0)
         };
         let Some(fit) = fit.filter(explains) else { return (Shift::Known(applied), matching) };
-        self.groups.shift(|_| fit.middle());
+        drop(matching);
+        self.groups.shift(fit.middle());
         let total = Fit {
             low: fit.low.saturating_add(applied),
             high: fit.high.saturating_add(applied),

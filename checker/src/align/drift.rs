@@ -4,6 +4,7 @@
 //! moment. Every pair bounds the offset from below at its start and from above at its end; the
 //! bounds loosen with distance, and the offset runs midway between them.
 
+use tracewitness_trace::collections::{List, Sorted};
 use tracewitness_trace::{Span, Time};
 
 use super::offset::{Containment, IntervalCounter};
@@ -20,34 +21,34 @@ pub(super) fn slack(time: Time) -> Time {
     time / PARTS + 1
 }
 
-/// Bounds from below, at points in time.
-struct Envelope {
-    times: Vec<Time>,
-    /// The best bound among the points up to each, and among those from each on, both referred to
-    /// time zero.
-    before: Vec<Time>,
-    after: Vec<Time>,
-}
+/// Bounds from below, at points in time. A point has the best bound among those up to it, and among
+/// those from it on, both referred to time zero. Points that improve neither are left out.
+struct Envelope(Sorted<Time, (Time, Time)>);
 
 impl Envelope {
-    fn new(mut points: Vec<(Time, Time)>) -> Self {
+    fn new(mut points: List<(Time, Time)>) -> Self {
         points.sort();
-        let running = |best: &mut Time, bound: Time| {
-            *best = bound.max(*best);
-            Some(*best)
-        };
-        let before = points.iter().map(|(at, bound)| bound + at / PARTS).scan(Time::MIN, running);
-        let after =
-            points.iter().rev().map(|(at, bound)| bound - at / PARTS).scan(Time::MIN, running);
-        let (before, mut after): (Vec<Time>, Vec<Time>) = (before.collect(), after.collect());
-        after.reverse();
-        Self { times: points.iter().map(|point| point.0).collect(), before, after }
+        let (mut backwards, mut after) = (List::default(), Time::MIN);
+        points.for_each_reversed(|(at, bound)| {
+            let improves = bound - at / PARTS > after;
+            after = after.max(bound - at / PARTS);
+            backwards.push((at, bound, after, improves));
+        });
+        drop(points);
+        let (mut kept, mut before) = (List::default(), Time::MIN);
+        backwards.for_each_reversed(|(at, bound, after, improves_after)| {
+            if improves_after || bound + at / PARTS > before {
+                before = before.max(bound + at / PARTS);
+                kept.push((at, (before, after)));
+            }
+        });
+        Self(Sorted::new(kept))
     }
 
     fn at(&self, time: Time) -> Time {
-        let next = self.times.partition_point(|&at| at <= time);
-        let before = next.checked_sub(1).map(|last| self.before[last] - time / PARTS);
-        before.max(self.after.get(next).map(|bound| bound + time / PARTS)).unwrap_or(0)
+        let (next, points) = (self.0.count_while(|at| at <= time), self.0.pairs());
+        let before = next.checked_sub(1).map(|last| points.get(last).1.0 - time / PARTS);
+        before.max(points.try_get(next).map(|point| point.1.1 + time / PARTS)).unwrap_or(0)
     }
 }
 
@@ -62,26 +63,30 @@ pub(crate) struct Drift {
 impl Drift {
     pub(super) fn follow(sets: &[Containment]) -> Option<Self> {
         let sets: Vec<&Containment> = sets.iter().filter(|set| !set.trace_is_outer).collect();
-        let spans =
-            sets.iter().enumerate().flat_map(|(p, set)| set.inner.iter().map(move |&s| (s, p)));
-        let mut events: Vec<(Span, usize)> = spans.collect();
+        let spans = sets
+            .iter()
+            .enumerate()
+            .flat_map(|(p, set)| set.inner.iter().map(move |s| (s, p as u32)));
+        let mut events: List<(Span, u32)> = spans.collect();
         events.sort();
-        let mut now = events.first()?.0.0;
+        let mut now = events.try_get(0)?.0.0;
         let (mut low, mut high) = starting_offsets(&sets, &events)?;
-        let (mut next, mut lows, mut highs) = (vec![0; sets.len()], Vec::new(), Vec::new());
-        for ((start, end), set) in events {
+        let (mut next, mut lows, mut highs) =
+            (vec![0; sets.len()], List::default(), List::default());
+        for ((start, end), set) in &events {
+            let (outer, next) = (&sets[set as usize].outer, &mut next[set as usize]);
             let (least, most) = (low - slack(start - now), high + slack(start - now));
             let bounds = |bracket: &Span| {
                 (bracket.0 - start, (bracket.1 - end).saturating_add(slack(end - start)))
             };
-            let unused = &sets[set].outer[next[set]..];
-            let skipped = unused.iter().take_while(|bracket| bounds(bracket).1 < least).count();
-            next[set] += skipped;
-            let Some(bracket) = unused.get(skipped) else { continue };
+            let mut unused = (*next..).map_while(|index| Some((index, outer.try_get(index)?)));
+            let found = unused.find(|(_, bracket)| bounds(bracket).1 >= least);
+            *next = found.map_or(outer.len(), |(index, _)| index);
+            let Some((_, bracket)) = &found else { continue };
             let narrowed = (least.max(bounds(bracket).0), most.min(bounds(bracket).1));
             if narrowed.0 <= narrowed.1 {
                 ((low, high), now) = (narrowed, start);
-                next[set] += 1;
+                *next += 1;
                 lows.push((start, bracket.0 - start));
                 highs.push((end, end - bracket.1));
             }
@@ -100,13 +105,13 @@ impl Drift {
     }
 }
 
-fn starting_offsets(sets: &[&Containment], events: &[(Span, usize)]) -> Option<Span> {
-    let (first, mut counter) = (events.first()?.0.0, IntervalCounter::default());
-    for &((start, end), set) in events.iter().take(FIRST_EVENTS) {
-        let offsets = |bracket: &Span| {
+fn starting_offsets(sets: &[&Containment], events: &List<(Span, u32)>) -> Option<Span> {
+    let (first, mut counter) = (events.try_get(0)?.0.0, IntervalCounter::default());
+    for ((start, end), set) in events.iter().take(FIRST_EVENTS) {
+        let offsets = |bracket: Span| {
             (bracket.0 - start - slack(start - first), bracket.1 - end + slack(end - first))
         };
-        counter.add(sets[set].outer.iter().take(FIRST_BRACKETS).map(offsets));
+        counter.add(sets[set as usize].outer.iter().take(FIRST_BRACKETS).map(offsets));
     }
     counter.peaks(1).pop().map(|fit| (fit.low, fit.high))
 }
@@ -123,7 +128,9 @@ mod tests {
             let slow = |time: Time| time - time / parts;
             let events =
                 brackets.iter().map(|&(t0, t1)| (slow(t0 + 100), slow(t1 - 100))).collect();
-            Drift::follow(&[Containment::new(brackets.clone(), events, false)]).unwrap().support
+            Drift::follow(&[Containment::new(brackets.iter().copied().collect(), events, false)])
+                .unwrap()
+                .support
         };
         assert_eq!(fitting(4000), 100);
         assert!(fitting(500) < 50);

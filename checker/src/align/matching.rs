@@ -3,19 +3,23 @@
 //! Events that lie in their brackets on the right thread are paired first. What is left is paired
 //! by ever weaker evidence, so that one misplaced event is not reported as one lost and one invented.
 
+use std::iter::repeat_n;
+
+use bitcode::{Decode, Encode};
+use strum::EnumCount;
 use tracewitness_profile::OwnEvents;
-use tracewitness_trace::collections::{IdVec, id_vec};
+use tracewitness_trace::collections::{Column, IdVec, List, id_vec};
 use tracewitness_trace::{Span, Time};
 
-use super::scope::{Demand, Scope};
-use super::seen::{GroupId, Groups, SeenId};
+use super::scope::Scope;
+use super::seen::{GroupId, Groups, Seen, SeenId};
 use super::spans::{by_end, contain, nearest};
 use super::threads::ThreadMap;
 use crate::subject::Subject;
-use crate::truth::{EntryId, LaneId};
+use crate::truth::{Entry, EntryId, LaneId};
 
 /// What became of an event of the ledger.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount, Encode, Decode)]
 pub(crate) enum Fate {
     OutOfScope,
     Missing,
@@ -26,10 +30,21 @@ pub(crate) enum Fate {
     Displaced,
 }
 
+impl Fate {
+    /// Those of an entry that has a partner.
+    pub(crate) const PAIRED: [Self; 3] = [Self::Exact, Self::OtherThread, Self::Displaced];
+    /// Those of an entry whose partner lies in its bracket.
+    pub(crate) const IN_BRACKET: [Self; 2] = [Self::Exact, Self::OtherThread];
+}
+
 pub(crate) struct Matching {
-    pub(crate) fates: IdVec<EntryId, Fate>,
-    pub(crate) partners: IdVec<EntryId, Option<SeenId>>,
-    pub(crate) taken: IdVec<SeenId, bool>,
+    pub(crate) fates: Column<EntryId, Fate>,
+    pub(crate) partners: Column<EntryId, Option<SeenId>>,
+    taken: Column<SeenId, bool>,
+    /// How many entries of each lane have each fate.
+    counts: IdVec<LaneId, [usize; Fate::COUNT]>,
+    /// How many events of each group have no partner.
+    free: IdVec<GroupId, usize>,
 }
 
 impl Matching {
@@ -41,16 +56,26 @@ impl Matching {
     ) -> Self {
         let truth = subject.truth;
         let matching = Self {
-            fates: id_vec![Fate::OutOfScope; truth.entries.len()],
-            partners: id_vec![None; truth.entries.len()],
-            taken: id_vec![false; groups.seen.len()],
+            fates: Column::filled(truth.entries.len(), Fate::Missing),
+            partners: Column::filled(truth.entries.len(), None),
+            taken: Column::filled(groups.total(), false),
+            counts: id_vec![[0; Fate::COUNT]; truth.lanes.count()],
+            free: groups.keys.ids().map(|group| groups.size(group)).collect(),
         };
         let mut matcher = Matcher { subject, scope, groups, matching };
         let group = |lane: LaneId| threads.group(truth.lanes[lane], groups);
         for name in truth.names.ids() {
             let mut lacking = Vec::new();
-            for &lane in truth.lanes_by_name[name].iter().filter(|&&lane| scope.compares(lane)) {
-                matcher.matching.fates[truth.range(lane)].raw.fill(Fate::Missing);
+            for &lane in &truth.lanes_by_name[name] {
+                let (matching, size) = (&mut matcher.matching, truth.in_lane(lane).len());
+                if !scope.compares(lane) {
+                    matching.counts[lane][Fate::OutOfScope as usize] = size;
+                    matching
+                        .fates
+                        .overwrite(truth.range(lane).start, repeat_n(Fate::OutOfScope, size));
+                    continue;
+                }
+                matching.counts[lane][Fate::Missing as usize] = size;
                 if !matcher.in_brackets(&[lane], group(lane).as_slice(), Fate::Exact) {
                     lacking.push(lane);
                 }
@@ -67,25 +92,37 @@ impl Matching {
     }
 
     pub(crate) fn count(&self, fate: Fate) -> usize {
-        self.fates.iter().filter(|&&other| other == fate).count()
+        self.counts.iter().map(|counts| counts[fate as usize]).sum()
     }
 
-    /// Whether an entry has no partner, though the output owes it one.
-    #[inline]
-    pub(crate) fn lacks(&self, scope: &Scope, lane: LaneId, entry: EntryId) -> bool {
-        self.fates[entry] == Fate::Missing && matches!(scope.demands[lane], Demand::All)
+    pub(crate) fn count_in(&self, lane: LaneId, fate: Fate) -> usize {
+        self.counts[lane][fate as usize]
     }
 
-    /// Whether a seen event that has no partner repeats one that has.
-    pub(crate) fn is_duplicate(&self, groups: &Groups, id: SeenId) -> bool {
+    /// How many entries of some lanes have any of these fates.
+    pub(crate) fn count_among(&self, lanes: &[LaneId], fates: &[Fate]) -> usize {
+        lanes.iter().flat_map(|&lane| fates.iter().map(move |&f| self.count_in(lane, f))).sum()
+    }
+
+    /// The events of a group that have no partner. With each, whether it repeats one that has.
+    pub(crate) fn left_over<'a>(
+        &'a self,
+        groups: &'a Groups,
+        group: GroupId,
+    ) -> impl Iterator<Item = (SeenId, Seen, bool)> + 'a {
         // Equal events are neighbours, and the first of them is the one that gets taken.
         const MOST_COPIES: usize = 16;
-        let own = groups.seen[id];
-        let equal = |&other: &SeenId| {
-            (groups.seen[other].span(), groups.seen[other].group) == (own.span(), own.group)
-        };
-        let earlier = (0..usize::from(id)).rev().take(MOST_COPIES).map(SeenId::from);
-        earlier.take_while(equal).any(|other| self.taken[other])
+        let mut last_taken: Option<(usize, Span)> = None;
+        let all = groups.members(group).zip(self.taken.range(groups.range(group)));
+        let size = if self.free[group] > 0 { groups.size(group) } else { 0 };
+        all.take(size).filter_map(move |((id, seen), is_taken)| {
+            if is_taken {
+                last_taken = Some((id.into(), seen.span()));
+                return None;
+            }
+            let repeats = |(at, span)| span == seen.span() && usize::from(id) - at <= MOST_COPIES;
+            Some((id, seen, last_taken.is_some_and(repeats)))
+        })
     }
 }
 
@@ -96,29 +133,46 @@ struct Matcher<'a> {
     matching: Matching,
 }
 
+/// An entry or an event that has no partner, with its lane or its group.
+type Free<Id, Of> = List<(Span, (Id, Of))>;
+
 impl Matcher<'_> {
-    /// The entries that have no partner.
-    fn free_entries(&self, lanes: &[LaneId]) -> Vec<(Span, EntryId)> {
+    fn free_entries(&self, lanes: &[LaneId]) -> Free<EntryId, LaneId> {
         let truth = self.subject.truth;
-        let all = lanes.iter().flat_map(|&lane| truth.in_lane(lane));
-        by_end(
-            all.filter(|&id| self.matching.partners[id].is_none())
-                .map(|id| (truth.entries[id].bracket(), id)),
-        )
+        let of_lane = |&lane: &LaneId| {
+            let entries = truth.in_lane(lane).zip(truth.entries_in(lane));
+            let all = entries.zip(self.matching.fates.range(truth.range(lane)));
+            all.filter(|(_, fate)| *fate == Fate::Missing)
+                .map(move |((id, entry), _)| (entry.bracket(), (id, lane)))
+        };
+        by_end(lanes.iter().flat_map(of_lane))
     }
 
-    /// The seen events that have no partner and are no duplicates.
-    fn free_events(&self, groups: &[GroupId]) -> Vec<(Span, SeenId)> {
-        let all = groups.iter().flat_map(|&group| self.groups.members(group));
-        let free = all
-            .filter(|&id| !self.matching.taken[id] && !self.matching.is_duplicate(self.groups, id));
-        by_end(free.map(|id| (self.groups.seen[id].span(), id)))
+    /// Duplicates are not among them.
+    fn free_events(
+        &self,
+        groups: &[GroupId],
+        keep: impl Fn(Span) -> bool,
+    ) -> Free<SeenId, GroupId> {
+        let all = groups.iter().flat_map(|&group| self.matching.left_over(self.groups, group));
+        let free = all.filter(|(_, seen, is_duplicate)| !is_duplicate && keep(seen.span()));
+        by_end(free.map(|(id, seen, _)| (seen.span(), (id, seen.group))))
     }
 
     #[inline]
-    fn pair(&mut self, entry: EntryId, seen: SeenId, fate: Fate) {
-        (self.matching.fates[entry], self.matching.partners[entry]) = (fate, Some(seen));
-        self.matching.taken[seen] = true;
+    fn pair(
+        &mut self,
+        (entry, lane): (EntryId, LaneId),
+        (seen, group): (SeenId, GroupId),
+        fate: Fate,
+    ) {
+        let matching = &mut self.matching;
+        matching.fates.set(entry, fate);
+        matching.partners.set(entry, Some(seen));
+        matching.taken.set(seen, true);
+        matching.counts[lane][Fate::Missing as usize] -= 1;
+        matching.counts[lane][fate as usize] += 1;
+        matching.free[group] -= 1;
     }
 
     /// Pairs events with the brackets that they fit. `true` if no bracket is left.
@@ -131,52 +185,55 @@ impl Matcher<'_> {
         {
             return true;
         }
-        let (entries, mut events) = (self.free_entries(lanes), self.free_events(groups));
-        events.retain(|((start, end), _)| start <= end);
-        let mut pairs = 0;
-        let mut pair = |entry: EntryId, seen: SeenId| {
-            pairs += 1;
-            self.pair(entry, seen, fate);
-        };
-        if lane.encloses {
-            contain(&events, &entries, tolerance, |seen, entry| pair(entry, seen));
-        } else {
-            contain(&entries, &events, tolerance, pair);
+        let events = self.free_events(groups, |(start, end)| start <= end);
+        if events.is_empty() {
+            return false;
         }
-        pairs == entries.len()
+        let entries = self.free_entries(lanes);
+        if lane.encloses {
+            contain(&events, &entries, tolerance, |seen, entry| self.pair(entry, seen, fate));
+        } else {
+            contain(&entries, &events, tolerance, |entry, seen| self.pair(entry, seen, fate));
+        }
+        self.matching.count_among(lanes, &[Fate::Missing]) == 0
     }
 
     /// The usual case, without copies: the k-th event lies in the k-th bracket.
     fn one_to_one(&mut self, lane: LaneId, group: GroupId, tolerance: Time) -> bool {
-        let (entries, events) = (self.subject.truth.in_lane(lane), self.groups.members(group));
-        let fits = |(entry, seen): (EntryId, SeenId)| {
-            let (bracket, (start, end)) =
-                (&self.subject.truth.entries[entry], self.groups.seen[seen].span());
-            bracket.t0 - tolerance <= start
-                && start <= end
-                && end <= bracket.t1 + tolerance
-                && !self.matching.taken[seen]
+        let (truth, size) = (self.subject.truth, self.groups.size(group));
+        let fits = |(entry, (_, seen)): (Entry, (SeenId, Seen))| {
+            entry.t0 - tolerance <= seen.start
+                && seen.start <= seen.end
+                && seen.end <= entry.t1 + tolerance
         };
-        let all_fit =
-            entries.len() == events.len() && entries.clone().zip(events.clone()).all(fits);
+        let all_fit = truth.in_lane(lane).len() == size
+            && self.matching.free[group] == size
+            && truth.entries_in(lane).zip(self.groups.members(group)).all(fits);
         if all_fit {
-            entries.zip(events).for_each(|(entry, seen)| self.pair(entry, seen, Fate::Exact));
+            let events = (usize::from(self.groups.range(group).start)..).map(SeenId::from);
+            for (entry, seen) in truth.in_lane(lane).zip(events) {
+                self.pair((entry, lane), (seen, group), Fate::Exact);
+            }
         }
         all_fit
     }
 
     /// Pairs what is left on one thread, keeping the order and choosing the nearest.
     fn by_nearness(&mut self, lane: LaneId, group: &[GroupId]) {
-        let (entries, mut events) = (self.free_entries(&[lane]), self.free_events(group));
         let truth = self.subject.truth;
-        events.retain(|&(span, _)| {
+        let mut events = self.free_events(group, |span| {
             !self.scope.is_the_runtimes_own(truth, truth.lanes[lane].name, &[lane], span)
         });
+        if events.is_empty() {
+            return;
+        }
+        let entries = self.free_entries(&[lane]);
         if !truth.summary.is_whole() {
             // The event may well be one that the ledger never got to.
-            events.retain(|&((start, end), _)| {
-                let next = entries.partition_point(|entry| entry.0.1 < start.min(end));
-                entries.get(next).is_some_and(|&((t0, _), _)| t0 <= start.max(end))
+            let mut next = 0;
+            events.retain(|&mut ((start, end), _)| {
+                next = entries.partition_point(entries.all(), next, |e| e.0.1 < start.min(end));
+                entries.try_get(next).is_some_and(|((t0, _), _)| t0 <= start.max(end))
             });
         }
         if entries.len() <= events.len() {

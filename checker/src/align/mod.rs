@@ -14,19 +14,19 @@ pub(crate) mod spans;
 mod substitutes;
 mod threads;
 
-use tracewitness_trace::{Event, EventId};
+use tracewitness_trace::EventId;
 
 pub(crate) use self::clock::{Shift, rate_error};
 pub(crate) use self::matching::Fate;
 use self::matching::Matching;
 pub(crate) use self::scope::{Demand, Scope};
-pub(crate) use self::seen::SeenId;
-use self::seen::{Groups, Renamed, Seen};
+pub(crate) use self::seen::{GroupId, Seen, SeenId};
+use self::seen::{Groups, Renamed};
 pub(crate) use self::substitutes::Ground;
 use self::substitutes::Substitutes;
 use self::threads::ThreadMap;
 use crate::subject::Subject;
-use crate::truth::{EntryId, NameId};
+use crate::truth::{Entry, EntryId, LaneId, NameId, Truth};
 
 /// An output on the ledger's clock and threads, with its events paired.
 pub(crate) struct Aligned {
@@ -41,8 +41,8 @@ pub(crate) struct Aligned {
 
 impl Aligned {
     pub(crate) fn new(subject: &Subject<'_>, scope: &Scope) -> Self {
-        let mut renamed: Renamed = inherited(subject, scope).map(|id| (id, None)).collect();
-        let inherited = renamed.len() as u64;
+        let mut renamed = Renamed::default();
+        let inherited = inherited(subject, scope).map(|id| renamed.insert(id, None)).count() as u64;
         renamed.extend(seen::openers(subject, scope).map(|id| (id, None)));
         let align = |renamed: &Renamed, substitutes| {
             let mut groups = Groups::new(subject, scope, renamed);
@@ -55,36 +55,62 @@ impl Aligned {
             return first;
         }
         drop(first);
-        renamed.extend(substitutes.iter().map(|(&id, &(name, _))| (id, Some(name))));
+        renamed.extend(substitutes.iter().map(|(id, (name, _))| (id, Some(name))));
         align(&renamed, substitutes)
     }
 
-    /// Whether a name of a device's layer has an event that is neither the ledger's nor the runtime's.
-    pub(crate) fn has_surplus(&self, subject: &Subject<'_>, scope: &Scope, name: NameId) -> bool {
-        let (truth, groups) = (subject.truth, &self.groups);
-        let is_own = |id: SeenId| {
-            scope.is_the_runtimes_own(
-                truth,
-                name,
-                &truth.lanes_by_name[name],
-                groups.seen[id].span(),
-            )
-        };
-        let mut seen = groups.by_name[name].iter().flat_map(|&group| groups.members(group));
-        seen.any(|id| !self.matching.taken[id] && !is_own(id))
+    /// An entry's partner.
+    #[inline]
+    pub(crate) fn seen(&self, entry: EntryId) -> Option<Seen> {
+        self.matching.partners.get(entry).map(|id| self.groups.get(id))
     }
 
-    /// An entry's partner on the ledger's clock.
+    /// A lane's entries, with what became of each.
     #[inline]
-    pub(crate) fn seen(&self, entry: EntryId) -> Option<&Seen> {
-        self.matching.partners[entry].map(|id| &self.groups.seen[id])
+    pub(crate) fn lane<'a>(
+        &'a self,
+        truth: &'a Truth,
+        lane: LaneId,
+    ) -> impl Iterator<Item = Matched> + Clone + 'a {
+        let (fates, partners) = (&self.matching.fates, &self.matching.partners);
+        let fates = fates.range(truth.range(lane)).zip(partners.range(truth.range(lane)));
+        let all = truth.in_lane(lane).zip(truth.entries_in(lane)).zip(fates);
+        all.map(|((id, entry), (fate, partner))| Matched { id, entry, fate, partner })
     }
 
-    /// An entry's partner as the trace has it.
+    /// The same for the lanes of a name in which some entry has one of these fates. It gives only
+    /// those entries.
     #[inline]
-    pub(crate) fn event<'a>(&self, subject: &Subject<'a>, entry: EntryId) -> Option<&'a Event> {
-        self.seen(entry).map(|seen| &subject.process.events[seen.event])
+    pub(crate) fn with_fate<'a>(
+        &'a self,
+        truth: &'a Truth,
+        name: NameId,
+        fates: &'a [Fate],
+    ) -> impl Iterator<Item = Matched> + Clone + 'a {
+        let has_any = |lane: &&LaneId| fates.iter().any(|&f| self.matching.count_in(**lane, f) > 0);
+        let lanes = truth.lanes_by_name[name].iter().filter(has_any);
+        lanes.flat_map(|&lane| self.lane(truth, lane)).filter(|it| fates.contains(&it.fate))
     }
+
+    /// The entries of a name that have no partner, though the output owes them one.
+    #[inline]
+    pub(crate) fn lacking<'a>(
+        &'a self,
+        (truth, scope): (&'a Truth, &'a Scope),
+        name: NameId,
+    ) -> impl Iterator<Item = Matched> + Clone + 'a {
+        let missing = self.with_fate(truth, name, &[Fate::Missing]);
+        missing.filter(|it| matches!(scope.demands[it.entry.lane], Demand::All))
+    }
+}
+
+/// An entry with what became of it.
+#[derive(Clone, Copy)]
+pub(crate) struct Matched {
+    pub(crate) id: EntryId,
+    pub(crate) entry: Entry,
+    pub(crate) fate: Fate,
+    pub(crate) partner: Option<SeenId>,
 }
 
 /// The events in a child's output that ended before it began. On a thread of its own they must be
@@ -94,14 +120,14 @@ fn inherited(subject: &Subject<'_>, scope: &Scope) -> impl Iterator<Item = Event
     let birth = truth.span().filter(|_| subject.parent.is_some() && clock::is_shared(subject));
     birth.into_iter().flat_map(move |(birth, _)| {
         let reaches_birth = process.extent().is_some_and(|(_, end)| end >= birth);
-        process.events.keys().filter(move |&id| {
-            let event = &process.events[id];
+        let events = process.events.enumerated().filter(move |(_, event)| {
             let is_witnessed = |name: NameId| reaches_birth && scope.own_events[name].is_none();
             let is_foreign = |tid: u64| tid != header.pid && truth.threads.find(&tid).is_none();
             event.end < birth
                 && scope.layers[event.label].is_some()
                 && (process.tracks[event.track].tid().is_some_and(is_foreign)
                     || scope.names[event.label].is_some_and(is_witnessed))
-        })
+        });
+        events.map(|(id, _)| id)
     })
 }

@@ -5,6 +5,9 @@
 //! tried against every bracket that could be its own, and all events are then tried at the best
 //! offsets.
 
+use std::cell::OnceCell;
+
+use tracewitness_trace::collections::{HashMap, List};
 use tracewitness_trace::{Span, Time};
 
 /// Samples, and the most brackets that each is tried against: first a quick try, then a thorough one.
@@ -22,10 +25,10 @@ const MARGIN: Time = 2000;
 /// Spans that must each lie inside one of the others.
 pub(super) struct Containment {
     /// Both in order of start.
-    pub(super) outer: Vec<Span>,
-    pub(super) inner: Vec<Span>,
-    /// The latest end among the outer spans up to each.
-    reach: Vec<Time>,
+    pub(super) outer: List<Span>,
+    pub(super) inner: List<Span>,
+    /// The latest end among the outer spans up to each, once that is needed.
+    reach: OnceCell<List<Time>>,
     /// The trace's events are the outer spans.
     pub(super) trace_is_outer: bool,
 }
@@ -45,14 +48,18 @@ impl Fit {
 }
 
 impl Containment {
-    pub(super) fn new(mut outer: Vec<Span>, mut inner: Vec<Span>, trace_is_outer: bool) -> Self {
+    pub(super) fn new(mut outer: List<Span>, mut inner: List<Span>, trace_is_outer: bool) -> Self {
         outer.sort();
         inner.sort();
-        let running = outer.iter().scan(Time::MIN, |reach, span| {
+        Self { reach: OnceCell::new(), outer, inner, trace_is_outer }
+    }
+
+    fn reach(&self) -> &List<Time> {
+        let running = |reach: &mut Time, span: Span| {
             *reach = span.1.max(*reach);
             Some(*reach)
-        });
-        Self { reach: running.collect(), outer, inner, trace_is_outer }
+        };
+        self.reach.get_or_init(|| self.outer.iter().scan(Time::MIN, running).collect())
     }
 
     /// Between shifts of the inner spans and offsets of the trace.
@@ -68,15 +75,14 @@ impl Containment {
     /// The offsets allowed if nothing was lost.
     fn in_order(&self) -> Option<Span> {
         (self.outer.len() == self.inner.len()).then_some(())?;
-        let ends = |spans: &[Span]| {
-            let mut ends: Vec<Time> = spans.iter().map(|span| span.1).collect();
+        let ends = |spans: &List<Span>| {
+            let mut ends: List<Time> = spans.iter().map(|span| span.1).collect();
             ends.sort();
             ends
         };
         let low =
             self.outer.iter().zip(&self.inner).map(|(outer, inner)| outer.0 - inner.0).max()?;
-        let high =
-            ends(&self.outer).into_iter().zip(ends(&self.inner)).map(|(o, i)| o - i).min()?;
+        let high = ends(&self.outer).iter().zip(&ends(&self.inner)).map(|(o, i)| o - i).min()?;
         Some(self.orient((low, high)))
     }
 
@@ -87,57 +93,77 @@ impl Containment {
         let last = (index + outer.saturating_sub(inner) + DISORDER + 1).min(outer);
         let head = first..last.min(first + most / 2);
         let tail = last.saturating_sub(most / 2).max(head.end)..last;
-        self.outer[head].iter().chain(&self.outer[tail]).copied()
+        self.outer.range(head).chain(self.outer.range(tail))
     }
 
-    /// The outer spans that `inner` fits at some offset in `region`.
-    fn near(&self, inner: Span, region: Span) -> impl Iterator<Item = Span> {
-        let (low, high) = self.orient(region);
-        let after = self.outer.partition_point(|outer| outer.0 <= inner.0.saturating_add(high));
-        let reaching = move |&index: &usize| self.reach[index] >= inner.1.saturating_add(low);
-        (0..after).rev().take(NEIGHBOURS).take_while(reaching).map(|index| self.outer[index])
+    /// The outer spans that `inner` fits at some offset in `region`. `after` keeps the place of the
+    /// search from one call to the next.
+    #[inline]
+    fn near(&self, inner: Span, region: Span, after: &mut usize) -> impl Iterator<Item = Span> {
+        let ((low, high), reach) = (self.orient(region), self.reach());
+        let starts_in_time = |outer: Span| outer.0 <= inner.0.saturating_add(high);
+        *after = self.outer.partition_point(self.outer.all(), *after, starts_in_time);
+        let reaching = move |&index: &usize| reach.get(index) >= inner.1.saturating_add(low);
+        (0..*after).rev().take(NEIGHBOURS).take_while(reaching).map(|index| self.outer.get(index))
+    }
+
+    fn forget(&self) {
+        self.outer.forget();
+        self.inner.forget();
+        self.reach.get().into_iter().for_each(List::forget);
     }
 }
 
 /// Counts, for each offset, the events that accept it.
 #[derive(Default)]
 pub(super) struct IntervalCounter {
-    starts: Vec<Time>,
-    ends: Vec<Time>,
+    /// How many intervals start at an offset, and how many end there. Most repeat a recent one.
+    recent: HashMap<Time, [u32; 2]>,
+    earlier: List<(Time, [u32; 2])>,
     scratch: Vec<Span>,
 }
 
 impl IntervalCounter {
+    const MOST_RECENT: usize = 50_000;
+
     /// Adds the offsets that one event accepts. Where its intervals overlap it still counts once.
+    #[inline]
     pub(super) fn add(&mut self, intervals: impl Iterator<Item = Span>) {
         self.scratch.clear();
         self.scratch.extend(intervals.filter(|(low, high)| low <= high));
-        self.scratch.sort();
-        let first = self.ends.len();
+        self.scratch.sort_unstable();
+        self.scratch.dedup_by(|next, joined| {
+            let overlaps = next.0 <= joined.1;
+            joined.1 = if overlaps { joined.1.max(next.1) } else { joined.1 };
+            overlaps
+        });
         for &(low, high) in &self.scratch {
-            match self.ends[first..].last_mut() {
-                Some(end) if low <= *end => *end = high.max(*end),
-                _ => {
-                    self.starts.push(low);
-                    self.ends.push(high);
-                }
+            self.recent.entry(low).or_default()[0] += 1;
+            self.recent.entry(high).or_default()[1] += 1;
+            if self.recent.len() > Self::MOST_RECENT {
+                self.earlier.extend(self.recent.drain());
             }
         }
     }
 
     /// The local maxima that most events accept, best first.
     pub(super) fn peaks(mut self, count: usize) -> Vec<Fit> {
-        self.starts.sort_unstable();
-        self.ends.sort_unstable();
-        let (mut peaks, mut ended) = (Vec::<Fit>::new(), 0);
-        for (index, &low) in self.starts.iter().enumerate() {
-            ended += self.ends[ended..].iter().take_while(|&&end| end < low).count();
-            let (high, support) = (self.ends[ended], index + 1 - ended);
-            if self.starts.get(index + 1).is_none_or(|&next| next > high) {
+        self.earlier.extend(self.recent);
+        self.earlier.sort_by_key(|edge| edge.0);
+        let (mut peaks, mut support, mut rising) = (Vec::<Fit>::new(), 0, None);
+        let mut edges = self.earlier.iter().peekable();
+        while let Some((offset, [mut starts, mut ends])) = edges.next() {
+            while let Some((_, more)) = edges.next_if(|edge| edge.0 == offset) {
+                (starts, ends) = (starts + more[0], ends + more[1]);
+            }
+            support += starts as usize;
+            rising = (starts > 0).then_some(offset).or(rising);
+            if let Some(low) = rising.take_if(|_| ends > 0) {
                 let place = peaks.partition_point(|peak| peak.support >= support);
-                peaks.insert(place, Fit { low, high, support });
+                peaks.insert(place, Fit { low, high: offset, support });
                 peaks.truncate(count);
             }
+            support -= ends as usize;
         }
         peaks
     }
@@ -179,8 +205,9 @@ fn candidates(sets: &[Containment], samples: usize, most: usize) -> Vec<Fit> {
             (0..each.min(len)).flat_map(|i| [i, len - 1 - i, (2 * i + 1) * len / (2 * each)]);
         let picks: std::collections::BTreeSet<usize> = picks.collect();
         for index in picks {
-            counter
-                .add(set.possible(index, most).map(|outer| set.offsets(outer, set.inner[index])));
+            counter.add(
+                set.possible(index, most).map(|outer| set.offsets(outer, set.inner.get(index))),
+            );
         }
     }
     counter.peaks(CANDIDATES)
@@ -194,10 +221,15 @@ fn refine(sets: &[Containment], candidate: Fit, stride: usize) -> Option<Fit> {
         candidate.high.saturating_add(margin),
     );
     let mut counter = IntervalCounter::default();
-    let events = sets.iter().flat_map(|set| set.inner.iter().map(move |&inner| (set, inner)));
-    for (set, inner) in events.step_by(stride) {
-        let offsets = set.near(inner, region).map(|outer| set.offsets(outer, inner));
-        counter.add(offsets.map(|(low, high)| (low.max(region.0), high.min(region.1))));
+    let mut before = 0_usize;
+    for set in sets {
+        let (first, mut after) = (before.next_multiple_of(stride) - before, 0);
+        for inner in (first..set.inner.len()).step_by(stride).map(|index| set.inner.get(index)) {
+            let near = set.near(inner, region, &mut after).map(|outer| set.offsets(outer, inner));
+            counter.add(near.map(|(low, high)| (low.max(region.0), high.min(region.1))));
+        }
+        before += set.inner.len();
+        set.forget();
     }
     counter.peaks(1).pop()
 }
@@ -205,6 +237,14 @@ fn refine(sets: &[Containment], candidate: Fit, stride: usize) -> Option<Fit> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn set(brackets: &[Span], events: &[Span]) -> Containment {
+        Containment::new(
+            brackets.iter().copied().collect(),
+            events.iter().copied().collect(),
+            false,
+        )
+    }
 
     /// Brackets of uneven lengths, and events 10 ns inside them on a clock that is 5,000 ns behind.
     fn brackets_and_events() -> (Vec<Span>, Vec<Span>) {
@@ -219,7 +259,7 @@ mod tests {
         for stride in [1, 3] {
             let kept: Vec<Span> = events.iter().copied().step_by(stride).collect();
             let expected = Fit { low: 4990, high: 5010, support: kept.len() };
-            assert_eq!(fit(&[Containment::new(brackets.clone(), kept, false)]), Some(expected));
+            assert_eq!(fit(&[set(&brackets, &kept)]), Some(expected));
         }
     }
 
@@ -228,6 +268,6 @@ mod tests {
         let (brackets, mut events) = brackets_and_events();
         events[7] = (events[7].0 + 300, events[7].1 + 300);
         let expected = Fit { low: 4990, high: 5010, support: 199 };
-        assert_eq!(fit(&[Containment::new(brackets, events, false)]), Some(expected));
+        assert_eq!(fit(&[set(&brackets, &events)]), Some(expected));
     }
 }

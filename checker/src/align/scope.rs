@@ -164,15 +164,9 @@ impl Scope {
         lanes: &[LaneId],
         (start, end): Span,
     ) -> bool {
-        let is_within = |lanes: &[LaneId]| {
-            lanes.iter().any(|&lane| {
-                let entries = &truth.entries[truth.range(lane)].raw;
-                entries
-                    .get(entries.partition_point(|entry| entry.t1 < end))
-                    .is_some_and(|entry| entry.t0 <= start)
-            })
-        };
-        let is_before = |&lane: &LaneId| end < truth.entries[truth.range(lane).start].t0;
+        let is_within =
+            |lanes: &[LaneId]| lanes.iter().any(|&lane| truth.is_within(lane, (start, end)));
+        let is_before = |&lane: &LaneId| end < truth.entries.get(truth.range(lane).start).t0;
         match self.own_events[name] {
             Some(OwnEvents::Early) => truth.lanes_by_name[name].iter().all(is_before),
             Some(OwnEvents::During(call)) => is_within(&truth.lanes_by_name[call]),

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use bitcode::{Decode, Encode};
 use tracewitness_profile::OwnEvents;
-use tracewitness_trace::collections::{HashMap, IdVec, Interner, Layout, id_vec};
-use tracewitness_trace::{EventId, LabelId, Span, TIME_LIMIT, Time, TrackId, id, time};
+use tracewitness_trace::collections::{Column, IdVec, Interner, Layout, Scatter, Sparse, id_vec};
+use tracewitness_trace::{Event, EventId, LabelId, Span, TIME_LIMIT, Time, TrackId, id, time};
 
 use super::scope::Scope;
 use crate::subject::Subject;
@@ -21,7 +22,7 @@ id! {
 }
 
 /// Events that go by another name than their label gives them, or by none.
-pub(super) type Renamed = HashMap<EventId, Option<NameId>>;
+pub(super) type Renamed = Sparse<EventId, Option<NameId>>;
 
 /// An event of the trace that may be one of the ledger's.
 #[derive(Clone, Copy)]
@@ -29,7 +30,9 @@ pub(crate) struct Seen {
     /// On the ledger's clock, once the clocks are aligned.
     pub(crate) start: Time,
     pub(crate) end: Time,
-    pub(crate) event: EventId,
+    /// As the trace has it.
+    pub(crate) event: Event,
+    pub(crate) id: EventId,
     pub(crate) group: GroupId,
 }
 
@@ -40,80 +43,156 @@ impl Seen {
     }
 }
 
+#[derive(Clone, Copy, Encode, Decode)]
+struct Member {
+    event: Event,
+    id: EventId,
+    group: GroupId,
+}
+
 pub(crate) struct Groups {
     /// Group by group, each in order of `end`.
-    pub(crate) seen: IdVec<SeenId, Seen>,
+    members: Column<SeenId, Member>,
+    /// What is added to all times, unless each member has its own span in `moved`.
+    offset: Time,
+    moved: Option<Column<SeenId, Span>>,
     /// The ledger's name, and the trace's thread unless the events are on a device.
     pub(crate) keys: Interner<GroupId, (NameId, Option<TrackId>)>,
+    /// A runtime may never end a thread's last implicit task, so an open one has no bound.
+    encloses: IdVec<GroupId, bool>,
     layout: Layout<GroupId, SeenId>,
     pub(crate) by_name: IdVec<NameId, Vec<GroupId>>,
+}
+
+/// Finds the group of each event.
+struct Grouper<'a> {
+    subject: &'a Subject<'a>,
+    scope: &'a Scope,
+    renamed: Option<&'a Renamed>,
+    keys: Interner<GroupId, (NameId, Option<TrackId>)>,
+    /// Most events repeat a label and a track from shortly before.
+    recent: [Option<(LabelId, TrackId, GroupId)>; RECENT_GROUPS],
+}
+
+const RECENT_GROUPS: usize = 256;
+
+impl Grouper<'_> {
+    #[inline(always)]
+    fn group(&mut self, id: EventId, event: &Event) -> Option<GroupId> {
+        if let Some(name) = self.renamed.and_then(|renamed| renamed.get(id)) {
+            return name.map(|name| self.find(name, event.track));
+        }
+        let slot = (usize::from(event.label) + 37 * usize::from(event.track)) % RECENT_GROUPS;
+        match self.recent[slot] {
+            Some((label, track, group)) if (label, track) == (event.label, event.track) => {
+                Some(group)
+            }
+            _ => {
+                let group = self.find(self.scope.names[event.label]?, event.track);
+                Some(self.recent[slot].insert((event.label, event.track, group)).2)
+            }
+        }
+    }
+
+    fn find(&mut self, name: NameId, track: TrackId) -> GroupId {
+        self.keys.add((name, (!self.subject.truth.layer(name).is_on_device()).then_some(track)))
+    }
 }
 
 impl Groups {
     pub(super) fn new(subject: &Subject<'_>, scope: &Scope, renamed: &Renamed) -> Self {
         let Subject { process, truth, .. } = *subject;
-        let mut keys = Interner::default();
-        let mut group_of = |name: NameId, track| {
-            keys.add((name, (!truth.layer(name).is_on_device()).then_some(track)))
-        };
-        // A label's latest track and group: most events repeat them.
-        let mut recent: IdVec<LabelId, Option<(TrackId, GroupId)>> =
-            id_vec![None; scope.names.len()];
-        let groups = process.events.iter_enumerated().map(|(id, event)| {
-            if let Some(name) = renamed.get(&id) {
-                return name.map(|name| group_of(name, event.track));
+        let (renamed, keys) = (Some(renamed).filter(|it| !it.is_empty()), Interner::default());
+        let mut grouper = Grouper { subject, scope, renamed, keys, recent: [None; RECENT_GROUPS] };
+        // Each group's size, its latest event, and whether it may need sorting.
+        let mut counts: IdVec<GroupId, (usize, Span, bool)> = IdVec::new();
+        for (id, event) in process.events.enumerated() {
+            let Some(group) = grouper.group(id, &event) else { continue };
+            if counts.next_key() == group {
+                counts.push((0, (Time::MIN, Time::MIN), false));
             }
-            let name = scope.names[event.label]?;
-            Some(match recent[event.label] {
-                Some((track, group)) if track == event.track => group,
-                _ => recent[event.label].insert((event.track, group_of(name, event.track))).1,
-            })
-        });
-        let groups: Vec<Option<GroupId>> = groups.collect();
-        let layout: Layout<GroupId, SeenId> =
-            Layout::new(keys.count(), groups.iter().copied().flatten());
-        let blank = Seen { start: 0, end: 0, event: 0.into(), group: 0.into() };
-        let (mut seen, mut next_place) = (id_vec![blank; layout.total()], layout.cursor());
-        for ((id, event), group) in process.events.iter_enumerated().zip(groups) {
-            let Some(group) = group else { continue };
-            let encloses = || truth.lanes[truth.lanes_by_name[keys[group].0][0]].encloses;
-            // A runtime may never end a thread's last implicit task.
-            let end = if event.open && encloses() { TIME_LIMIT } else { event.end };
-            seen[next_place(group)] = Seen { start: event.start, end, event: id, group };
+            let ((size, latest, is_mixed), own) = (counts[group], (event.end, event.start));
+            counts[group] = (size + 1, own, is_mixed || own < latest || event.open);
         }
+        let layout: Layout<GroupId, SeenId> = Layout::new(counts.iter().map(|count| count.0));
+        let event = Event::new(0.into(), 0.into(), (0, 0));
+        let blank = Member { event, id: 0.into(), group: 0.into() };
+        let (mut members, mut place) =
+            (Scatter::new(layout.total(), blank, counts.len()), layout.cursor());
+        for (id, event) in process.events.enumerated() {
+            let Some(group) = grouper.group(id, &event) else { continue };
+            members.put(place(group), Member { event, id, group });
+        }
+        let (mut members, keys) = (members.finish(), grouper.keys);
+        let encloses = keys.values().map(|key| truth.lanes[truth.lanes_by_name[key.0][0]].encloses);
+        let encloses: IdVec<GroupId, bool> = encloses.collect();
         let mut by_name: IdVec<NameId, Vec<GroupId>> = id_vec![Vec::new(); truth.names.count()];
         for (group, &(name, _)) in keys.iter() {
             by_name[name].push(group);
-            seen[layout.range(group)].raw.sort_by_key(|seen: &Seen| (seen.end, seen.start));
+            let end = |e: &Event| if e.open && encloses[group] { TIME_LIMIT } else { e.end };
+            if counts[group].2 {
+                members.sort_range_by_key(layout.range(group), |m| (end(&m.event), m.event.start));
+            }
         }
-        Self { seen, keys, layout, by_name }
+        Self { members, offset: 0, moved: None, keys, encloses, layout, by_name }
     }
 
-    /// A group's part of `seen`.
+    /// The number of events in all groups.
+    pub(super) fn total(&self) -> usize {
+        self.layout.total()
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self, id: SeenId) -> Seen {
+        self.seen(id, self.members.get(id))
+    }
+
+    #[inline(always)]
+    fn seen(&self, place: SeenId, Member { event, id, group }: Member) -> Seen {
+        let (start, end) = match &self.moved {
+            Some(moved) => moved.get(place),
+            None => self.shifted(&event, group, |_| self.offset),
+        };
+        Seen { start, end, event, id, group }
+    }
+
+    #[inline(always)]
+    fn shifted(&self, event: &Event, group: GroupId, offset: impl Fn(Time) -> Time) -> Span {
+        let moved = |at: Time| time(at.saturating_add(offset(at)));
+        let is_endless = event.end == TIME_LIMIT || event.open && self.encloses[group];
+        (moved(event.start), if is_endless { TIME_LIMIT } else { moved(event.end) })
+    }
+
+    /// The ids of a group's events.
     #[inline]
     pub(crate) fn range(&self, group: GroupId) -> Range<SeenId> {
         self.layout.range(group)
     }
 
+    pub(crate) fn size(&self, group: GroupId) -> usize {
+        self.layout.items(group).len()
+    }
+
+    /// A group's events.
     #[inline]
-    pub(crate) fn members(
-        &self,
-        group: GroupId,
-    ) -> impl ExactSizeIterator<Item = SeenId> + Clone + use<> {
-        self.layout.items(group)
+    pub(crate) fn members(&self, group: GroupId) -> impl Iterator<Item = (SeenId, Seen)> + Clone {
+        let members = self.layout.items(group).zip(self.members.range(self.range(group)));
+        members.map(|(id, member)| (id, self.seen(id, member)))
     }
 
-    pub(crate) fn name_of(&self, seen: SeenId) -> NameId {
-        self.keys[self.seen[seen].group].0
+    pub(crate) fn name_of(&self, seen: &Seen) -> NameId {
+        self.keys[seen.group].0
     }
 
-    /// Moves all times by an offset, which must keep their order.
-    pub(super) fn shift(&mut self, offset: impl Fn(Time) -> Time) {
-        let moved = |at: Time| time(i128::from(at) + i128::from(offset(at)));
-        for seen in &mut self.seen {
-            let end = if seen.end == TIME_LIMIT { TIME_LIMIT } else { moved(seen.end) };
-            (seen.start, seen.end) = (moved(seen.start), end);
-        }
+    /// Moves all times by a further offset.
+    pub(super) fn shift(&mut self, offset: Time) {
+        self.offset = self.offset.saturating_add(offset);
+    }
+
+    /// Moves each time by an offset of its own, which must keep their order.
+    pub(super) fn shift_each(&mut self, offset: impl Fn(Time) -> Time) {
+        let moved = self.members.iter().map(|it| self.shifted(&it.event, it.group, &offset));
+        self.moved = Some(moved.collect());
     }
 }
 
@@ -125,7 +204,7 @@ pub(super) fn openers(subject: &Subject<'_>, scope: &Scope) -> impl Iterator<Ite
     names.filter_map(move |own_name| {
         let named = process
             .events
-            .iter_enumerated()
+            .enumerated()
             .filter_map(|(id, e)| Some((e.start, id, scope.names[e.label]?)));
         let (_, first, name) =
             named.filter(|&(.., name)| truth.layer(name) == truth.layer(own_name)).min()?;

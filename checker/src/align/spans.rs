@@ -2,14 +2,25 @@
 
 use std::collections::BTreeSet;
 
-use tracewitness_trace::collections::Id;
+use tracewitness_trace::collections::{Item, List};
 use tracewitness_trace::{Span, Time};
 
+/// How many outer spans pass before the inner ones that nobody can take any more are dropped.
+const BLOCK: usize = 4096;
+
 /// Spans, each with the id of what it belongs to, in order of their ends.
-pub(crate) fn by_end<I>(items: impl IntoIterator<Item = (Span, I)>) -> Vec<(Span, I)> {
-    let mut items: Vec<_> = items.into_iter().collect();
-    items.sort_by_key(|&((start, end), _)| (end, start));
-    items
+#[inline]
+pub(crate) fn by_end<I: Item>(items: impl IntoIterator<Item = (Span, I)>) -> List<(Span, I)> {
+    let key = |&((start, end), _): &(Span, I)| (end, start);
+    let (mut list, mut latest, mut is_in_order) = (List::default(), (Time::MIN, Time::MIN), true);
+    items.into_iter().for_each(|item| {
+        is_in_order &= std::mem::replace(&mut latest, key(&item)) <= key(&item);
+        list.push(item);
+    });
+    if !is_in_order {
+        list.sort_by_key(key);
+    }
+    list
 }
 
 /// Pairs as many inner spans as possible with outer ones that contain them. Both come in order of
@@ -17,50 +28,68 @@ pub(crate) fn by_end<I>(items: impl IntoIterator<Item = (Span, I)>) -> Vec<(Span
 ///
 /// Each outer span takes, of those that end in time, the one that starts earliest within it. That
 /// leaves the later ones, which more of the remaining outer spans can take.
-pub(crate) fn contain<O: Id, I: Id>(
-    outer: &[(Span, O)],
-    inner: &[(Span, I)],
+pub(crate) fn contain<O: Item, I: Item + Ord>(
+    outer: &List<(Span, O)>,
+    inner: &List<(Span, I)>,
     tolerance: Time,
     mut pair: impl FnMut(O, I),
 ) {
     let (mut waiting, mut latest_waiting) = (BTreeSet::new(), Time::MIN);
-    let mut inner = inner.iter().peekable();
-    for &((from, to), outer_id) in outer {
+    let (mut inner, mut floors, mut floor) = (inner.iter().peekable(), None, Time::MIN);
+    for (index, ((from, to), outer_id)) in outer.iter().enumerate() {
         let (from, to) = (from - tolerance, to + tolerance);
-        while let Some(&((start, _), id)) = inner.next_if(|((_, end), _)| *end <= to) {
+        while let Some(((start, _), id)) = inner.next_if(|((_, end), _)| *end <= to) {
             let alone = latest_waiting < from && inner.peek().is_none_or(|((_, end), _)| *end > to);
             if alone && start >= from {
                 pair(outer_id, id);
-            } else {
-                waiting.insert((start, id));
+            } else if start >= floor {
+                waiting.insert((start, Some(id)));
                 latest_waiting = latest_waiting.max(start);
+            }
+            if waiting.len() > BLOCK {
+                let floors: &Vec<Time> = floors.get_or_insert_with(|| earliest_starts(outer));
+                floor = floors[index / BLOCK] - tolerance;
+                while waiting.first().is_some_and(|first| first.0 < floor) {
+                    waiting.pop_first();
+                }
             }
         }
         if latest_waiting >= from
-            && let Some(&found) = waiting.range((from, I::from(0))..).next()
+            && let Some(&found @ (_, Some(id))) = waiting.range((from, None)..).next()
         {
             waiting.remove(&found);
             latest_waiting = waiting.last().map_or(Time::MIN, |last| last.0);
-            pair(outer_id, found.1);
+            pair(outer_id, id);
         }
     }
 }
 
+/// For each block of spans, the earliest start in it and in all later ones.
+fn earliest_starts<I: Item>(spans: &List<(Span, I)>) -> Vec<Time> {
+    let mut starts = vec![Time::MAX; spans.len().div_ceil(BLOCK)];
+    for (index, ((start, _), _)) in spans.enumerated() {
+        starts[index / BLOCK] = start.min(starts[index / BLOCK]);
+    }
+    (1..starts.len()).rev().for_each(|next| starts[next - 1] = starts[next - 1].min(starts[next]));
+    starts
+}
+
 /// Gives each of `few` the nearest of `many` that keeps both in order.
-pub(super) fn nearest<F: Id, M: Id>(
-    few: &[(Span, F)],
-    many: &[(Span, M)],
+pub(super) fn nearest<F: Item, M: Item>(
+    few: &List<(Span, F)>,
+    many: &List<(Span, M)>,
     mut pair: impl FnMut(F, M),
 ) {
     let distance = |a: Span, b: Span| a.0.abs_diff(b.0).min(a.1.abs_diff(b.1));
-    let mut next = 0;
-    for (position, &(span, id)) in few.iter().enumerate() {
-        let last = many.len() - (few.len() - position);
-        while next < last && distance(span, many[next + 1].0) < distance(span, many[next].0) {
-            next += 1;
+    let (mut spare, mut many) = (many.len() - few.len(), many.iter().peekable());
+    for (span, id) in few {
+        let Some(mut best) = many.next() else { return };
+        while let Some(next) =
+            many.next_if(|n| spare > 0 && distance(span, n.0) < distance(span, best.0))
+        {
+            (best, spare) = (next, spare - 1);
         }
-        pair(id, many[next].1);
-        next += 1;
+        pair(id, best.1);
     }
 }
 
@@ -70,7 +99,7 @@ mod tests {
 
     use super::*;
 
-    fn items(spans: &[Span]) -> Vec<(Span, EventId)> {
+    fn items(spans: &[Span]) -> List<(Span, EventId)> {
         by_end(spans.iter().enumerate().map(|(index, &span)| (span, index.into())))
     }
 
@@ -81,6 +110,17 @@ mod tests {
         let mut pairs: Vec<(usize, usize)> = Vec::new();
         contain(&outer, &inner, 0, |outer, inner| pairs.push((outer.into(), inner.into())));
         assert_eq!(pairs, [(0, 1), (1, 0)]);
+    }
+
+    #[test]
+    fn a_span_waits_for_its_outer_one_however_many_come_between() {
+        let times = (1..=3 * BLOCK as Time).map(|step| 100 * step);
+        let mut outer: Vec<Span> = times.clone().map(|at| (at, at + 10)).collect();
+        let inner: Vec<Span> = times.map(|at| (at + 20, at + 30)).collect();
+        outer.push((inner[BLOCK].0, Time::from(i32::MAX)));
+        let mut pairs: Vec<(usize, usize)> = Vec::new();
+        contain(&items(&outer), &items(&inner), 0, |o, i| pairs.push((o.into(), i.into())));
+        assert_eq!(pairs, [(3 * BLOCK, BLOCK)]);
     }
 
     #[test]

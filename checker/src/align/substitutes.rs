@@ -1,40 +1,44 @@
 //! Events that fill the brackets of a name, though the trace calls them something else.
 
+use bitcode::{Decode, Encode};
 use tracewitness_ledger::Layer;
-use tracewitness_trace::collections::{HashMap, HashSet, IndexMap};
-use tracewitness_trace::{EventId, LabelId, Span, Time};
+use tracewitness_trace::collections::{IndexMap, List, Set, Sorted, Sparse};
+use tracewitness_trace::{Event, EventId, LabelId, Span, Time, TrackId};
 
 use super::Aligned;
 use super::scope::Scope;
 use super::spans::{by_end, contain};
 use crate::names::{DIRECTIONS, has_standard_names};
 use crate::subject::Subject;
-use crate::truth::{EntryId, NameId, ThreadId};
+use crate::truth::{Entry, EntryId, NameId};
 
 /// How many of a layer's unwitnessed names are tried for a name that the trace lacks.
 const MOST_GUESSES: usize = 64;
 
 /// Why an event stands for a name that is not its own.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Encode, Decode)]
 pub(crate) enum Ground {
     /// The profiler's data says that such events do.
     Declared,
-    /// It is a copy under another direction.
-    Direction(&'static str),
+    /// It is a copy under another of the [`DIRECTIONS`].
+    Direction(usize),
     /// The trace wholly lacks the name, and this one fills at least half of its brackets.
     Guessed,
 }
 
-pub(crate) type Substitutes = HashMap<EventId, (NameId, Ground)>;
+pub(crate) type Substitutes = Sparse<EventId, (NameId, Ground)>;
+
+type Entries = List<(EntryId, Entry)>;
+type Events = List<(EventId, Event)>;
 
 /// Looks for substitutes of the entries that have no partner.
 pub(super) fn find(subject: &Subject<'_>, scope: &Scope, aligned: &Aligned) -> Substitutes {
     let truth = subject.truth;
-    let mut search =
-        Search { subject, scope, aligned, spare: None, work: None, found: Substitutes::default() };
+    let (spare, work, found, filled) = Default::default();
+    let mut search = Search { subject, scope, aligned, spare, work, found, filled };
     for name in truth.names.ids().filter(|&name| can_be_substituted(subject, scope, name)) {
-        let lacking = |&id: &EntryId| aligned.matching.lacks(scope, truth.entries[id].lane, id);
-        let missing: Vec<EntryId> = truth.named(name).filter(lacking).collect();
+        let missing: Entries =
+            aligned.lacking((truth, scope), name).map(|it| (it.id, it.entry)).collect();
         if !missing.is_empty() {
             search.substitute(name, missing);
         }
@@ -56,14 +60,15 @@ struct Search<'a> {
     scope: &'a Scope,
     aligned: &'a Aligned,
     /// Unwitnessed events that have a layer, and copies without a partner.
-    spare: Option<IndexMap<LabelId, Vec<EventId>>>,
+    spare: Option<IndexMap<LabelId, Events>>,
     /// For each entry without a partner, the span of the entries of its layer inside it.
-    work: Option<HashMap<EntryId, Span>>,
+    work: Option<Sparse<EntryId, Span>>,
     found: Substitutes,
+    filled: Set<EntryId>,
 }
 
 impl Search<'_> {
-    fn substitute(&mut self, name: NameId, mut missing: Vec<EntryId>) {
+    fn substitute(&mut self, name: NameId, mut missing: Entries) {
         let Subject { reading, truth, .. } = *self.subject;
         let ((layer, text), scope) = (truth.name(name), self.scope);
         let spare = self.spare.take().unwrap_or_else(|| self.spare_events());
@@ -72,20 +77,21 @@ impl Search<'_> {
             |layer| spare.iter().filter(move |(label, _)| scope.layers[**label] == Some(layer));
 
         for rule in reading.rules.stand_ins.iter().filter(|rule| rule.layer == layer) {
-            let bytes = |id: EntryId| truth.arguments_of(id).and_then(|arguments| arguments.bytes);
-            let is_covered = |id: &EntryId| rule.covers((layer, text), bytes(*id));
+            let is_covered = |(_, entry): &(EntryId, Entry)| {
+                rule.covers((layer, text), truth.arguments_of(entry).and_then(|it| it.bytes))
+            };
             let labels = in_layer(rule.source_layer())
                 .filter(|(label, _)| rule.trace.allow(reading.trace.name(**label)));
-            let events: Vec<EventId> = labels.flat_map(|(_, events)| events).copied().collect();
-            let pairs = self.fill(name, missing.iter().copied().filter(is_covered), &events);
+            let events: Events = labels.flat_map(|(_, events)| events).collect();
+            let pairs = self.fill(name, missing.iter().filter(is_covered), &events);
             self.accept(name, Ground::Declared, &pairs, &events, &mut missing);
         }
         let mut unnamed = Vec::new();
         for (&label, events) in in_layer(layer) {
             match self.direction(label) {
-                Some(direction) if direction == text => {}
+                Some(direction) if DIRECTIONS[direction] == text => {}
                 Some(direction) => {
-                    let pairs = self.fill(name, missing.iter().copied(), events);
+                    let pairs = self.fill(name, missing.iter(), events);
                     self.accept(name, Ground::Direction(direction), &pairs, events, &mut missing);
                 }
                 None => unnamed.push(events),
@@ -96,8 +102,7 @@ impl Search<'_> {
                 .into_iter()
                 .filter(|events| 2 * events.len() >= missing.len())
                 .take(MOST_GUESSES);
-            let fills =
-                tried.map(|events| (self.fill(name, missing.iter().copied(), events), events));
+            let fills = tried.map(|events| (self.fill(name, missing.iter(), events), events));
             let best =
                 fills.max_by_key(|(pairs, events)| (pairs.len(), std::cmp::Reverse(events.len())));
             if let Some((pairs, events)) =
@@ -109,52 +114,48 @@ impl Search<'_> {
         self.spare = Some(spare);
     }
 
-    fn spare_events(&self) -> IndexMap<LabelId, Vec<EventId>> {
+    fn spare_events(&self) -> IndexMap<LabelId, Events> {
         let (Subject { process, truth, .. }, Aligned { groups, matching, .. }) =
             (*self.subject, self.aligned);
         let is_spare = |label: LabelId| {
             self.scope.layers[label].is_some() && self.scope.unwitnessed.contains(&label)
         };
-        let unwitnessed = process.events.keys().filter(|&id| is_spare(process.events[id].label));
+        let unwitnessed = process.events.enumerated().filter(|(_, event)| is_spare(event.label));
         let copies = groups.keys.iter().filter(|(_, key)| truth.layer(key.0) == Layer::Copy);
-        let copies =
-            copies.flat_map(|(group, _)| groups.members(group)).filter(|&id| !matching.taken[id]);
-        let mut spare: IndexMap<LabelId, Vec<EventId>> = IndexMap::default();
-        for id in unwitnessed.chain(copies.map(|id| groups.seen[id].event)) {
-            spare.entry(process.events[id].label).or_default().push(id);
+        let copies = copies.flat_map(|(group, _)| matching.left_over(groups, group));
+        let mut spare: IndexMap<LabelId, Events> = IndexMap::default();
+        for (id, event) in unwitnessed.chain(copies.map(|(_, seen, _)| (seen.id, seen.event))) {
+            spare.entry(event.label).or_default().push((id, event));
         }
         spare
     }
 
-    fn work_inside(&self) -> HashMap<EntryId, Span> {
-        let truth = self.subject.truth;
-        let mut work: HashMap<EntryId, Span> = HashMap::default();
-        for (child, parent) in
-            truth.entries.keys().filter_map(|id| Some((id, truth.parent_in_layer(id)?)))
-        {
-            if self.aligned.matching.partners[parent].is_none() {
-                let (t0, t1) = truth.entries[child].bracket();
-                let span = work.entry(parent).or_insert((t0, t1));
-                *span = (span.0.min(t0), span.1.max(t1));
+    fn work_inside(&self) -> Sparse<EntryId, Span> {
+        let (truth, mut work) = (self.subject.truth, Sparse::default());
+        for child in &truth.entries {
+            let Some(parent) = truth.parent_in_layer(&child) else { continue };
+            if self.aligned.matching.partners.get(parent).is_none() {
+                let (t0, t1) = work.get(parent).unwrap_or(child.bracket());
+                work.insert(parent, (t0.min(child.t0), t1.max(child.t1)));
             }
         }
         work
     }
 
     /// The ledger's word for a label, if that is a copy in a known direction.
-    fn direction(&self, label: LabelId) -> Option<&'static str> {
+    fn direction(&self, label: LabelId) -> Option<usize> {
         let reading = self.subject.reading;
         let own = (
             self.scope.layers[label].filter(|&layer| layer == Layer::Copy)?,
             reading.trace.name(label),
         );
         let mut words = reading.rules.aliases(own).map(|(word, _)| word).chain([own.1.to_owned()]);
-        words.find_map(|word| DIRECTIONS.into_iter().find(|&direction| direction == word))
+        words.find_map(|word| DIRECTIONS.into_iter().position(|direction| direction == word))
     }
 
     /// An event's span on the ledger's clock, moved inwards (1) or outwards (-1) by the doubt about it.
-    fn span(&self, event: EventId, inwards: Time) -> Span {
-        let (event, shift) = (&self.subject.process.events[event], &self.aligned.shift);
+    fn span(&self, event: &Event, inwards: Time) -> Span {
+        let shift = &self.aligned.shift;
         let moved = |at: Time, side: Time| {
             tracewitness_trace::time(
                 i128::from(at) + i128::from(shift.at(at)) + i128::from(side * shift.doubt(at)),
@@ -168,43 +169,44 @@ impl Search<'_> {
     fn fill(
         &self,
         name: NameId,
-        entries: impl Iterator<Item = EntryId>,
-        events: &[EventId],
-    ) -> Vec<(EntryId, EventId)> {
-        let Subject { reading, process, truth, .. } = *self.subject;
-        let tolerance = reading.tolerance(truth.layer(name));
-        let mut by_thread: IndexMap<(Option<ThreadId>, bool), Vec<_>> = IndexMap::default();
-        for id in entries {
-            let lane = truth.lane_of(id);
-            by_thread
-                .entry((lane.thread, lane.encloses))
-                .or_default()
-                .push((truth.entries[id].bracket(), id));
+        entries: impl Iterator<Item = (EntryId, Entry)>,
+        events: &Events,
+    ) -> List<(EntryId, Event)> {
+        let Subject { reading, truth, .. } = *self.subject;
+        let (tolerance, on_device) =
+            (reading.tolerance(truth.layer(name)), truth.layer(name).is_on_device());
+        let mut by_thread: IndexMap<_, List<_>> = IndexMap::default();
+        for (id, entry) in entries {
+            let lane = truth.lanes[entry.lane];
+            by_thread.entry((lane.thread, lane.encloses)).or_default().push((entry.bracket(), id));
         }
-        let mut pairs = Vec::new();
-        for ((thread, encloses), entries) in by_thread {
-            let is_free = |id: &&EventId| {
-                let event = &process.events[**id];
-                let is_here = thread
-                    .is_none_or(|thread| self.aligned.threads.track(thread) == Some(event.track));
-                is_here && !event.open && event.start <= event.end && !self.found.contains_key(*id)
-            };
-            let spans = events
-                .iter()
-                .filter(is_free)
-                .map(|&id| (self.span(id, if encloses { -1 } else { 1 }), id));
-            let (entries, spans) = (by_end(entries), by_end(spans));
-            if encloses {
-                contain(&spans, &entries, tolerance, |event, entry| pairs.push((entry, event)));
-            } else {
-                contain(&entries, &spans, tolerance, |entry, event| pairs.push((entry, event)));
+        let mut by_track: IndexMap<Option<TrackId>, Events> = IndexMap::default();
+        for (id, event) in events {
+            if !event.open && event.start <= event.end && !self.found.contains(id) {
+                by_track.entry((!on_device).then_some(event.track)).or_default().push((id, event));
             }
         }
-        pairs.retain(|&(entry, event)| {
-            let (start, end) = self.span(event, -1);
-            let work = self.work.as_ref().and_then(|work| work.get(&entry));
-            work.is_none_or(|&(t0, t1)| start - tolerance <= t0 && t1 <= end + tolerance)
-        });
+        let mut pairs = List::default();
+        for ((thread, encloses), entries) in by_thread {
+            let track = thread.and_then(|thread| self.aligned.threads.track(thread));
+            let Some(events) = by_track.get(&track) else { continue };
+            let inwards = if encloses { -1 } else { 1 };
+            let spans = events.enumerated().map(|(at, (id, e))| (self.span(&e, inwards), (id, at)));
+            let (entries, spans) = (by_end(&entries), by_end(spans));
+            let mut pair = |entry: EntryId, (_, at): (EventId, usize)| {
+                let event = events.get(at).1;
+                let (start, end) = self.span(&event, -1);
+                let work = self.work.as_ref().and_then(|work| work.get(entry));
+                let covers =
+                    work.is_none_or(|w| start - tolerance <= w.0 && w.1 <= end + tolerance);
+                pairs.extend(covers.then_some((entry, event)));
+            };
+            if encloses {
+                contain(&spans, &entries, tolerance, |event, entry| pair(entry, event));
+            } else {
+                contain(&entries, &spans, tolerance, pair);
+            }
+        }
         pairs
     }
 
@@ -213,19 +215,15 @@ impl Search<'_> {
         &mut self,
         name: NameId,
         ground: Ground,
-        pairs: &[(EntryId, EventId)],
-        events: &[EventId],
-        missing: &mut Vec<EntryId>,
+        pairs: &List<(EntryId, Event)>,
+        events: &Events,
+        missing: &mut Entries,
     ) {
-        let key = |id: EventId| {
-            let event = &self.subject.process.events[id];
-            (event.start, event.end, event.label, event.track)
-        };
-        let (filled, chosen): (HashSet<EntryId>, HashSet<_>) =
-            pairs.iter().map(|&(entry, event)| (entry, key(event))).unzip();
-        missing.retain(|entry| !filled.contains(entry));
-        self.found.extend(
-            events.iter().filter(|&&id| chosen.contains(&key(id))).map(|&id| (id, (name, ground))),
-        );
+        let key = |event: Event| (event.span(), event.label, event.track);
+        let chosen = Sorted::new(pairs.iter().map(|(_, event)| (key(event), ())).collect());
+        self.filled.add_all(pairs.iter().map(|pair| pair.0));
+        missing.retain(|(entry, _)| !self.filled.contains(*entry));
+        let chosen = events.iter().filter(|(_, event)| chosen.get(key(*event)).is_some());
+        self.found.extend(chosen.map(|(id, _)| (id, (name, ground))));
     }
 }

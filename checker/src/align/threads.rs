@@ -6,9 +6,9 @@ use tracewitness_trace::collections::{HashMap, IdVec};
 use tracewitness_trace::{Time, Track, TrackId, time};
 
 use super::scope::Scope;
-use super::seen::{GroupId, Groups, Seen};
+use super::seen::{GroupId, Groups};
 use crate::subject::Subject;
-use crate::truth::{Entry, Lane, ThreadId};
+use crate::truth::{Lane, LaneId, ThreadId, Truth};
 
 /// How many events of a group are tried against a lane.
 const SAMPLES: usize = 64;
@@ -45,22 +45,15 @@ impl ThreadMap {
     ) -> Self {
         let truth = subject.truth;
         let mut scores: HashMap<(ThreadId, TrackId), (usize, Time)> = HashMap::default();
-        for (group, &(name, track)) in groups.keys.iter() {
-            let seen = &groups.seen[groups.range(group)].raw;
-            let stride = seen.len().div_ceil(SAMPLES);
-            let slack = slack + subject.reading.trace.rounding;
+        let slack = slack + subject.reading.trace.rounding;
+        for name in truth.names.ids() {
+            let samples = Samples::new(groups, &groups.by_name[name], offset);
             for lane in scope.lanes(truth, name) {
-                let Some(pair) = truth.lanes[lane].thread.zip(track) else { continue };
-                let (entries, encloses) =
-                    (&truth.entries[truth.range(lane)].raw, truth.lanes[lane].encloses);
-                for gap in seen
-                    .iter()
-                    .step_by(stride)
-                    .filter_map(|s| gap(entries, encloses, s, offset, slack))
-                {
-                    let score = scores.entry(pair).or_default();
-                    *score = (score.0 + stride, score.1.saturating_add(gap));
-                }
+                let Some(thread) = truth.lanes[lane].thread else { continue };
+                samples.fitting(truth, lane, slack, |sample, gap| {
+                    let score = scores.entry((thread, sample.track)).or_default();
+                    *score = (score.0 + sample.weight, score.1.saturating_add(gap));
+                });
             }
         }
         let mut pairs: Vec<_> = scores.into_iter().collect();
@@ -95,14 +88,66 @@ fn has_id(subject: &Subject<'_>, track: TrackId) -> bool {
     !subject.reading.profiler.anonymous_threads && subject.process.tracks[track].tid().is_some()
 }
 
-/// How loosely an event fits its bracket in a lane; `None` if it fits none.
-fn gap(entries: &[Entry], encloses: bool, seen: &Seen, offset: Time, slack: Time) -> Option<Time> {
-    let [start, end] = [seen.start, seen.end].map(|at| time(i128::from(at) + i128::from(offset)));
-    if encloses {
-        let entry = entries.get(entries.partition_point(|entry| entry.t0 < start - slack))?;
-        return (entry.t1 <= end + slack).then_some(entry.t0 - start);
+/// An event that stands for `weight` of its group.
+struct Sample {
+    start: Time,
+    end: Time,
+    track: TrackId,
+    weight: usize,
+}
+
+/// Those of all threads' events of one name, on the ledger's clock.
+struct Samples {
+    by_end: Vec<Sample>,
+    longest: Time,
+}
+
+impl Samples {
+    fn new(groups: &Groups, of_name: &[GroupId], offset: Time) -> Self {
+        let mut by_end = Vec::new();
+        for &group in of_name {
+            let (Some(track), range) = (groups.keys[group].1, groups.range(group)) else {
+                continue;
+            };
+            let weight = groups.size(group).div_ceil(SAMPLES);
+            for index in (usize::from(range.start)..range.end.into()).step_by(weight) {
+                let seen = groups.get(index.into());
+                let [start, end] = [seen.start, seen.end].map(|at| time(at.saturating_add(offset)));
+                by_end.push(Sample { start, end, track, weight });
+            }
+        }
+        by_end.sort_by_key(|sample| sample.end);
+        let longest = by_end.iter().map(|sample| sample.end - sample.start).fold(0, Time::max);
+        Self { by_end, longest }
     }
-    let later = &entries[entries.partition_point(|entry| entry.t1 < end - slack)..];
-    let entry = later.iter().take(4).find(|entry| entry.t0 <= start + slack)?;
-    Some((start - entry.t0).abs().saturating_add((entry.t1 - end).abs()))
+
+    /// Visits those that fit a bracket of a lane, with how loosely they do. It leaps over the
+    /// times in which the lane has none, or many short-lived threads would take long.
+    fn fitting(
+        &self,
+        truth: &Truth,
+        lane: LaneId,
+        slack: Time,
+        mut visit: impl FnMut(&Sample, Time),
+    ) {
+        let mut rest = &self.by_end[..];
+        while let [sample @ Sample { start, end, .. }, later @ ..] = rest {
+            // The earliest end that a further sample can have and still fit.
+            let (gap, earliest) = if truth.lanes[lane].encloses {
+                let inside = truth.ending_from(lane, start - slack).find(|e| e.t0 >= start - slack);
+                let gap = inside.filter(|entry| entry.t1 <= end + slack).map(|e| e.t0 - start);
+                let next =
+                    truth.ending_from(lane, (end - slack).saturating_sub(self.longest)).next();
+                (gap, next.map(|entry| entry.t1 - slack))
+            } else {
+                let next = || truth.ending_from(lane, end - slack).take(4);
+                let around = next().find(|entry| entry.t0 <= start + slack);
+                let gap = around.map(|e| (start - e.t0).abs().saturating_add((e.t1 - end).abs()));
+                (gap, next().map(|entry| entry.t0 - slack).min())
+            };
+            gap.into_iter().for_each(|gap| visit(sample, gap));
+            let Some(earliest) = earliest else { return };
+            rest = &later[later.partition_point(|sample| sample.end < earliest)..];
+        }
+    }
 }

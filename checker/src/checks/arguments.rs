@@ -2,15 +2,16 @@
 
 use tracewitness_profile::Size;
 use tracewitness_report::{Cause, Detail, Property, Reason};
-use tracewitness_trace::collections::{HashMap, TextId};
+use tracewitness_trace::collections::{List, TextId};
 use tracewitness_trace::{Argument, Event, LabelId};
 
 use super::faults::{Faults, Outcome, Reach};
 use super::launches::is_pairing_in_doubt;
 use super::pairs::Pairs;
+use super::survey::forgive_exchanges;
 use crate::names::is_probe;
 use crate::subject::Subject;
-use crate::truth::{Arguments, EntryId, NameId};
+use crate::truth::{Arguments, NameId};
 
 /// How one label's arguments stand for one of the ledger's fields.
 struct Convention {
@@ -56,13 +57,18 @@ impl Convention {
 }
 
 /// Whether the profiler records every message's arguments, so that one without any has lost them.
-pub(super) fn must_have_arguments(pairs: &Pairs<'_>, entry: EntryId, event: &Event) -> bool {
+pub(super) fn must_have_arguments(
+    pairs: &Pairs<'_>,
+    name: NameId,
+    real: &Arguments,
+    event: &Event,
+) -> bool {
     let Subject { truth, reading, .. } = *pairs.subject;
-    reading.profiler.arguments_required.contains(&truth.layer(truth.lane_of(entry).name))
+    reading.profiler.arguments_required.contains(&truth.layer(name))
         && !pairs.may_have_lost_anything()
         && !event.open
-        && !is_probe(truth.name_of(entry))
-        && truth.arguments_of(entry).is_some_and(|real| real.peer.is_some() || real.bytes.is_some())
+        && !is_probe(truth.name(name).1)
+        && (real.peer.is_some() || real.bytes.is_some())
 }
 
 pub(super) fn check(pairs: &Pairs<'_>, name: NameId, field: Property) -> Outcome {
@@ -70,19 +76,19 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, field: Property) -> Outcome
         return Outcome::skipped(reason);
     }
     let (subject, mut faults, mut gap) = (pairs.subject, Faults::new(pairs, name), None);
-    let (mut convention, mut wrong) = (None::<Convention>, Vec::new());
-    for (id, event) in pairs.in_brackets(name) {
+    let (mut convention, mut wrong) = (None::<Convention>, List::default());
+    for (id, entry, event) in pairs.in_brackets(name) {
         let Some((real, value)) =
-            subject.truth.arguments_of(id).and_then(|real| Some((real, real.get(field)?)))
+            subject.truth.arguments_of(&entry).and_then(|real| Some((real, real.get(field)?)))
         else {
             continue;
         };
-        let given = subject.process.arguments_of(event);
-        if given.is_empty() && must_have_arguments(pairs, id, event) {
+        let given = &*subject.process.arguments_of(&event);
+        if given.is_empty() && must_have_arguments(pairs, name, &real, &event) {
             // One finding serves all of the call's fields.
             match Arguments::FIELDS.into_iter().find(|&first| real.get(first).is_some()) {
                 Some(first) if first == field => {
-                    faults.entry(Cause::NoArguments, Reach::Name, id, || None)
+                    faults.entry(Cause::NoArguments, Reach::Name, (id, &entry), || None)
                 }
                 _ => faults.reported_elsewhere(),
             }
@@ -111,19 +117,20 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, field: Property) -> Outcome
             _ => gap = Some(Reason::NotInTrace),
         }
         match mismatch.or_else(|| convention.others.iter().find_map(other)) {
-            Some(values) if may_be_right(real, field, values) => gap = Some(Reason::MayBeRight),
-            values => wrong.extend(values.map(|values| (id, values))),
+            Some(values) if may_be_right(&real, field, values) => gap = Some(Reason::MayBeRight),
+            values => wrong.extend(values.map(|(actual, expected)| (id, actual, Some(expected)))),
         }
     }
     if subject.truth.layer(name).is_on_device() {
-        forgive_exchanges(&mut wrong);
+        forgive_exchanges(&mut wrong, |id| pairs.batches().overlapping(id));
         if !wrong.is_empty() && is_pairing_in_doubt(pairs, name) {
             return faults.conclude(Some(Reason::OrderUnknown));
         }
     }
-    for (id, (actual, expected)) in wrong {
-        faults.entry(Cause::WrongValue { field }, Reach::Name, id, || {
-            Some(Detail::Value { field, actual, expected })
+    for (id, actual, expected) in &wrong {
+        let entry = subject.truth.entries.get(id);
+        faults.entry(Cause::WrongValue { field }, Reach::Name, (id, &entry), || {
+            Some(Detail::Value { field, actual, expected: expected? })
         });
     }
     faults.conclude(gap)
@@ -136,15 +143,4 @@ fn may_be_right(real: &Arguments, field: Property, (actual, expected): (Option<i
         Property::Peer | Property::Tag => real.wildcard && actual.is_none_or(|actual| actual < 0),
         _ => false,
     }
-}
-
-/// Copies that were in flight together may be paired either way, so a size is wrong only if no
-/// other copy of the name accounts for it.
-fn forgive_exchanges(wrong: &mut Vec<(EntryId, (Option<i64>, i64))>) {
-    let mut spare: HashMap<Option<i64>, usize> = HashMap::default();
-    wrong.iter().for_each(|(_, (actual, _))| *spare.entry(*actual).or_default() += 1);
-    wrong.retain(|(_, (_, expected))| {
-        let left = spare.get_mut(&Some(*expected)).filter(|count| **count > 0);
-        left.map(|count| *count -= 1).is_none()
-    });
 }

@@ -25,7 +25,7 @@ fn waves(counter: &Counter, wave_size: u64) -> Option<u64> {
 fn votes(trace: &Trace) -> HashMap<(TextId, Option<u64>), i64> {
     let mut votes = HashMap::default();
     for counter in trace.counters.iter().filter(|c| WAVES.contains(&&trace.texts[c.name])) {
-        let fits = |size| waves(counter, size).is_some_and(|waves| waves as f64 == counter.value);
+        let fits = |size| waves(&counter, size).is_some_and(|waves| waves as f64 == counter.value);
         *votes.entry((counter.kernel, counter.device)).or_default() +=
             i64::from(fits(WIDE_WAVE)) - i64::from(fits(NARROW_WAVE));
     }
@@ -38,7 +38,8 @@ fn totals(launch: Launch) -> (u64, u64) {
 
 /// The totals of the launches that have a partial group on some axis, which the totals may hide.
 fn ragged(trace: &Trace) -> HashSet<(u64, u64)> {
-    let of_kernels = trace.processes.iter().flat_map(|p| &p.work).map(|(_, work)| work.launch);
+    let of_kernels =
+        trace.processes.iter().flat_map(|p| p.work.pairs()).map(|(_, work)| work.launch);
     let launches = of_kernels.chain(trace.counters.iter().map(|counter| counter.launch)).flatten();
     let is_ragged = |launch: &Launch| match (launch.items, launch.group) {
         (Size::Each(items), Size::Each(group)) => {
@@ -55,12 +56,14 @@ fn wave_size(trace: &Trace, counter: &Counter) -> Option<u64> {
 
 /// One finding for each counter that has wrong values, and what was not checked.
 pub(crate) fn check(trace: &Trace) -> (Vec<Finding>, Vec<Reason>) {
-    let (mut wrong, mut unchecked) = (IndexMap::<&str, Vec<_>>::default(), IndexSet::default());
+    let (mut wrong, mut unchecked) =
+        (IndexMap::<&str, (u64, Vec<_>)>::default(), IndexSet::default());
     if trace.counters.is_empty() {
         return Default::default();
     }
     let (votes, ragged, mut lacks_wave_size) = (votes(trace), ragged(trace), false);
     for counter in &trace.counters {
+        let counter = &counter;
         let (name, stated) = (&trace.texts[counter.name], wave_size(trace, counter));
         let is_of_waves = WAVES.contains(&name);
         let is_wide = match (stated, votes.get(&(counter.kernel, counter.device)).unwrap_or(&0)) {
@@ -80,12 +83,16 @@ pub(crate) fn check(trace: &Trace) -> (Vec<Finding>, Vec<Reason>) {
         unchecked.extend(expected.is_none().then_some(name));
         if !is_right {
             let (kernel, actual) = (trace.texts[counter.kernel].to_owned(), counter.value as u64);
-            wrong.entry(name).or_default().push(CounterValue { kernel, actual, expected });
+            let (count, first) = wrong.entry(name).or_default();
+            *count += 1;
+            first.extend((first.len() < EXAMPLES).then_some(CounterValue {
+                kernel,
+                actual,
+                expected,
+            }));
         }
     }
-    let finding = |(name, mut first): (&str, Vec<CounterValue>)| {
-        let count = first.len() as u64;
-        first.truncate(EXAMPLES);
+    let finding = |(name, (count, first)): (&str, _)| {
         Finding::new(Cause::WrongCounter { counter: name.to_owned(), first }, count)
     };
     let names = unchecked.into_iter().map(|name| Reason::CounterValue { counter: name.to_owned() });

@@ -1,10 +1,10 @@
 //! Cutting the events around a fault out of the ledger and the trace, for a timeline.
 
 use tracewitness_report::timeline::{Axis, Bar, Mark, Row, Timeline};
-use tracewitness_trace::collections::{HashSet, Id, IndexMap};
+use tracewitness_trace::collections::{HashSet, IndexMap};
 use tracewitness_trace::{Span, Time, TrackId};
 
-use crate::align::{Aligned, Fate, SeenId};
+use crate::align::{Aligned, Fate, Matched, SeenId};
 use crate::subject::Subject;
 use crate::truth::{EntryId, NameId, ThreadId};
 
@@ -25,20 +25,19 @@ pub(super) enum Culprit {
 /// The neighbourhood of the first culprit, in which all of them are marked.
 pub(super) fn around(subject: &Subject<'_>, aligned: &Aligned, culprits: &[Culprit]) -> Timeline {
     let Subject { truth, process, .. } = *subject;
-    let (seen, matching) = (&aligned.groups.seen, &aligned.matching);
-    let bracket = |entry: EntryId| truth.entries[entry].bracket();
+    let seen = |id: SeenId| aligned.groups.get(id);
     let (thread, focus) = match culprits[0] {
-        Culprit::Entry(entry) => (Some(truth.lane_of(entry).thread), bracket(entry)),
-        Culprit::Seen(index) => (thread_of_group(subject, aligned, index), seen[index].span()),
+        Culprit::Entry(id) => (Some(truth.lane_of(id).thread), truth.entries.get(id).bracket()),
+        Culprit::Seen(id) => (thread_of_group(subject, aligned, id), seen(id).span()),
     };
     let lanes = truth.lanes.iter().filter(|(_, lane)| Some(lane.thread) == thread);
-    let mut entries: Vec<EntryId> = lanes.flat_map(|(id, _)| truth.in_lane(id)).collect();
-    entries.retain(|&entry| matching.fates[entry] != Fate::OutOfScope);
-    let starts = nearest(entries.clone(), NEIGHBOURS, focus.0, bracket).into_iter().map(bracket);
-    let window = window(focus, starts.map(|bracket| bracket.0));
+    let entries = lanes.flat_map(|(id, _)| aligned.lane(truth, id));
+    let entries = entries.filter(|it| it.fate != Fate::OutOfScope);
+    let distance = |it: &Matched| (it.entry.t0.abs_diff(focus.0), it.id);
+    let starts = least(entries.clone(), NEIGHBOURS, distance).into_iter().map(|it| it.entry.t0);
+    let window = window(focus, starts);
     let in_window = |(start, end): Span| start.min(end) <= window.1 && window.0 <= start.max(end);
-    entries.retain(|&entry| in_window(bracket(entry)));
-    let entries = nearest(entries, MOST_BARS, focus.0, bracket);
+    let entries = least(entries.filter(|it| in_window(it.entry.bracket())), MOST_BARS, distance);
 
     let origin = truth.span().map_or(0, |span| span.0);
     let bar = |name: NameId, (start, end): Span, mark| {
@@ -47,30 +46,26 @@ pub(super) fn around(subject: &Subject<'_>, aligned: &Aligned, culprits: &[Culpr
     let culprits: HashSet<Culprit> = culprits.iter().copied().collect();
     let mut ledger = Vec::new();
     let mut events: Vec<(SeenId, Mark)> = Vec::new();
-    for entry in entries {
-        let mark = match matching.fates[entry] {
+    for Matched { id, entry, fate, partner } in entries {
+        let mark = match fate {
             Fate::Missing => Mark::Lost,
-            Fate::Exact if !culprits.contains(&Culprit::Entry(entry)) => Mark::Right,
+            Fate::Exact if !culprits.contains(&Culprit::Entry(id)) => Mark::Right,
             _ => Mark::Wrong,
         };
-        ledger.push(bar(truth.lane_of(entry).name, bracket(entry), mark));
-        events.extend(matching.partners[entry].map(|partner| (partner, mark)));
+        ledger.push(bar(truth.lanes[entry.lane].name, entry.bracket(), mark));
+        events.extend(partner.map(|partner| (partner, mark)));
     }
     let invented = culprits.iter().filter_map(|culprit| match *culprit {
-        Culprit::Seen(index) if in_window(seen[index].span()) => Some(index),
+        Culprit::Seen(index) if in_window(seen(index).span()) => Some(index),
         _ => None,
     });
-    let invented = nearest(invented.collect(), MOST_BARS, focus.0, |index| seen[index].span());
+    let invented = least(invented, MOST_BARS, |&id| (seen(id).start.abs_diff(focus.0), id));
     events.extend(invented.into_iter().map(|index| (index, Mark::Invented)));
 
     let mut trace: IndexMap<TrackId, Vec<Bar>> = IndexMap::default();
-    for (index, mark) in events {
-        let name = aligned.groups.name_of(index);
-        trace.entry(process.events[seen[index].event].track).or_default().push(bar(
-            name,
-            seen[index].span(),
-            mark,
-        ));
+    for (seen, mark) in events.into_iter().map(|(id, mark)| (seen(id), mark)) {
+        let bar = bar(aligned.groups.name_of(&seen), seen.span(), mark);
+        trace.entry(seen.event.track).or_default().push(bar);
     }
     let label = match thread.flatten() {
         Some(thread) => format!("ledger, thread {}", truth.threads[thread]),
@@ -96,21 +91,25 @@ fn thread_of_group(
     aligned: &Aligned,
     index: SeenId,
 ) -> Option<Option<ThreadId>> {
-    let group = aligned.groups.range(aligned.groups.seen[index].group);
+    let group = aligned.groups.range(aligned.groups.get(index).group);
     let entry =
         aligned.matching.partners.iter().position(|p| p.is_some_and(|p| group.contains(&p)))?;
     Some(subject.truth.lane_of(entry.into()).thread)
 }
 
-/// At most `count` of the items, those that start nearest to a time first.
-fn nearest<I: Id>(mut items: Vec<I>, count: usize, time: Time, span: impl Fn(I) -> Span) -> Vec<I> {
-    let distance = |&item: &I| (span(item).0.abs_diff(time), item);
-    if items.len() > count {
-        items.select_nth_unstable_by_key(count, distance);
-        items.truncate(count);
+/// At most `count` of the items, those with the least keys first.
+fn least<T, K: Ord>(items: impl Iterator<Item = T>, count: usize, key: impl Fn(&T) -> K) -> Vec<T> {
+    let mut best: Vec<T> = Vec::new();
+    for item in items {
+        if best.len() == 4 * count {
+            best.select_nth_unstable_by_key(count, &key);
+            best.truncate(count);
+        }
+        best.push(item);
     }
-    items.sort_by_key(distance);
-    items
+    best.sort_by_key(key);
+    best.truncate(count);
+    best
 }
 
 /// Holds the focus and its neighbours' starts, less those so far off that the focus would vanish.

@@ -1,10 +1,12 @@
 //! What a check answers: the faults that it found in the events of one name, or why it cannot tell.
 
 use tracewitness_report::{Answer, Cause, Detail, Example, Reason, Severity};
+use tracewitness_trace::{Span, Time};
 
 use super::excerpt::Culprit;
 use super::pairs::Pairs;
-use crate::truth::{EntryId, NameId};
+use crate::align::{Seen, SeenId};
+use crate::truth::{Entry, EntryId, NameId};
 
 pub(super) const EXAMPLES: usize = 3;
 /// A timeline marks this many of a finding's events, and shows all in this many parts of the run.
@@ -51,39 +53,55 @@ impl Outcome {
 pub(super) struct Faults<'a> {
     pairs: &'a Pairs<'a>,
     name: NameId,
+    /// The ledger's span.
+    run: Span,
     faults: Vec<Fault>,
     is_faulty: bool,
 }
 
 impl<'a> Faults<'a> {
     pub(super) fn new(pairs: &'a Pairs<'a>, name: NameId) -> Self {
-        Self { pairs, name, faults: Vec::new(), is_faulty: false }
+        let run = pairs.subject.truth.span().unwrap_or_default();
+        Self { pairs, name, run, faults: Vec::new(), is_faulty: false }
     }
 
     /// Counts a fault of an event that the ledger has.
+    #[inline]
     pub(super) fn entry(
         &mut self,
         cause: Cause,
         reach: Reach,
-        entry: EntryId,
+        (id, entry): (EntryId, &Entry),
         detail: impl FnOnce() -> Option<Detail>,
     ) {
         let truth = self.pairs.subject.truth;
-        let thread = truth.lane_of(entry).thread.map(|thread| truth.threads[thread]);
-        self.add(cause, reach, Culprit::Entry(entry), thread, detail);
+        let thread = truth.lanes[entry.lane].thread.map(|thread| truth.threads[thread]);
+        let ordinal = usize::from(id) - usize::from(truth.range(entry.lane).start) + 1;
+        self.add(cause, reach, (Culprit::Entry(id), entry.t0, Some(ordinal)), thread, detail);
     }
 
-    /// Counts a fault of any event.
-    pub(super) fn add(
+    /// Counts a fault of an event that only the trace has.
+    pub(super) fn event(
         &mut self,
         cause: Cause,
         reach: Reach,
-        culprit: Culprit,
+        (id, seen): (SeenId, &Seen),
         thread: Option<u64>,
         detail: impl FnOnce() -> Option<Detail>,
     ) {
-        let Pairs { subject, aligned, .. } = *self.pairs;
-        let (truth, name) = (subject.truth, self.name);
+        self.add(cause, reach, (Culprit::Seen(id), seen.start, None), thread, detail);
+    }
+
+    #[inline]
+    fn add(
+        &mut self,
+        cause: Cause,
+        reach: Reach,
+        (culprit, start, ordinal): (Culprit, Time, Option<usize>),
+        thread: Option<u64>,
+        detail: impl FnOnce() -> Option<Detail>,
+    ) {
+        let (subject, truth, name) = (self.pairs.subject, self.pairs.subject.truth, self.name);
         let index =
             self.faults.iter().position(|fault| fault.cause == cause).unwrap_or_else(|| {
                 self.is_faulty |= cause.severity() == Severity::Error;
@@ -103,14 +121,7 @@ impl<'a> Faults<'a> {
         let fault = &mut self.faults[index];
         fault.count += 1;
         fault.thread = fault.thread.filter(|&shared| Some(shared) == thread);
-        let (from, to) = truth.span().unwrap_or_default();
-        let (start, ordinal) = match culprit {
-            Culprit::Entry(id) => {
-                let first = truth.range(truth.entries[id].lane).start;
-                (truth.entries[id].t0, Some(usize::from(id) - usize::from(first) + 1))
-            }
-            Culprit::Seen(id) => (aligned.groups.seen[id].start, None),
-        };
+        let (from, to) = self.run;
         if fault.examples.len() < EXAMPLES {
             let name = truth.name(name).1.to_owned();
             fault.examples.push(Example {

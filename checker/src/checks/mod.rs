@@ -34,8 +34,8 @@ use strum::VariantArray;
 use tracewitness_ledger::Layer;
 use tracewitness_report::timeline::Timeline;
 use tracewitness_report::{Answer, Cause, Finding, NotChecked, Property, Reason};
-use tracewitness_trace::collections::IndexSet;
-use tracewitness_trace::{Event, Span};
+use tracewitness_trace::Span;
+use tracewitness_trace::collections::{HashSet, IndexSet};
 
 use self::faults::Outcome;
 use self::pairs::Pairs;
@@ -112,23 +112,23 @@ pub(crate) fn compare(subject: &Subject<'_>) -> Comparison {
         return result;
     }
     let scope = Scope::new(subject);
-    let mut substituted = Vec::new();
+    let mut substituted = HashSet::default();
     if subject.reading.trace.capabilities.events {
         let aligned = Aligned::new(subject, &scope);
-        substituted.extend(aligned.substitutes.keys().map(|&id| subject.process.events[id].label));
+        substituted
+            .extend(aligned.substitutes.iter().map(|(id, _)| subject.process.events.get(id).label));
         events(&Pairs::new(subject, &scope, &aligned), &mut result);
     } else {
         counts(subject, &scope, &mut result);
     }
-    substituted.sort();
-    let unwitnessed =
-        scope.unwitnessed.iter().filter(|label| substituted.binary_search(label).is_err());
+    let unwitnessed = scope.unwitnessed.iter().filter(|label| !substituted.contains(*label));
     let named = |&label| {
         (scope.layers[label], plain_name(scope.layers[label], subject.reading.trace.name(label)))
     };
     result.not_checked.extend(unwitnessed_names(unwitnessed.map(named).collect()));
     result.absent = absent_layers(subject.truth, &scope);
     result.shown = scope.shown;
+    subject.process.forget();
     result
 }
 
@@ -223,16 +223,10 @@ fn events(pairs: &Pairs<'_>, result: &mut Comparison) {
         Shift::Known(_) | Shift::Drifting(_) => {}
     }
     result.findings.extend(placement::inherited(pairs));
-    let is_unwitnessed = |id, event: &Event| {
-        scope.names[event.label].is_none() && !aligned.substitutes.contains_key(&id)
-    };
     let strays = || {
-        subject
-            .process
-            .events
-            .iter_enumerated()
-            .filter(|(id, e)| (e.open || e.end < e.start) && is_unwitnessed(*id, e))
-            .map(|(_, event)| event)
+        let irregular =
+            subject.process.irregular().filter(|(id, _)| !aligned.substitutes.contains(*id));
+        irregular.map(|(_, event)| event).filter(|event| scope.names[event.label].is_none())
     };
     result.findings.extend(unwitnessed::backwards(subject.reading, strays()));
     if subject.truth.summary.is_whole() && !pairs.may_have_lost_anything() {

@@ -1,43 +1,57 @@
 //! The property `nesting`: a call made inside another's bracket was made inside that call.
 
 use tracewitness_report::{Cause, Detail, Property};
+use tracewitness_trace::Span;
 
 use super::faults::{Faults, Outcome, Reach};
 use super::pairs::Pairs;
 use super::survey::Placement;
-use crate::align::rate_error;
-use crate::truth::{EntryId, NameId};
+use crate::align::{Matched, rate_error};
+use crate::truth::{Entry, EntryId, NameId};
 
 pub(super) fn check(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
-    let (truth, mut faults) = (pairs.subject.truth, Faults::new(pairs, name));
+    let Pairs { subject, aligned, placements, .. } = pairs;
+    let (truth, mut faults) = (subject.truth, Faults::new(pairs, name));
     // A drifting clock is mapped in whole nanoseconds, at either end.
-    let tolerance =
-        pairs.subject.reading.tolerance(truth.layer(name)) + 2 * rate_error(pairs.subject)(0);
+    let tolerance = subject.reading.tolerance(truth.layer(name)) + 2 * rate_error(subject)(0);
     let gap = pairs.none_in_place(name);
-    for (id, placement) in pairs.placed(name) {
-        if placement == Placement::Swapped {
-            faults.entry(Cause::OutOfOrder, Reach::Layer, id, || {
-                pairs.placements.details.get(&id).cloned()
-            });
-        } else if placement == Placement::Right
-            && gap.is_none()
-            && let Some(outer) = enclosing(pairs, id)
-            && let Some((inside, around)) = pairs.aligned.seen(id).zip(pairs.aligned.seen(outer))
-            && (inside.start < around.start - tolerance || inside.end > around.end + tolerance)
-            && !truth.is_of_tasks(truth.lane_of(id))
-        {
-            let detail = || Some(Detail::NotInside { other: truth.name_of(outer).into() });
-            faults.entry(Cause::WronglyNested, Reach::Layer, id, detail);
+    for &lane in &truth.lanes_by_name[name] {
+        let is_nested =
+            gap.is_none() && truth.has_parents[lane] && !truth.is_of_tasks(truth.lanes[lane]);
+        if !is_nested && placements.lanes[lane].count(Placement::Swapped) == 0 {
+            continue;
         }
+        // Neighbours often have the same parent.
+        let mut latest = (None, None);
+        let all = aligned.lane(truth, lane).zip(placements.of.range(truth.range(lane)));
+        all.for_each(|(Matched { id, entry, partner, .. }, placement)| {
+            if placement == Placement::Swapped {
+                faults.entry(Cause::OutOfOrder, Reach::Layer, (id, &entry), || placements.swap(id));
+            } else if placement == Placement::Right && is_nested {
+                if latest.0 != entry.parent {
+                    latest = (entry.parent, enclosing(pairs, &entry));
+                }
+                if let Some(((outer, (from, to)), partner)) = latest.1.zip(partner)
+                    && let inside = aligned.groups.get(partner)
+                    && (inside.start < from - tolerance || inside.end > to + tolerance)
+                {
+                    let detail = || Some(Detail::NotInside { other: truth.name_of(outer).into() });
+                    faults.entry(Cause::WronglyNested, Reach::Layer, (id, &entry), detail);
+                }
+            }
+        });
     }
     faults.conclude(gap)
 }
 
-/// The innermost enclosing entry that the output has, unless that one is itself misplaced.
-#[inline]
-fn enclosing(pairs: &Pairs<'_>, entry: EntryId) -> Option<EntryId> {
-    let (placements, mut ancestors) = (&pairs.placements.of, pairs.subject.truth.ancestors(entry));
-    ancestors
-        .find(|&id| placements[id] != Placement::Unpaired)
-        .filter(|&id| placements[id] == Placement::Right)
+/// The innermost enclosing entry that the output has, with its event's span, unless that one is
+/// itself misplaced.
+#[inline(always)]
+fn enclosing(pairs: &Pairs<'_>, entry: &Entry) -> Option<(EntryId, Span)> {
+    let mut ancestors =
+        pairs.subject.truth.ancestors(entry).map(|id| (id, pairs.placements.of.get(id)));
+    match ancestors.find(|(_, placement)| *placement != Placement::Unpaired)? {
+        (id, Placement::Right) => Some((id, pairs.aligned.seen(id)?.span())),
+        _ => None,
+    }
 }

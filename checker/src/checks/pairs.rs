@@ -1,16 +1,20 @@
 //! The ledger's events with their partners, and all that is worked out once for every name. The
 //! check of each property starts from this.
 
+use std::cell::OnceCell;
+
+use strum::VariantArray;
 use tracewitness_report::{Property, Reason};
-use tracewitness_trace::collections::{HashMap, HashSet};
+use tracewitness_trace::collections::{HashMap, IdVec, Set};
 use tracewitness_trace::{Event, EventId, Work};
 
 use super::device::{Flaws, Links, Standing};
-use super::launches;
-use super::survey::{FEW, Losses, Numbering, Placement, Placements, Streams};
-use crate::align::{Aligned, Fate, Scope};
+use super::survey::{
+    self, Batches, FEW, Losses, Numbering, Placement, Placements, Streams, Tracks, has_surplus,
+};
+use crate::align::{Aligned, Fate, Matched, Scope, Seen};
 use crate::subject::{Loss, Subject};
-use crate::truth::{EntryId, NameId};
+use crate::truth::{Entry, EntryId, NameId};
 
 pub(super) struct Pairs<'a> {
     pub(super) subject: &'a Subject<'a>,
@@ -20,100 +24,106 @@ pub(super) struct Pairs<'a> {
     pub(super) compared: u64,
     /// So many events are displaced that others fall into brackets by chance, and prove nothing.
     times_are_widely_wrong: bool,
-    pub(super) placements: Placements,
+    pub(super) placements: Placements<'a>,
     pub(super) losses: Losses,
     pub(super) communicators: Numbering,
+    /// Whether a name of a device's layer has an event that is neither the ledger's nor the runtime's.
+    pub(super) has_surplus: IdVec<NameId, bool>,
     pub(super) links: Links,
     pub(super) streams: Streams,
     pub(super) flaws: Flaws,
     pub(super) device_numbers: HashMap<u32, u64>,
+    batches: OnceCell<Batches>,
+    tracks: OnceCell<Tracks>,
 }
 
 impl<'a> Pairs<'a> {
     pub(super) fn new(subject: &'a Subject<'a>, scope: &'a Scope, aligned: &'a Aligned) -> Self {
-        let compared = aligned.matching.partners.iter().flatten().count() as u64;
+        let compared = Fate::PAIRED.iter().map(|&fate| aligned.matching.count(fate) as u64).sum();
         let displaced = aligned.matching.count(Fate::Displaced) as u64;
-        let links = Links::new(subject.reading, subject.process);
-        let mut pairs = Self {
+        let (links, has_surplus) =
+            (Links::new(subject.reading, subject.process), has_surplus(subject, scope, aligned));
+        let placements = Placements::new(subject, scope, aligned);
+        let streams = Streams::new(subject, aligned, &has_surplus, &links);
+        let reported = reported(subject, aligned, &placements, &has_surplus);
+        let flaws = Flaws::new(subject.reading, subject.process, &links, |event| match event {
+            _ if reported.contains(event) => Standing::Reported,
+            _ if !streams.faults.is_empty() => Standing::Astray,
+            _ if streams.on_their_streams.contains(event) => Standing::OnItsStream,
+            _ => Standing::Unknown,
+        });
+        Self {
             subject,
             scope,
             aligned,
             compared,
             times_are_widely_wrong: displaced > FEW && 10 * displaced > compared,
-            placements: Placements::new(subject, scope, aligned),
+            placements,
             losses: Losses::new(subject, scope, aligned),
             communicators: Numbering::new(subject, aligned),
-            streams: Streams::new(subject, scope, aligned, &links),
+            has_surplus,
+            device_numbers: survey::device_numbers(subject, aligned, &streams),
             links,
-            flaws: Flaws::default(),
-            device_numbers: HashMap::default(),
-        };
-        pairs.flaws = pairs.find_flaws();
-        pairs.device_numbers = launches::device_numbers(&pairs);
-        pairs
+            streams,
+            flaws,
+            batches: OnceCell::new(),
+            tracks: OnceCell::new(),
+        }
     }
 
-    /// What is wrong with the kernels and copies beyond what the ledger shows.
-    fn find_flaws(&self) -> Flaws {
-        let (Subject { truth, reading, process, .. }, groups) =
-            (*self.subject, &self.aligned.groups);
-        let mut reported: HashSet<EventId> = HashSet::default();
-        for name in truth.names.ids().filter(|&name| truth.layer(name).is_on_device()) {
-            let is_collapsed = self.placements.collapsed.contains(&truth.layer(name));
-            let faulty =
-                self.placed(name).filter(|(_, of)| is_collapsed || *of != Placement::Right);
-            reported.extend(faulty.filter_map(|(id, _)| Some(self.aligned.seen(id)?.event)));
-            let seen = groups.by_name[name].iter().flat_map(|&group| groups.members(group));
-            // Any of the events in a bracket may be the one too many.
-            let has_surplus = self.aligned.has_surplus(self.subject, self.scope, name);
-            let surplus = seen.filter(|&id| has_surplus || !self.aligned.matching.taken[id]);
-            reported.extend(surplus.map(|id| groups.seen[id].event));
-        }
-        Flaws::new(reading, process, &self.links, |event| match event {
-            _ if reported.contains(&event) => Standing::Reported,
-            _ if !self.streams.faults.is_empty() => Standing::Astray,
-            _ if self.streams.on_their_streams.contains(&event) => Standing::OnItsStream,
-            _ => Standing::Unknown,
-        })
+    pub(super) fn batches(&self) -> &Batches {
+        self.batches.get_or_init(|| Batches::new(self.subject, &self.streams))
+    }
+
+    pub(super) fn tracks(&self) -> &Tracks {
+        self.tracks.get_or_init(|| Tracks::new(self.subject.truth, self.aligned))
     }
 
     /// The partner of a kernel or a copy, by its place on its stream where that is known.
-    pub(super) fn own_event(&self, entry: EntryId) -> Option<EventId> {
-        let seen = self.streams.placed.get(&entry).or(self.streams.unplaced.get(&entry));
-        Some(
-            self.aligned.groups.seen[seen.copied().or(self.aligned.matching.partners[entry])?]
-                .event,
-        )
+    pub(super) fn own_event(&self, entry: EntryId) -> Option<Seen> {
+        let seen = self.streams.placed.get(entry).or_else(|| self.streams.unplaced.get(entry));
+        seen.map_or_else(|| self.aligned.seen(entry), |seen| Some(self.aligned.groups.get(seen)))
     }
 
-    pub(super) fn work(&self, entry: EntryId) -> Option<&Work> {
-        self.subject.process.work_of(self.own_event(entry)?)
+    pub(super) fn work(&self, entry: EntryId) -> Option<Work> {
+        self.subject.process.work.get(self.own_event(entry)?.id)
     }
 
     /// The property in which the trace alone shows an entry's partner to be faulty.
     pub(super) fn flaw(&self, entry: EntryId) -> Option<Property> {
-        self.flaws.of(self.own_event(entry)?)
+        if self.flaws.is_empty() { None } else { self.flaws.of(self.own_event(entry)?.id) }
     }
 
-    #[inline]
-    pub(super) fn event(&self, entry: EntryId) -> Option<&Event> {
-        self.aligned.event(self.subject, entry)
+    /// An entry's partner as the trace has it.
+    pub(super) fn event(&self, entry: EntryId) -> Option<Event> {
+        self.aligned.seen(entry).map(|seen| seen.event)
     }
 
-    /// The entries of a name, with how their partners lie.
+    /// The entries of a name whose partners lie in one of these ways.
     #[inline]
-    pub(super) fn placed(&self, name: NameId) -> impl Iterator<Item = (EntryId, Placement)> {
-        self.subject.truth.named(name).map(|id| (id, self.placements.of[id]))
+    pub(super) fn placed(
+        &self,
+        name: NameId,
+        ways: &'static [Placement],
+    ) -> impl Iterator<Item = (EntryId, Entry, Placement)> {
+        self.placements.those(self.subject.truth, name, ways)
     }
 
     /// The entries of a name whose partners lie in their brackets. A displaced event's partner is
     /// a guess, and anything else about it would only repeat that finding.
     #[inline]
-    pub(super) fn in_brackets(&self, name: NameId) -> impl Iterator<Item = (EntryId, &Event)> {
-        let fits = |&id: &EntryId| {
-            matches!(self.aligned.matching.fates[id], Fate::Exact | Fate::OtherThread)
-        };
-        self.subject.truth.named(name).filter(fits).filter_map(|id| Some((id, self.event(id)?)))
+    pub(super) fn in_brackets(
+        &self,
+        name: NameId,
+    ) -> impl Iterator<Item = (EntryId, Entry, Event)> {
+        let with_event =
+            |it: Matched| Some((it.id, it.entry, self.aligned.groups.get(it.partner?).event));
+        self.aligned.with_fate(self.subject.truth, name, &Fate::IN_BRACKET).filter_map(with_event)
+    }
+
+    /// How many entries of a name have any of these fates.
+    pub(super) fn count(&self, name: NameId, fates: &[Fate]) -> u64 {
+        self.aligned.matching.count_among(&self.subject.truth.lanes_by_name[name], fates) as u64
     }
 
     pub(super) fn may_have_lost_anything(&self) -> bool {
@@ -122,15 +132,40 @@ impl<'a> Pairs<'a> {
 
     /// Why nothing can be said about a name's events: the output has none.
     pub(super) fn none_found(&self, name: NameId) -> Option<Reason> {
-        let is_absent = self.placed(name).all(|(_, placement)| placement == Placement::Unpaired);
+        let is_absent = self.count(name, &Fate::PAIRED) == 0;
         is_absent.then(|| self.losses.excuse(name).unwrap_or(Reason::NoEventInPlace))
     }
 
     /// Why nothing but their times can be said about a name's events.
     pub(super) fn none_in_place(&self, name: NameId) -> Option<Reason> {
-        let none = || self.in_brackets(name).next().is_none().then_some(Reason::NoEventInPlace);
+        let none = || (self.count(name, &Fate::IN_BRACKET) == 0).then_some(Reason::NoEventInPlace);
         self.none_found(name)
             .or(self.times_are_widely_wrong.then_some(Reason::TimesTooWrong))
             .or_else(none)
     }
+}
+
+/// The kernels and copies that the ledger already shows to be faulty.
+fn reported(
+    subject: &Subject<'_>,
+    aligned: &Aligned,
+    placements: &Placements<'_>,
+    has_surplus: &IdVec<NameId, bool>,
+) -> Set<EventId> {
+    let (truth, groups, mut reported) = (subject.truth, &aligned.groups, Set::default());
+    for name in truth.names.ids().filter(|&name| truth.layer(name).is_on_device()) {
+        let is_collapsed = placements.collapsed.contains(&truth.layer(name));
+        let ways = if is_collapsed { Placement::VARIANTS } else { Placement::WRONG };
+        let faulty = placements.those(truth, name, ways);
+        reported.add_all(faulty.filter_map(|(id, ..)| Some(aligned.seen(id)?.id)));
+        for &group in &groups.by_name[name] {
+            // Any of the events in a bracket may be the one too many.
+            if has_surplus[name] {
+                reported.add_all(groups.members(group).map(|(_, seen)| seen.id));
+            } else {
+                reported.add_all(aligned.matching.left_over(groups, group).map(|it| it.1.id));
+            }
+        }
+    }
+    reported
 }

@@ -7,16 +7,15 @@ use super::faults::{Faults, Outcome, Reach};
 use super::pairs::Pairs;
 use super::survey::Placement;
 use crate::align::{Shift, rate_error};
-use crate::truth::{EntryId, NameId};
+use crate::truth::{Entry, EntryId, NameId};
 
 pub(super) fn thread(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
     let mut faults = Faults::new(pairs, name);
-    for (id, _) in pairs.placed(name).filter(|(_, placement)| *placement == Placement::OtherThread)
-    {
+    for (id, entry, _) in pairs.placed(name, &[Placement::OtherThread]) {
         let actual = || {
             Some(Detail::OnTrack { actual: pairs.subject.process.tracks[pairs.event(id)?.track] })
         };
-        faults.entry(Cause::OtherThread, Reach::Layer, id, actual);
+        faults.entry(Cause::OtherThread, Reach::Layer, (id, &entry), actual);
     }
     if on_parents_thread(pairs, name) > 0 {
         faults.reported_elsewhere();
@@ -27,10 +26,12 @@ pub(super) fn thread(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
 /// How many of a forked child's own events have its parent's thread id.
 fn on_parents_thread(pairs: &Pairs<'_>, name: NameId) -> usize {
     let Some(parent) = pairs.subject.parent.map(Track::Thread) else { return 0 };
-    let is_right = |id: EntryId| pairs.placements.of[id] != Placement::OtherThread;
+    let is_right = |id: EntryId| pairs.placements.of.get(id) != Placement::OtherThread;
     pairs
         .in_brackets(name)
-        .filter(|(id, event)| is_right(*id) && pairs.subject.process.tracks[event.track] == parent)
+        .filter(|(id, _, event)| {
+            is_right(*id) && pairs.subject.process.tracks[event.track] == parent
+        })
         .count()
 }
 
@@ -47,12 +48,14 @@ pub(super) fn inherited(pairs: &Pairs<'_>) -> Option<Finding> {
 
 pub(super) fn time(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
     let mut faults = Faults::new(pairs, name);
-    for (id, placement) in pairs.placed(name) {
+    for (id, entry, placement) in pairs.placed(name, Placement::WRONG) {
         match placement {
-            Placement::NeverEnds => faults.entry(Cause::NeverEnds, Reach::Name, id, || None),
+            Placement::NeverEnds => {
+                faults.entry(Cause::NeverEnds, Reach::Name, (id, &entry), || None)
+            }
             Placement::Backwards | Placement::OutsideBracket | Placement::Overreaching => {
-                faults.entry(Cause::ImpossibleTime, Reach::Name, id, || {
-                    impossibility(pairs, id, placement)
+                faults.entry(Cause::ImpossibleTime, Reach::Name, (id, &entry), || {
+                    impossibility(pairs, (id, &entry), placement)
                 });
             }
             Placement::Swapped | Placement::CutOff => faults.reported_elsewhere(),
@@ -67,13 +70,17 @@ pub(super) fn time(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
     faults.conclude(none_found.or(is_free.then_some(Reason::ClockUnconstrained)))
 }
 
-fn impossibility(pairs: &Pairs<'_>, id: EntryId, placement: Placement) -> Option<Detail> {
+fn impossibility(
+    pairs: &Pairs<'_>,
+    (id, entry): (EntryId, &Entry),
+    placement: Placement,
+) -> Option<Detail> {
     let truth = pairs.subject.truth;
     let (lane, (t0, t1), (start, end)) =
-        (truth.lane_of(id), truth.entries[id].bracket(), pairs.aligned.seen(id)?.span());
+        (truth.lanes[entry.lane], entry.bracket(), pairs.aligned.seen(id)?.span());
     let tolerance_ns = pairs.subject.reading.tolerance(truth.layer(lane.name));
     Some(match (placement, lane.encloses, start < t0) {
-        (Placement::Overreaching, ..) => pairs.placements.details.get(&id)?.clone(),
+        (Placement::Overreaching, ..) => pairs.placements.overreach(id, entry)?,
         (Placement::Backwards, ..) => {
             Detail::Backwards { by_ns: pairs.event(id).map(|e| e.start - e.end)? }
         }
@@ -97,27 +104,36 @@ pub(super) fn duration(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome 
     let (tolerance, rate_error) =
         (pairs.subject.reading.tolerance(truth.layer(name)), rate_error(pairs.subject));
     let is_collapsed = pairs.placements.collapsed.contains(&truth.layer(name));
-    let (mut gap, mut any_right) = (None, false);
-    for (id, placement) in pairs.placed(name) {
-        let (entry, lane) = (&truth.entries[id], truth.lane_of(id));
-        let tolerance_ns = tolerance + rate_error(entry.min);
-        match placement {
-            Placement::TooShort => faults.entry(Cause::TooShort, Reach::Name, id, || {
+    let ways: &[_] = if is_collapsed {
+        &[Placement::TooShort, Placement::Right]
+    } else {
+        &[Placement::TooShort]
+    };
+    for (id, entry, placement) in pairs.placed(name, ways) {
+        if placement == Placement::TooShort {
+            faults.entry(Cause::TooShort, Reach::Name, (id, &entry), || {
                 let actual_ns = pairs.event(id).map(|event| event.end - event.start)?;
+                let tolerance_ns = tolerance + rate_error(entry.min);
                 Some(Detail::Lasts { actual_ns, expected_ns: entry.min, tolerance_ns })
-            }),
-            Placement::Mark => gap = Some(Reason::OnlyAMark),
-            Placement::Right if lane.instant => {}
-            Placement::Right if is_collapsed => {
-                faults.entry(Cause::NoDuration, Reach::Layer, id, || None)
-            }
-            Placement::Right | Placement::OpenTask if lane.encloses || entry.min > tolerance_ns => {
-                any_right = true
-            }
-            Placement::Right if gap.is_none() => gap = Some(Reason::NoLowerBound),
-            _ => {}
+            });
+        } else if !truth.lanes[entry.lane].instant {
+            faults.entry(Cause::NoDuration, Reach::Layer, (id, &entry), || None);
         }
     }
-    faults
-        .conclude(pairs.none_found(name).or(gap).or((!any_right).then_some(Reason::NoEventInPlace)))
+    let (mut marks, mut bounded, mut unbounded) = (0, 0, 0);
+    for &lane in &truth.lanes_by_name[name] {
+        let in_lane = &pairs.placements.lanes[lane];
+        marks += in_lane.count(Placement::Mark);
+        bounded += in_lane.count(Placement::OpenTask);
+        if !truth.lanes[lane].instant && !is_collapsed {
+            bounded += in_lane.bounded;
+            unbounded += in_lane.count(Placement::Right) - in_lane.bounded;
+        }
+    }
+    let gap = match () {
+        () if marks > 0 => Some(Reason::OnlyAMark),
+        () if unbounded > 0 => Some(Reason::NoLowerBound),
+        () => (bounded == 0).then_some(Reason::NoEventInPlace),
+    };
+    faults.conclude(pairs.none_found(name).or(gap))
 }

@@ -52,7 +52,7 @@ pub(super) fn wrongly_nested(
         }
     }
     let is_ever_in = |caller| {
-        let mut ancestors = truth.named(name).flat_map(|entry| truth.ancestors(entry));
+        let mut ancestors = truth.named(name).flat_map(|(_, entry)| truth.ancestors(&entry));
         ancestors.any(|ancestor| truth.lane_of(ancestor).name == caller)
     };
     let wrong = by_caller.into_iter().filter(|&(caller, _)| {
@@ -79,7 +79,7 @@ pub(super) fn wrong_time(
     let rows = subject.process.times.iter().filter(|(label, _)| scope.names[*label] == Some(name));
     let sum = |a: (Time, Time), b: (Time, Time)| (a.0.saturating_add(b.0), a.1.saturating_add(b.1));
     let (least, most) = rows.map(|row| row.1).reduce(sum).filter(|_| is_comparable)?;
-    let bounds = truth.named(name).map(|id| &truth.entries[id]).map(|e| (e.min, e.t1 - e.t0));
+    let bounds = truth.named(name).map(|(_, e)| (e.min, e.t1 - e.t0));
     let (work, room) = bounds.fold((0, 0), sum);
     let is_outside = subject.header.relation == Some(Relation::Outside);
     let (actual_ns, bound_ns) = match () {

@@ -13,7 +13,7 @@ use super::faults::EXAMPLES;
 use super::pairs::Pairs;
 use super::survey::Placement;
 use crate::align::{Shift, rate_error};
-use crate::truth::EntryId;
+use crate::truth::{Entry, EntryId};
 
 /// A digest keeps no more of a rank's calls, however long the run.
 const MOST_CHANNELS: usize = 32;
@@ -75,8 +75,8 @@ impl Waits {
         };
         for text in SENDS.into_iter().chain([RECEIVE]).chain(FROM_ALL) {
             let collective = FROM_ALL.iter().position(|&call| call == text);
-            let channel = |id: EntryId| {
-                let given = truth.arguments_of(id).filter(|given| given.comm == Some(world))?;
+            let channel = |entry: &Entry| {
+                let given = truth.arguments_of(entry).filter(|given| given.comm == Some(world))?;
                 if let Some(index) = collective {
                     let moves_data = text == BARRIER || given.bytes > Some(0);
                     return moves_data.then_some(Channel::Collective(index));
@@ -91,14 +91,14 @@ impl Waits {
                 truth.find_name(Layer::Mpi, text).into_iter().flat_map(|n| truth.named(n));
             let room =
                 if SENDS.contains(&text) { MOST_CHANNELS } else { channels.len() + MOST_CHANNELS };
-            for (index, id) in entries.enumerate() {
+            for (index, (id, entry)) in entries.enumerate() {
                 let is_full = channels.len() >= room;
-                let Some(channel) = channel(id).filter(|c| !is_full || channels.contains_key(c))
+                let Some(channel) =
+                    channel(&entry).filter(|c| !is_full || channels.contains_key(c))
                 else {
                     continue;
                 };
-                let (calls, (t0, t1)) =
-                    (channels.entry(channel).or_default(), truth.entries[id].bracket());
+                let (calls, (t0, t1)) = (channels.entry(channel).or_default(), entry.bracket());
                 calls.count += 1;
                 let is_full = calls.first.len() == MOST_CALLS;
                 if !is_full || t0 < calls.first[MOST_CALLS - 1].t0 {
@@ -116,13 +116,14 @@ impl Waits {
 
 fn end(pairs: &Pairs<'_>, id: EntryId) -> Option<Time> {
     let (subject, shift) = (pairs.subject, &pairs.aligned.shift);
-    let is_sound = pairs.placements.of[id] == Placement::Right
+    let is_sound = pairs.placements.of.get(id) == Placement::Right
         && !pairs.placements.collapsed.contains(&Layer::Mpi)
         && !matches!(shift, Shift::Unexpected(_));
-    let (seen, event) = pairs.aligned.seen(id).zip(pairs.event(id)).filter(|_| is_sound)?;
-    let since = subject.truth.entries[id].t1 - subject.truth.entries[id].t0;
+    let (seen, entry) =
+        (pairs.aligned.seen(id).filter(|_| is_sound)?, subject.truth.entries.get(id));
+    let since = entry.t1 - entry.t0;
     let slack = subject.reading.tolerance(Layer::Mpi) + rate_error(subject)(since);
-    Some(seen.end.saturating_add(shift.doubt(event.end)).saturating_add(slack))
+    Some(seen.end.saturating_add(shift.doubt(seen.event.end)).saturating_add(slack))
 }
 
 /// The findings of ranks that share a clock, each with the place of its rank in `ranks`.

@@ -11,12 +11,15 @@ use std::path::{Path, PathBuf};
 
 use clap::{CommandFactory, Parser, Subcommand};
 use tracewitness_profile::Version;
+use tracewitness_spill as spill;
 use tracewitness_trace::Format;
 
 use self::console::Console;
 use crate::error::Error;
 use crate::profilers::Profilers;
 use crate::validate::{self, Validation};
+
+const MEGABYTE: usize = 1_000_000;
 
 const PASSED: u8 = 0;
 const FAILED: u8 = 1;
@@ -40,6 +43,10 @@ The commands rocpd, perfetto and timemory exit as ROCm's validators do."
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// Megabytes of memory for the events of each rank in flight; the rest go to $TMPDIR
+    #[arg(long, global = true, value_name = "MB", env = "TRACEWITNESS_MEMORY_MB")]
+    #[arg(default_value_t = spill::DEFAULT_LIMIT / MEGABYTE)]
+    memory: usize,
 }
 
 #[derive(Subcommand)]
@@ -98,7 +105,7 @@ pub fn run(
     let (mut out, mut err) = (Console::new(out), Console::new(err));
     let words = rocpd::respell(args.into_iter().map(Into::into).collect());
     let code = match Cli::try_parse_from(&words) {
-        Ok(cli) => cli.command.run(&words, &mut out).unwrap_or_else(|(code, error)| {
+        Ok(cli) => cli.run(&words, &mut out).unwrap_or_else(|(code, error)| {
             err.paragraph(&format!("error: {error}"));
             code
         }),
@@ -116,8 +123,20 @@ pub fn run(
     }
 }
 
-impl Command {
+impl Cli {
     /// An error comes with its exit code.
+    fn run(self, words: &[OsString], out: &mut Console<'_>) -> Result<u8, (u8, Error)> {
+        spill::set_limit(self.memory.saturating_mul(MEGABYTE));
+        // A limit on the size of files is then an error like a full disk, and no core dump.
+        // SAFETY: ignoring a signal installs no handler.
+        if unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) } == libc::SIG_ERR {
+            return Err((NO_VERDICT, Error::Usage(std::io::Error::last_os_error().to_string())));
+        }
+        spill::catch(|| self.command.run(words, out)).map_err(|error| (NO_VERDICT, error.into()))?
+    }
+}
+
+impl Command {
     fn run(self, words: &[OsString], out: &mut Console<'_>) -> Result<u8, (u8, Error)> {
         match self {
             Self::Verify(args) => args.run(words, out).map_err(|error| (NO_VERDICT, error)),

@@ -19,14 +19,17 @@ pub(super) fn findings(reading: &Reading<'_>) -> Vec<Finding> {
     let events = || trace.processes.iter().flat_map(|process| &process.events);
     let mut findings = damage::findings(trace, 0, trace.overflowed);
     findings.extend(trace.overflowed.then(|| Finding::new(Cause::BufferFull, 0)));
-    findings.extend(unwitnessed::backwards(reading, events()));
+    let irregular = || trace.processes.iter().flat_map(Process::irregular).map(|(_, event)| event);
+    findings.extend(unwitnessed::backwards(reading, irregular()));
     findings.extend(unwitnessed::before_boot(reading, events()));
-    findings
-        .extend(unwitnessed::left_open(reading, events()).filter(|_| Loss::of(trace).is_nothing()));
+    findings.extend(
+        unwitnessed::left_open(reading, irregular()).filter(|_| Loss::of(trace).is_nothing()),
+    );
     for process in &trace.processes {
         let links = Links::new(reading, process);
         let flaws = Flaws::new(reading, process, &links, |_| Standing::Unknown);
         findings.extend(flaws.findings(reading, process));
+        process.forget();
     }
     findings
 }
@@ -54,12 +57,12 @@ pub(super) fn of(reading: &Reading<'_>, process: &Process) -> Contents {
         let sum = times[label].get_or_insert_default();
         *sum = (sum.0.saturating_add(least), sum.1.saturating_add(most));
     }
-    let arguments = process
-        .events
-        .iter()
-        .flat_map(|event| process.arguments_of(event).iter().map(|a| (event.label, a.name)));
+    let mut arguments = HashSet::default();
+    for event in &process.events {
+        arguments.extend(process.arguments_of(&event).iter().map(|a| (event.label, a.name)));
+    }
     let mut names: IdVec<LabelId, BTreeSet<String>> = id_vec![BTreeSet::new(); sums.len()];
-    for (label, name) in arguments.collect::<HashSet<_>>() {
+    for (label, name) in arguments {
         names[label].insert(trace.texts[name].to_owned());
     }
     let labels =
@@ -69,13 +72,15 @@ pub(super) fn of(reading: &Reading<'_>, process: &Process) -> Contents {
                 (trace.category(label).to_owned(), plain_name(layer, trace.name(label)).to_owned());
             LabelContents { layer, category, name, ranges, instants, time: times[label], arguments }
         });
+    let collectives = collectives(reading, process);
+    process.forget();
     Contents {
         pid: process.pid.or(process.tracks.values().filter_map(|track| track.tid()).min()),
         host: process.host.clone(),
         rank: process.rank,
         extent: process.lifetime.or(process.extent()),
         messages: process.messages.clone(),
-        collectives: collectives(reading, process),
+        collectives,
         labels: labels.collect(),
     }
 }
@@ -90,8 +95,7 @@ fn collectives(reading: &Reading<'_>, process: &Process) -> Option<BTreeMap<Stri
     let is_one: IdVec<LabelId, bool> = reading.layers.iter_enumerated().map(is_one).collect();
     let mut counts: BTreeMap<&str, u64> = BTreeMap::new();
     for event in process.events.iter().filter(|event| is_one[event.label]) {
-        let given =
-            process.arguments_of(event).iter().find(|argument| argument.name == comm)?.value?;
+        let given = process.argument(&event, Some(comm))?;
         *counts.entry(trace.name(event.label)).or_default() += u64::from(given == world);
     }
     Some(counts.into_iter().map(|(name, count)| (name.to_owned(), count)).collect())

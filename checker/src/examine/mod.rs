@@ -106,6 +106,7 @@ impl Examiner<'_> {
         key: &JobKey<'_>,
         mut sources: Vec<SourceId>,
     ) -> Result<Vec<(SourceId, Examined)>, Error> {
+        let _share = tracewitness_spill::Share::take();
         // A profile may not name its process, so the traces that were written with it come first.
         sources.sort_by_key(|&id| !capabilities(self.inventory.sources[id].format()).events);
         let examine = || {
@@ -123,8 +124,10 @@ impl Examiner<'_> {
                 if size(&self.inventory.ledgers[ledger].path) >= LARGE_LEDGER_BYTES =>
             {
                 std::thread::scope(|scope| {
-                    let _held = scope.spawn(move || self.truths.get(ledger));
-                    examine()
+                    let held = scope.spawn(move || self.truths.get(ledger));
+                    let examined = tracewitness_spill::catch(examine);
+                    held.join().unwrap_or_else(|payload| std::panic::resume_unwind(payload))?;
+                    examined?
                 })
             }
             JobKey::Ledger(ledger) => {

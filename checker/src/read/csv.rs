@@ -2,7 +2,7 @@
 
 use super::csv_rows::{Dialect, Field, Split, title};
 use super::csv_tables::{self, Table};
-use super::device::{agent, is_of_runtime_calls, launch};
+use super::device::{agent, counts_gpus, is_of_runtime_calls, launch};
 use super::input::{Input, MAX_ITEM_BYTES, Window, too_long};
 use super::number::cell;
 use tracewitness_trace::collections::TextId;
@@ -213,7 +213,7 @@ impl Reader<'_> {
         let (pid, tid) = (id(columns.pid)?, id(columns.thread)?);
         let optional = |column: Option<usize>| id(column).unwrap_or(None);
         let device = columns.device.filter(|_| columns.on_device).map(|c| fields[c].text(row));
-        if device.as_ref().is_some_and(|cell| cell.starts_with(b"GPU")) {
+        if device.as_ref().is_some_and(|cell| counts_gpus(cell)) {
             self.trace.devices.numbering = Numbering::Gpus;
         }
         let (stream, device) = (optional(columns.stream), device.and_then(|cell| agent(&cell)));
@@ -245,7 +245,7 @@ impl Reader<'_> {
                 launch: launch(columns.sizes.map(optional)),
                 in_graph: false,
             };
-            process.work.push((event, work));
+            process.add_work(event, work);
         } else if is_runtime_call {
             process.runtime_calls.extend(optional(columns.correlation).map(|id| (event, id)));
         }
@@ -267,9 +267,7 @@ pub(super) fn adopt_device_rows(trace: &mut Trace) {
     let mut device = trace.processes.remove(index);
     if trace.processes.len() > 1 {
         // They may be of any of those, so their ids mean nothing.
-        for (_, work) in &mut device.work {
-            (work.correlation, work.stream) = (None, None);
-        }
+        device.work.pairs_mut().update(|(_, work)| (work.correlation, work.stream) = (None, None));
     }
     let launched = |process: &Process| {
         let is_own = |track: &Track| track.tid().is_some() && process.tracks.find(track).is_some();
@@ -278,7 +276,7 @@ pub(super) fn adopt_device_rows(trace: &mut Trace) {
     let Some(owner) = trace.processes.iter_mut().max_by_key(|process| launched(process)) else {
         return;
     };
-    owner.append(device, |label| label, |text| text);
+    owner.append(&device, |label| label, |text| text);
 }
 
 /// What the files of one process have in common: their name without the domain.

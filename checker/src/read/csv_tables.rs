@@ -8,7 +8,7 @@ use tracewitness_trace::{
 };
 
 use super::csv_rows::{Dialect, Split, title};
-use super::device::{agent, launch_of_totals};
+use super::device::{agent, counts_gpus, launch_of_totals};
 use super::input::{Input, MAX_ITEM_BYTES, read_failed};
 use super::number::cell;
 
@@ -152,7 +152,7 @@ pub(super) fn read_gpus(input: Input, trace: &mut Trace) {
 pub(super) fn read_counters(input: Input, trace: &mut Trace) {
     let read = each_row(input, |row| {
         let device = row.text("agentid");
-        if device.is_some_and(|cell| cell.starts_with(b"GPU")) {
+        if device.is_some_and(counts_gpus) {
             trace.devices.numbering = Numbering::Gpus;
         }
         let counter = Counter {

@@ -28,3 +28,8 @@ pub(super) fn agent(text: &[u8]) -> Option<u64> {
     let digits = text.trim_ascii().rsplit(|byte| b" -".contains(byte)).next()?;
     atoi_simd::parse_pos::<u64, false>(digits).ok()
 }
+
+/// Whether such a number counts only GPUs, and not all processors.
+pub(super) fn counts_gpus(agent: &[u8]) -> bool {
+    agent.starts_with(b"GPU")
+}

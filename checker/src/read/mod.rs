@@ -28,7 +28,7 @@ use std::path::{Path, PathBuf};
 
 use indicatif::ProgressBar;
 use serde::{Deserialize, Serialize};
-use tracewitness_trace::{Capabilities, Format, Position, Process, Trace};
+use tracewitness_trace::{Capabilities, Format, Position, Trace};
 
 pub(crate) use self::csv::shared_prefix as csv_prefix;
 pub(crate) use self::nsys::identity as nsys_identity;
@@ -96,9 +96,7 @@ impl Source {
         if self.format == Format::Csv {
             csv::adopt_device_rows(&mut trace);
         }
-        if trace.processes.is_empty() {
-            trace.processes.push(Process::default());
-        }
+        trace.finish();
         Ok(trace)
     }
 

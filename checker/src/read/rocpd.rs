@@ -11,7 +11,7 @@ use super::device::{is_of_runtime_calls, launch, launch_of_totals};
 use super::number::argument_value;
 use super::rocprofv3_json::takes_message;
 use super::sqlite::{Cells, Database, attempt};
-use tracewitness_trace::collections::{HashMap, TextId};
+use tracewitness_trace::collections::{HashMap, List, Sorted, TextId};
 use tracewitness_trace::{
     Argument, Capabilities, Counter, DamageKind, EventId, Gpu, Position, Process, Trace, Track,
     Work, time,
@@ -86,9 +86,10 @@ pub(super) fn read(database: &Database, trace: &mut Trace) {
     if database.columns("regions").is_ok_and(|columns| columns.is_empty()) {
         trace.damaged(DamageKind::absent("the view `regions`"), Position::Whole);
     }
-    let (mut processes, mut arguments) = (Processes::default(), Arguments::default());
+    let (mut processes, mut arguments) = (Processes::default(), List::default());
     attempt(trace, "the view processes", |trace| processes.read(database, trace));
     attempt(trace, "the view region_args", |trace| read_arguments(database, &mut arguments, trace));
+    let arguments = Arguments::new(arguments);
     for view in &VIEWS {
         attempt(trace, &format!("the view {}", view.name), |trace| {
             view.read(database, &arguments, (&mut processes, trace))
@@ -165,12 +166,11 @@ impl Processes {
             return index;
         }
         let index = *self.indices.entry(key).or_insert_with(|| {
-            let same =
-                trace.processes.iter().position(|process| node.is_none() && process.pid == pid);
-            same.unwrap_or_else(|| {
-                trace.processes.push(Process::new(pid));
-                trace.processes.len() - 1
-            })
+            if node.is_none() {
+                return trace.process_index(pid);
+            }
+            trace.processes.push(Process::new(pid));
+            trace.processes.len() - 1
         });
         self.last.insert((key, index)).1
     }
@@ -196,11 +196,12 @@ impl Processes {
 }
 
 /// By the region's guid and id: a merged database repeats ids.
-type Arguments = HashMap<(TextId, Option<i64>), Vec<Argument>>;
+type Region = (TextId, Option<i64>);
+type Arguments = Sorted<Region, Argument>;
 
 fn read_arguments(
     database: &Database,
-    arguments: &mut Arguments,
+    arguments: &mut List<(Region, Argument)>,
     trace: &mut Trace,
 ) -> rusqlite::Result<()> {
     // The view would walk every region to find that there is no argument.
@@ -211,7 +212,7 @@ fn read_arguments(
         let region = (trace.texts.add(row.bytes(0).unwrap_or_default()), row.integer(1));
         let name = trace.texts.add(row.bytes(2).unwrap_or_default());
         let value = row.integer(3).or_else(|| argument_value(row.bytes(3)?));
-        arguments.entry(region).or_default().push(Argument { name, value });
+        arguments.push((region, Argument { name, value }));
     })
 }
 
@@ -275,7 +276,7 @@ impl View {
         (processes, trace): (&mut Processes, &mut Trace),
     ) -> rusqlite::Result<i64> {
         let mut columns = [&self.columns[..], &["category", "name|type", "nid", "pid"]].concat();
-        let with_arguments = self.name == "regions" && !arguments.is_empty();
+        let with_arguments = self.name == "regions" && !arguments.pairs().is_empty();
         let with_work = self.on_device && self.name != ALLOCATIONS;
         let with_calls = self.name == "regions"
             && ["rocpd_kernel_dispatch", "rocpd_memory_copy"].iter().any(|t| database.has_rows(t));
@@ -297,14 +298,14 @@ impl View {
                     std::array::from_fn::<_, { WORK.len() }, _>(|column| row.id(MORE + column));
                 let work =
                     Work { correlation, stream, device, launch: launch(sizes), in_graph: false };
-                trace.processes[process].work.push((event, work));
+                trace.processes[process].add_work(event, work);
             } else if with_calls && row.bytes(4).is_some_and(is_of_runtime_calls) {
                 trace.processes[process].runtime_calls.extend(row.id(MORE).map(|id| (event, id)));
             }
             if with_arguments {
                 let guid = trace.texts.add(row.bytes(MORE + 1).unwrap_or_default());
                 let region = (guid, row.integer(MORE + 2));
-                trace.processes[process].attach(event, arguments.get(&region).map_or(&[], |a| a));
+                trace.processes[process].attach(event, &Vec::from_iter(arguments.values(region)));
             }
         })?;
         Ok(rows)
@@ -336,7 +337,7 @@ impl View {
             tid => tid.map_or(Track::Numbered(0), Track::Thread),
         };
         let index = processes.index((row.integer(6), row.id(7)), trace);
-        let event = trace.processes[index].push(label, track, start, end);
+        let event = trace.process_at(index).push(label, track, start, end);
         if let Some(size) = self.on_device.then(|| row.integer(3)).flatten() {
             let bytes = Argument { name: trace.texts.add("bytes"), value: Some(size) };
             trace.processes[index].attach(event, &[bytes]);

@@ -24,7 +24,7 @@ impl Stack {
         time: Time,
     ) -> EventId {
         let event = process.push(label, thread, time, time);
-        process.events[event].open = true;
+        process.events.get_mut(event).open = true;
         self.open.push(Some((name, event)));
         event
     }
@@ -48,7 +48,8 @@ impl Stack {
         } else {
             event = self.take_by_name(name.unwrap_or(top))?;
         }
-        (process.events[event].end, process.events[event].open) = (time, false);
+        let ended = process.events.get_mut(event);
+        (ended.end, ended.open) = (time, false);
         Some(event)
     }
 

@@ -10,7 +10,7 @@ use super::rows::{self, Row};
 use crate::read::perfetto::{self, Track, Tracks};
 use crate::read::{input, sniff};
 use tracewitness_report::words::name;
-use tracewitness_trace::collections::IndexMap;
+use tracewitness_trace::collections::{IndexMap, List};
 use tracewitness_trace::{Format, Trace};
 
 #[derive(clap::Args)]
@@ -78,12 +78,8 @@ pub(crate) fn validate(args: &Args) -> Result<Validation, String> {
     result.lines.extend(actual.iter().filter(|_| args.print).map(Row::line));
     result.failures.extend(slices(args, &actual)?);
     for (key, &expected) in args.key_names.iter().zip(&args.key_counts) {
-        let count = trace
-            .texts
-            .find(key)
-            .and_then(|key| tracks.annotations.get(&key))
-            .copied()
-            .unwrap_or(0);
+        let count =
+            trace.texts.find(key).and_then(|key| tracks.annotations.get(key)).copied().unwrap_or(0);
         let line = format!("Number of entries with {key} = {count} (expected: {expected})");
         if count == expected { &mut result.lines } else { &mut result.failures }.push(line);
     }
@@ -96,10 +92,10 @@ pub(crate) fn validate(args: &Args) -> Result<Validation, String> {
 /// Slices by name and depth, in order of the name's first appearance, then of the depth's.
 fn tally<'t>(trace: &'t Trace, tracks: &Tracks, categories: &[String]) -> Vec<Row<'t>> {
     let slices = tracks.by_uuid.values().flat_map(|track| &track.slices);
-    let mut slices: Vec<_> = slices.map(|slice| (slice.start, slice.depth, slice.label)).collect();
+    let mut slices: List<_> = slices.map(|slice| (slice.start, slice.depth, slice.label)).collect();
     slices.sort_by_key(|&(start, depth, _)| (start, depth));
     let mut names: IndexMap<&str, IndexMap<u32, u64>> = IndexMap::default();
-    for (_, depth, label) in slices {
+    for (_, depth, label) in &slices {
         let (category, name) = (trace.category(label), trace.name(label));
         if categories.is_empty() || categories.iter().any(|wanted| wanted == category) {
             *names.entry(name).or_default().entry(depth).or_default() += 1;

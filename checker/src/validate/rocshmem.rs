@@ -131,7 +131,8 @@ fn calls(trace: &Trace, faults: &mut BTreeSet<String>) {
     }
     if let Some((process, event)) = named(PUT).min_by_key(|(_, event)| event.start) {
         let find = |name: &str| {
-            process.arguments_of(event).iter().find(|a: &&Argument| &trace.texts[a.name] == name)
+            let is_named = |argument: &Argument| &trace.texts[argument.name] == name;
+            process.arguments_of(event).iter().copied().find(is_named)
         };
         let absent: Vec<&str> =
             PUT_ARGUMENTS.into_iter().filter(|name| find(name).is_none()).collect();

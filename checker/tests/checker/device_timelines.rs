@@ -227,6 +227,19 @@ fn links_that_are_all_wrong_are_not_taken_for_absent() {
 }
 
 #[test]
+fn copies_may_exchange_their_sizes_only_if_they_were_in_flight_together() {
+    let exchanged = |a: u32, b: u32| {
+        format!(
+            "CREATE TEMP TABLE old AS SELECT rowid AS id, bytes FROM {COPIES};
+             UPDATE {COPIES} SET bytes = (SELECT bytes FROM old WHERE id = {a} + {b} - {COPIES}.rowid)
+             WHERE rowid IN ({a}, {b})"
+        )
+    };
+    damaged("nsys-timed", "wrong-value", 2, &exchanged(1, 3));
+    assert!(causes("nsys-timed", &exchanged(13, 14)).is_empty());
+}
+
+#[test]
 fn a_worker_without_kernels_is_named() {
     let last =
         format!("DELETE FROM {KERNELS} WHERE globalPid = (SELECT max(globalPid) FROM {KERNELS})");

@@ -3,10 +3,11 @@
 mod links;
 mod order;
 
+use strum::VariantArray;
 use tracewitness_ledger::Layer;
 use tracewitness_report::{Cause, Detail, Example, Finding, Property};
-use tracewitness_trace::collections::IndexMap;
-use tracewitness_trace::{Event, EventId, Process, Work};
+use tracewitness_trace::collections::{IndexMap, Sparse};
+use tracewitness_trace::{Event, EventId, LabelId, Process, Work};
 
 pub(crate) use self::links::{Links, is_of_cuda_or_hip};
 use super::faults::EXAMPLES;
@@ -30,17 +31,42 @@ pub(crate) enum Standing {
 
 /// A kernel or a copy.
 #[derive(Clone, Copy)]
-struct Operation<'a> {
+struct Operation {
     id: EventId,
-    event: &'a Event,
-    is_kernel: bool,
+    event: Event,
+    layer: Layer,
     work: Work,
     standing: Standing,
 }
 
+/// What a finding needs of one, and whether it is a kernel.
+type Culprit = (EventId, Event, bool);
+
+impl Operation {
+    fn culprit(&self) -> Culprit {
+        (self.id, self.event, self.layer == Layer::Kernel)
+    }
+
+    fn is_kernel(&self) -> bool {
+        self.layer == Layer::Kernel
+    }
+}
+
+/// The events of one layer that have one cause.
+struct Faulty {
+    count: u64,
+    /// The label that they all have, if they do.
+    label: Option<LabelId>,
+    earliest: Vec<(Event, Option<Detail>)>,
+}
+
 /// The first fault of each kernel and copy that has one.
 #[derive(Default)]
-pub(crate) struct Flaws(IndexMap<EventId, (Property, Cause, Option<Detail>)>);
+pub(crate) struct Flaws {
+    /// The place of each one's property among all properties.
+    properties: Sparse<EventId, u8>,
+    by_cause: IndexMap<(Cause, Layer), Faulty>,
+}
 
 impl Flaws {
     pub(crate) fn new(
@@ -50,93 +76,102 @@ impl Flaws {
         standing: impl Fn(EventId) -> Standing,
     ) -> Self {
         let mut flaws = Self::default();
-        let is_work = |layer: &Option<Layer>| matches!(layer, Some(Layer::Kernel | Layer::Copy));
-        if !reading.layers.iter().any(is_work) {
+        let layer_of = |label: LabelId| {
+            reading.layers[label].filter(|layer| matches!(layer, Layer::Kernel | Layer::Copy))
+        };
+        if process.labels().all(|(label, _)| layer_of(label).is_none()) {
             return flaws;
         }
-        let events = process.events.iter_enumerated();
-        let operations: Vec<Operation<'_>> = events
-            .filter(|(_, e)| is_work(&reading.layers[e.label]) && !e.open && e.start <= e.end)
-            .map(|(id, event)| Operation {
-                id,
-                event,
-                is_kernel: reading.layers[event.label] == Some(Layer::Kernel),
-                work: process.work_of(id).copied().unwrap_or_default(),
-                standing: standing(id),
-            })
-            .filter(|operation| operation.standing != Standing::Reported)
-            .collect();
-        operations.iter().for_each(|operation| flaws.impossible(reading, operation));
-        links.check(reading, process, &operations, &mut flaws);
-        order::check(reading, process, links, &operations, &mut flaws);
+        let operations = process.events.enumerated().filter_map(|(id, event)| {
+            let layer =
+                layer_of(event.label).filter(|_| !event.open && event.start <= event.end)?;
+            let standing = Some(standing(id)).filter(|&it| it != Standing::Reported)?;
+            let work = process.work.get(id).unwrap_or_default();
+            Some(Operation { id, event, layer, work, standing })
+        });
+        operations.clone().for_each(|operation| flaws.impossible(reading, &operation));
+        links.check(reading, process, operations.clone(), &mut flaws);
+        order::check(reading, links, operations, &mut flaws);
         flaws
     }
 
-    fn add(&mut self, event: EventId, property: Property, cause: Cause, detail: Option<Detail>) {
-        self.0.entry(event).or_insert((property, cause, detail));
+    fn add(
+        &mut self,
+        (id, event, is_kernel): Culprit,
+        property: Property,
+        cause: Cause,
+        detail: Option<Detail>,
+    ) {
+        if self.properties.contains(id) {
+            return;
+        }
+        self.properties.insert(id, property as u8);
+        let layer = if is_kernel { Layer::Kernel } else { Layer::Copy };
+        let new = || Faulty { count: 0, label: Some(event.label), earliest: Vec::new() };
+        let faulty = self.by_cause.entry((cause, layer)).or_insert_with(new);
+        faulty.count += 1;
+        faulty.label.take_if(|label| *label != event.label);
+        let place = faulty.earliest.partition_point(|(other, _)| other.start <= event.start);
+        faulty.earliest.insert(place, (event, detail));
+        faulty.earliest.truncate(EXAMPLES);
     }
 
-    fn impossible(&mut self, reading: &Reading<'_>, operation: &Operation<'_>) {
-        let (Operation { id, event, work, .. }, trace) = (*operation, reading.trace);
-        if operation.is_kernel && event.start == event.end && trace.rounding == 0 {
-            self.add(id, Property::Duration, Cause::NoDuration, None);
+    fn impossible(&mut self, reading: &Reading<'_>, operation: &Operation) {
+        let (Operation { event, work, .. }, trace) = (*operation, reading.trace);
+        if operation.is_kernel() && event.start == event.end && trace.rounding == 0 {
+            self.add(operation.culprit(), Property::Duration, Cause::NoDuration, None);
         }
-        if let Some(actual) = work.launch.filter(|_| operation.is_kernel)
+        if let Some(actual) = work.launch.filter(|_| operation.is_kernel())
             && (actual.items.total() == 0 || !(1..=LARGEST_GROUP).contains(&actual.group.total()))
         {
             let detail = Detail::Shape { actual, expected: None };
-            self.add(id, Property::Shape, Cause::ImpossibleShape, Some(detail));
+            self.add(operation.culprit(), Property::Shape, Cause::ImpossibleShape, Some(detail));
         }
         if let Some(device) = work.device.filter(|_| !trace.devices.gpus.is_empty())
             && trace.devices.get(device).is_none()
         {
             let detail = Detail::OnDevice { actual: device, expected: None };
-            self.add(id, Property::Device, Cause::NoSuchDevice, Some(detail));
+            self.add(operation.culprit(), Property::Device, Cause::NoSuchDevice, Some(detail));
         }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.by_cause.is_empty()
     }
 
     /// The property in which an event is faulty.
     pub(crate) fn of(&self, event: EventId) -> Option<Property> {
-        self.0.get(&event).map(|flaw| flaw.0)
+        self.properties.get(event).map(|place| Property::VARIANTS[usize::from(place)])
     }
 
     /// One for each cause.
     pub(crate) fn findings(&self, reading: &Reading<'_>, process: &Process) -> Vec<Finding> {
-        let mut by_cause: IndexMap<(&Cause, Option<Layer>), Vec<EventId>> = IndexMap::default();
-        for (&id, (_, cause, _)) in &self.0 {
-            by_cause.entry((cause, reading.layers[process.events[id].label])).or_default().push(id);
-        }
-        let finding = |((cause, layer), mut faulty): ((&Cause, _), Vec<EventId>)| {
-            faulty.sort_by_key(|&id| process.events[id].start);
-            let first = process.events[faulty[0]].label;
-            let is_one_name = faulty.iter().all(|&id| process.events[id].label == first);
-            let is_alike = |event: &&Event| {
-                if is_one_name {
-                    event.label == first
-                } else {
-                    reading.layers[event.label] == layer
-                }
+        let finding = |((cause, layer), faulty): (&(Cause, Layer), &Faulty)| {
+            let is_alike = |&(label, _): &(LabelId, u64)| {
+                faulty.label.map_or(reading.layers[label] == Some(*layer), |own| own == label)
             };
-            let examples = faulty.iter().take(EXAMPLES);
             Finding {
-                expected: process.events.iter().filter(is_alike).count() as u64,
-                examples: examples.map(|&id| self.example(reading, process, id)).collect(),
-                ..Finding::new(cause.clone(), faulty.len() as u64)
-                    .about(layer, is_one_name.then(|| reading.trace.name(first)))
+                expected: process.labels().filter(is_alike).map(|(_, count)| count).sum(),
+                examples: faulty.earliest.iter().map(|it| example(reading, process, it)).collect(),
+                ..Finding::new(cause.clone(), faulty.count)
+                    .about(Some(*layer), faulty.label.map(|label| reading.trace.name(label)))
             }
         };
-        by_cause.into_iter().map(finding).collect()
+        self.by_cause.iter().map(finding).collect()
     }
+}
 
-    fn example(&self, reading: &Reading<'_>, process: &Process, id: EventId) -> Example {
-        let own = &process.events[id];
-        let is_earlier = |other: &&Event| other.label == own.label && other.start < own.start;
-        Example {
-            name: reading.trace.name(own.label).to_owned(),
-            ordinal: Some(process.events.iter().filter(is_earlier).count() + 1),
-            thread: None,
-            at_ns: own.start - process.extent().unwrap_or_default().0,
-            detail: self.0[&id].2.clone(),
-        }
+fn example(
+    reading: &Reading<'_>,
+    process: &Process,
+    (own, detail): &(Event, Option<Detail>),
+) -> Example {
+    let is_earlier = |other: &Event| other.label == own.label && other.start < own.start;
+    Example {
+        name: reading.trace.name(own.label).to_owned(),
+        ordinal: Some(process.events.iter().filter(is_earlier).count() + 1),
+        thread: None,
+        at_ns: own.start - process.extent().unwrap_or_default().0,
+        detail: detail.clone(),
     }
 }

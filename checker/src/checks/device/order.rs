@@ -1,18 +1,36 @@
 //! A stream runs its work in the order of the launches, one at a time.
 
+use bitcode::{Decode, Encode};
 use tracewitness_report::{Cause, Detail, Property};
-use tracewitness_trace::collections::IndexMap;
-use tracewitness_trace::{Event, Process};
+use tracewitness_trace::collections::{IndexSet, List};
+use tracewitness_trace::{Event, Span};
 
-use super::{Flaws, Links, Operation, Standing, is_of_cuda_or_hip};
+use super::{Culprit, Flaws, Links, Operation, Standing, is_of_cuda_or_hip};
 use crate::subject::Reading;
 
-/// Words in the names of calls whose work may run beside the earlier work of its stream: graphs,
-/// launches with attributes or flags, and batches of copies.
-const CONCURRENT: [&str; 4] = ["Graph", "LaunchKernelEx", "hipExt", "Batch"];
+/// Words in the names of calls whose work may run beside the earlier work of its stream: launches
+/// with attributes or flags, and batches of copies.
+const CONCURRENT: [&str; 3] = ["LaunchKernelEx", "hipExt", "Batch"];
 
-/// Whether an operation is known to wait for all that was enqueued before it.
-fn waits(reading: &Reading<'_>, operation: &Operation<'_>, call: Option<&Event>) -> bool {
+/// An operation on a stream.
+#[derive(Clone, Copy, Encode, Decode)]
+struct Queued {
+    /// Streams are numbered as they appear.
+    stream: usize,
+    culprit: Culprit,
+    correlation: Option<u64>,
+    call: Option<Span>,
+    /// It is known to wait for all that was enqueued before it.
+    waits: bool,
+}
+
+impl Queued {
+    fn event(&self) -> &Event {
+        &self.culprit.1
+    }
+}
+
+fn waits(reading: &Reading<'_>, operation: &Operation, call: Option<Event>) -> bool {
     let call = call.map(|call| reading.trace.name(call.label));
     let is_plain = call.is_some_and(is_of_cuda_or_hip);
     let may_overlap = call.is_some_and(|call| CONCURRENT.iter().any(|word| call.contains(word)));
@@ -21,49 +39,55 @@ fn waits(reading: &Reading<'_>, operation: &Operation<'_>, call: Option<&Event>)
 
 pub(super) fn check(
     reading: &Reading<'_>,
-    process: &Process,
     links: &Links,
-    operations: &[Operation<'_>],
+    operations: impl Iterator<Item = Operation>,
     flaws: &mut Flaws,
 ) {
-    let mut streams: IndexMap<u64, Vec<(&Operation<'_>, Option<&Event>)>> = IndexMap::default();
-    for operation in operations.iter().filter(|operation| flaws.of(operation.id).is_none()) {
-        let call = links.call(process, operation.id);
-        let is_of_graph = operation.work.in_graph
-            || call.is_some_and(|call| reading.trace.name(call.label).contains("Graph"));
+    let (mut streams, mut queued) = (IndexSet::default(), List::default());
+    for operation in operations.filter(|operation| flaws.of(operation.id).is_none()) {
         let is_stream = |&id: &u64| match operation.standing {
             Standing::OnItsStream => true,
             Standing::Unknown => id != 0,
             Standing::Astray | Standing::Reported => false,
         };
-        if let Some(stream) = operation.work.stream.filter(is_stream).filter(|_| !is_of_graph) {
-            streams.entry(stream).or_default().push((operation, call));
+        let work = &operation.work;
+        if let Some(stream) =
+            work.stream.filter(|id| is_stream(id) && !links.is_of_graph(reading, work))
+        {
+            let call = links.call(work);
+            queued.push(Queued {
+                stream: streams.insert_full(stream).0,
+                culprit: operation.culprit(),
+                correlation: work.correlation,
+                call: call.map(|call| call.span()),
+                waits: waits(reading, &operation, call),
+            });
         }
     }
+    queued.sort_by_key(|it| (it.stream, it.event().span()));
     let tolerance_ns = reading.profiler.device_limits().overlap + reading.trace.rounding;
-    for stream in streams.values_mut() {
-        stream.sort_by_key(|(operation, _)| (operation.event.start, operation.event.end));
-        // Of the earlier ones, that which ends last.
-        let mut running = stream[0].0;
-        for pair in stream.windows(2) {
-            let [(earlier, earlier_call), (own, call)] = *pair else { continue };
-            running = if earlier.event.end >= running.event.end { earlier } else { running };
-            let other = |other: &Operation<'_>| reading.trace.name(other.event.label).to_owned();
-            let by_ns = running.event.end.min(own.event.end) - own.event.start;
-            let is_same_call =
-                own.work.correlation.is_some() && own.work.correlation == running.work.correlation;
-            let was_launched_first =
-                call.zip(earlier_call).is_some_and(|(own, earlier)| own.end < earlier.start);
-            if by_ns > tolerance_ns && !is_same_call && waits(reading, own, call) {
-                let detail = Detail::Overlaps { other: other(running), by_ns, tolerance_ns };
-                flaws.add(own.id, Property::Stream, Cause::OverlapOnStream, Some(detail));
-            } else if was_launched_first
-                && own.event.start - earlier.event.start > tolerance_ns
-                && waits(reading, earlier, earlier_call)
-            {
-                let detail = Detail::Overtakes { other: other(own) };
-                flaws.add(earlier.id, Property::Stream, Cause::OutOfOrder, Some(detail));
-            }
+    let name = |other: &Queued| reading.trace.name(other.event().label).to_owned();
+    // Of the stream's earlier ones, that which ends last.
+    let mut running = None::<Queued>;
+    for (earlier, own) in queued.iter().zip(queued.iter().skip(1)) {
+        if earlier.stream != own.stream {
+            running = None;
+            continue;
+        }
+        running.take_if(|running| earlier.event().end >= running.event().end);
+        let running = running.get_or_insert(earlier);
+        let by_ns = running.event().end.min(own.event().end) - own.event().start;
+        let is_same_call = own.correlation.is_some() && own.correlation == running.correlation;
+        let was_launched_first = own.call.zip(earlier.call).is_some_and(|(own, it)| own.1 < it.0);
+        if by_ns > tolerance_ns && !is_same_call && own.waits {
+            let detail = Detail::Overlaps { other: name(running), by_ns, tolerance_ns };
+            flaws.add(own.culprit, Property::Stream, Cause::OverlapOnStream, Some(detail));
+        } else if was_launched_first
+            && own.event().start - earlier.event().start > tolerance_ns
+            && earlier.waits
+        {
+            let detail = Detail::Overtakes { other: name(&own) };
+            flaws.add(earlier.culprit, Property::Stream, Cause::OutOfOrder, Some(detail));
         }
     }
 }

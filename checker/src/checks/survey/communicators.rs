@@ -1,10 +1,14 @@
 //! Which of the trace's numbers stands for which of the ledger's communicators.
 
-use tracewitness_trace::collections::{HashMap, IndexMap, TextId};
-use tracewitness_trace::{Event, Span};
+use std::collections::BTreeMap;
 
-use crate::align::{Aligned, Fate};
+use tracewitness_report::Property;
+use tracewitness_trace::collections::{HashMap, IndexMap, TextId};
+use tracewitness_trace::{Event, Span, Time};
+
+use crate::align::{Aligned, Fate, Matched};
 use crate::subject::Subject;
+use crate::truth::NameId;
 
 /// The trace numbers communicators in its own way. The world must be the world, each other one
 /// must keep one number, and two that are in use at once must not share it.
@@ -21,26 +25,31 @@ impl Numbering {
         let Subject { truth, process, reading, .. } = *subject;
         let mut numbering = Self { argument: reading.trace.texts.find("comm"), ..Self::default() };
         let mut uses: IndexMap<(TextId, i64), (usize, Span)> = IndexMap::default();
-        for id in truth.entries.keys().take_while(|_| numbering.argument.is_some()) {
-            let real = truth.arguments_of(id).and_then(|arguments| arguments.comm);
-            let real = real
-                .filter(|_| matches!(aligned.matching.fates[id], Fate::Exact | Fate::OtherThread));
-            let given = || numbering.given(subject, aligned.event(subject, id)?);
+        let has_any =
+            |&name: &NameId| numbering.argument.is_some() && truth.has_field(name, Property::Comm);
+        let lanes = truth.lanes.iter().filter(|(_, lane)| has_any(&lane.name));
+        for Matched { entry, fate, partner, .. } in
+            lanes.flat_map(|(id, _)| aligned.lane(truth, id))
+        {
+            let real = truth.arguments_of(&entry).and_then(|arguments| arguments.comm);
+            let real = real.filter(|_| Fate::IN_BRACKET.contains(&fate));
+            let given = || numbering.given(subject, &aligned.groups.get(partner?).event);
             let Some(pairing) = real.and_then(|real| Some((real, given()?))) else { continue };
-            let (t0, t1) = truth.entries[id].bracket();
+            let (t0, t1) = entry.bracket();
             let (count, period) = uses.entry(pairing).or_insert((0, (t0, t1)));
             (*count, *period) = (*count + 1, (period.0.min(t0), period.1.max(t1)));
         }
         uses.sort_by(|_, a, _, b| b.0.cmp(&a.0));
         numbering.numbers.extend(truth.texts.find("world").zip(process.world));
-        let mut in_use: HashMap<i64, Vec<Span>> = HashMap::default();
+        // Each number's periods, which do not overlap: their ends by their starts.
+        let mut in_use: HashMap<i64, BTreeMap<Time, Time>> = HashMap::default();
         for (&(real, given), &(_, (from, to))) in &uses {
             let periods = in_use.entry(given).or_default();
             let is_free = Some(given) != process.world
-                && periods.iter().all(|other| to < other.0 || other.1 < from);
+                && periods.range(..=to).next_back().is_none_or(|(_, &end)| end < from);
             if is_free && !numbering.numbers.contains_key(&real) {
                 numbering.numbers.insert(real, given);
-                periods.push((from, to));
+                periods.insert(from, to);
             }
         }
         numbering
@@ -49,12 +58,7 @@ impl Numbering {
     /// The number that an event has for its communicator.
     #[inline]
     pub(crate) fn given(&self, subject: &Subject<'_>, event: &Event) -> Option<i64> {
-        subject
-            .process
-            .arguments_of(event)
-            .iter()
-            .find(|argument| Some(argument.name) == self.argument)?
-            .value
+        subject.process.argument(event, self.argument)
     }
 
     #[inline]

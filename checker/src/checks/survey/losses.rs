@@ -5,10 +5,10 @@ use tracewitness_trace::collections::{HashMap, HashSet, IdVec, id_vec};
 use tracewitness_trace::{Span, Time};
 
 use super::FEW;
-use crate::align::{Aligned, Fate, Scope};
+use crate::align::{Aligned, Demand, Fate, Scope};
 use crate::names::{is_local_call, is_of_calls};
 use crate::subject::Subject;
-use crate::truth::{EntryId, LaneId, NameId, ThreadId};
+use crate::truth::{Entry, Lane, NameId, ThreadId};
 
 #[derive(Default)]
 pub(crate) struct Losses {
@@ -16,103 +16,107 @@ pub(crate) struct Losses {
     pub(crate) count: u64,
     /// The names of which some or all may rightly be absent.
     excuses: HashMap<NameId, Reason>,
-    /// Single entries that may rightly be absent.
-    excused: HashSet<EntryId>,
     /// The calls of which the output has none.
     never_recorded: HashSet<NameId>,
     /// One cause for all that is lost within a span of time.
     window: Option<(Span, Cause)>,
     thread_found: IdVec<ThreadId, bool>,
+    any_thread_found: bool,
+}
+
+/// The lost entries of the names that the output has. Calls that are never recorded say nothing
+/// about when the others were lost.
+#[derive(Clone, Copy)]
+struct Partly {
+    span: Span,
+    earliest_end: Time,
+    /// Some lie in a lane of which others were found.
+    among_found: bool,
 }
 
 impl Losses {
     pub(crate) fn new(subject: &Subject<'_>, scope: &Scope, aligned: &Aligned) -> Self {
-        let (truth, mut losses) = (subject.truth, Self::default());
-        if aligned.matching.count(Fate::Missing) == 0 {
-            return losses;
-        }
-        let mut lost = Vec::new();
-        for name in truth.names.ids() {
-            let lacks = |&id: &EntryId| aligned.matching.lacks(scope, truth.entries[id].lane, id);
-            let lacking = truth.named(name).filter(lacks);
-            if lacking.clone().next().is_none() {
+        let (truth, matching, mut losses) = (subject.truth, &aligned.matching, Self::default());
+        let mut partly = None::<Partly>;
+        for (name, lanes) in truth.lanes_by_name.iter_enumerated() {
+            let lacks = |&lane: &_| {
+                matching.count_in(lane, Fate::Missing) > 0 && scope.demands[lane] == Demand::All
+            };
+            if !lanes.iter().any(lacks) {
                 continue;
             }
-            if !scope.present[name]
+            let is_never_recorded = !scope.present[name]
                 && is_of_calls(truth.layer(name))
-                && truth.named(name).all(|id| aligned.seen(id).is_none())
-            {
-                if is_local_call(truth.name(name)) {
-                    losses.excuses.insert(name, Reason::LocalCall);
-                    losses.excused.extend(lacking);
-                    continue;
-                }
-                losses.never_recorded.insert(name);
+                && matching.count_among(lanes, &Fate::PAIRED) == 0;
+            if is_never_recorded && is_local_call(truth.name(name)) {
+                losses.excuses.insert(name, Reason::LocalCall);
+                continue;
             }
-            for id in lacking {
-                match untraced_stand_in(subject, scope, id) {
-                    Some(reason) => {
-                        losses.excuses.insert(name, reason);
-                        losses.excused.insert(id);
-                    }
-                    None => lost.push(id),
+            losses.never_recorded.extend(is_never_recorded.then_some(name));
+            aligned.lacking((truth, scope), name).for_each(|lacking| {
+                let entry = lacking.entry;
+                if let Some(reason) = untraced_stand_in(subject, scope, &entry) {
+                    losses.excuses.insert(name, reason);
+                    return;
                 }
-            }
+                losses.count += 1;
+                if !is_never_recorded {
+                    let first = Partly {
+                        span: entry.bracket(),
+                        earliest_end: entry.t1,
+                        among_found: false,
+                    };
+                    let partly = partly.get_or_insert(first);
+                    partly.span = (partly.span.0.min(entry.t0), partly.span.1.max(entry.t1));
+                    partly.earliest_end = partly.earliest_end.min(entry.t1);
+                    partly.among_found = partly.among_found
+                        || matching.count_among(&[entry.lane], &Fate::PAIRED) > 0;
+                }
+            });
         }
-        losses.count = lost.len() as u64;
         if !subject.loss.covers(losses.count) {
-            losses.find_pattern(subject, aligned, &lost);
+            losses.find_pattern(subject, aligned, partly);
         }
         losses
     }
 
-    fn find_pattern(&mut self, subject: &Subject<'_>, aligned: &Aligned, lost: &[EntryId]) {
+    fn find_pattern(&mut self, subject: &Subject<'_>, aligned: &Aligned, partly: Option<Partly>) {
         let truth = subject.truth;
-        let found = || {
+        let lanes_found = || {
             truth
-                .entries
-                .iter_enumerated()
-                .filter(|(id, _)| aligned.seen(*id).is_some())
-                .map(|(_, entry)| entry)
+                .lanes
+                .ids()
+                .filter(|&lane| aligned.matching.count_among(&[lane], &Fate::PAIRED) > 0)
+        };
+        let found = || {
+            let all = lanes_found().flat_map(|lane| aligned.lane(truth, lane));
+            all.filter_map(|it| it.partner.map(|_| it.entry))
         };
         self.thread_found = id_vec![false; truth.threads.count()];
-        let mut lane_found: IdVec<LaneId, bool> = id_vec![false; truth.lanes.count()];
-        for entry in found() {
-            lane_found[entry.lane] = true;
-            truth.lanes[entry.lane]
-                .thread
-                .into_iter()
-                .for_each(|thread| self.thread_found[thread] = true);
+        for thread in lanes_found().filter_map(|lane| truth.lanes[lane].thread) {
+            (self.thread_found[thread], self.any_thread_found) = (true, true);
         }
-        // Calls that are never recorded say nothing about when the others were lost.
-        let partly =
-            lost.iter().filter(|&&id| !self.never_recorded.contains(&truth.lane_of(id).name));
-        let partly = partly.map(|&id| truth.entries[id]);
-        let last_found = found().map(|entry| entry.t1).max();
+        let window = |Partly { span: (first, last), earliest_end, among_found }| {
+            if self.count > 1 && found().all(|entry| entry.t1 < earliest_end) {
+                let end = found().map(|entry| entry.t1).max()?;
+                return Some(((end, Time::MAX), Cause::StopsEarly));
+            }
+            let is_gap = self.count > 2 * FEW
+                && among_found
+                && !found().any(|entry| first <= entry.t0 && entry.t1 <= last);
+            let before = || found().map(|entry| entry.t0).filter(|&t0| t0 <= first).max();
+            let after = || found().map(|entry| entry.t1).filter(|&t1| t1 >= last).min();
+            let span = || (before().unwrap_or(Time::MIN), after().unwrap_or(Time::MAX));
+            is_gap.then(|| (span(), Cause::Gap))
+        };
         self.window = if subject.reading.trace.overflowed {
             Some(((Time::MIN, Time::MAX), Cause::BufferFull))
-        } else if let Some((first, last)) =
-            partly.clone().map(|e| e.bracket()).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
-        {
-            let is_tail = last_found
-                .filter(|&end| lost.len() > 1 && partly.clone().all(|entry| entry.t1 > end));
-            let is_gap = lost.len() as u64 > 2 * FEW
-                && partly.clone().any(|entry| lane_found[entry.lane])
-                && !found().any(|entry| first <= entry.t0 && entry.t1 <= last);
-            let before = || {
-                found().map(|entry| entry.t0).filter(|&t0| t0 <= first).max().unwrap_or(Time::MIN)
-            };
-            let after = || {
-                found().map(|entry| entry.t1).filter(|&t1| t1 >= last).min().unwrap_or(Time::MAX)
-            };
-            let gap = || is_gap.then(|| ((before(), after()), Cause::Gap));
-            is_tail.map(|end| ((end, Time::MAX), Cause::StopsEarly)).or_else(gap)
         } else {
-            None
+            partly.and_then(window)
         };
         // A call that was made only within that span was lost with the rest.
         if let Some(((from, to), _)) = self.window {
-            let is_outside = |id: EntryId| !(from..=to).contains(&truth.entries[id].t1);
+            let is_outside = |(_, entry): (_, Entry)| !(from..=to).contains(&entry.t1);
             self.never_recorded.retain(|&name| truth.named(name).any(is_outside));
         }
     }
@@ -122,19 +126,22 @@ impl Losses {
         self.excuses.get(&name).cloned()
     }
 
-    pub(crate) fn is_excused(&self, entry: EntryId) -> bool {
-        self.excused.contains(&entry)
+    /// Whether an entry that has no partner may rightly be absent.
+    #[inline]
+    pub(crate) fn is_excused(&self, subject: &Subject<'_>, scope: &Scope, entry: &Entry) -> bool {
+        self.excuses.get(&subject.truth.lanes[entry.lane].name).is_some_and(|reason| {
+            *reason == Reason::LocalCall || untraced_stand_in(subject, scope, entry).is_some()
+        })
     }
 
-    /// Why an entry is lost. `None` if nothing but its own name ties it to other losses.
-    pub(crate) fn shared_cause(&self, subject: &Subject<'_>, entry: EntryId) -> Option<Cause> {
-        let lane = subject.truth.lane_of(entry);
-        let others_found = || self.thread_found.iter().any(|&found| found);
+    /// Why a lane's entries are lost. `None` if nothing but their name ties them to other losses.
+    #[inline]
+    pub(crate) fn shared_cause(&self, lane: Lane) -> Option<Cause> {
         let is_thread_lost =
             self.count > 1 && lane.thread.is_some_and(|thread| !self.thread_found[thread]);
         match &self.window {
             _ if self.is_never_recorded(lane.name) => {
-                (is_thread_lost && others_found()).then_some(Cause::ThreadLost)
+                (is_thread_lost && self.any_thread_found).then_some(Cause::ThreadLost)
             }
             Some((_, cause)) if *cause != Cause::Gap => Some(cause.clone()),
             _ if is_thread_lost => Some(Cause::ThreadLost),
@@ -148,11 +155,14 @@ impl Losses {
 }
 
 /// An entry for which events of another layer would stand is not lost if that layer is not traced.
-fn untraced_stand_in(subject: &Subject<'_>, scope: &Scope, entry: EntryId) -> Option<Reason> {
-    let (layer, name) = subject.truth.name(subject.truth.lane_of(entry).name);
-    let bytes = subject.truth.arguments_of(entry).and_then(|arguments| arguments.bytes);
-    let mut rules =
-        subject.reading.rules.stand_ins.iter().filter(|rule| rule.covers((layer, name), bytes));
-    let rule = rules.find(|rule| !scope.shown.contains(&rule.source_layer()))?;
+#[inline]
+fn untraced_stand_in(subject: &Subject<'_>, scope: &Scope, entry: &Entry) -> Option<Reason> {
+    let truth = subject.truth;
+    let rule = subject.reading.rules.stand_ins.iter().find(|rule| {
+        let bytes = || truth.arguments_of(entry).and_then(|arguments| arguments.bytes);
+        rule.layer == truth.layer(truth.lanes[entry.lane].name)
+            && !scope.shown.contains(&rule.source_layer())
+            && rule.covers(truth.name(truth.lanes[entry.lane].name), bytes())
+    })?;
     Some(Reason::RecordedInLayer { layer: rule.source_layer() })
 }

@@ -2,72 +2,71 @@
 //! are its parallel region and the thread's other implicit tasks.
 
 use tracewitness_report::{Detail, Edge};
+use tracewitness_trace::collections::{List, Sorted};
 use tracewitness_trace::{Span, TIME_LIMIT, Time};
 
 use crate::align::{Aligned, Fate, Scope, Shift};
 use crate::subject::Subject;
-use crate::truth::EntryId;
+use crate::truth::{Entry, EntryId};
 
 pub(super) struct Regions<'a> {
     subject: &'a Subject<'a>,
     scope: &'a Scope,
     aligned: &'a Aligned,
-    /// In order of start, each with the latest end so far.
-    all: Vec<(Time, EntryId)>,
+    /// In order of start, each with its start, and by the latest end so far.
+    all: Sorted<Time, (Time, EntryId)>,
 }
 
 impl<'a> Regions<'a> {
     pub(super) fn new(subject: &'a Subject<'a>, scope: &'a Scope, aligned: &'a Aligned) -> Self {
         let (truth, mut regions) =
-            (subject.truth, Self { subject, scope, aligned, all: Vec::new() });
+            (subject.truth, Self { subject, scope, aligned, all: Sorted::default() });
         let tasks = truth
             .lanes
             .iter()
             .filter(|(_, lane)| truth.is_of_tasks(**lane))
-            .flat_map(|(id, _)| truth.in_lane(id));
-        let mut all: Vec<EntryId> = tasks.filter_map(|task| regions.on_own_thread(task)).collect();
-        all.sort_by_key(|&region| truth.entries[region].t0);
+            .flat_map(|(id, _)| truth.entries_in(id));
+        let all = tasks.filter_map(|task| regions.on_own_thread(&task));
+        let mut all: List<_> = all.map(|id| (truth.entries.get(id).bracket(), id)).collect();
+        all.sort_by_key(|&((t0, _), _)| t0);
         let mut latest = Time::MIN;
-        for region in all {
-            latest = latest.max(truth.entries[region].t1);
-            regions.all.push((latest, region));
+        for ((t0, t1), region) in &all {
+            latest = latest.max(t1);
+            regions.all.pairs_mut().push((latest, (t0, region)));
         }
         regions
     }
 
     /// The region that a task's own thread started.
-    fn on_own_thread(&self, task: EntryId) -> Option<EntryId> {
+    fn on_own_thread(&self, task: &Entry) -> Option<EntryId> {
         let truth = self.subject.truth;
         truth.parent_in_layer(task).filter(|&parent| !truth.lane_of(parent).encloses)
     }
 
     /// The earliest region that a worker's task can belong to.
-    fn around(&self, task: EntryId) -> Option<EntryId> {
-        let entries = &self.subject.truth.entries;
-        let &(_, region) =
-            self.all.get(self.all.partition_point(|&(latest, _)| latest < entries[task].t1))?;
-        (entries[region].t0 <= entries[task].t0).then_some(region)
+    fn around(&self, task: &Entry) -> Option<EntryId> {
+        let (_, (t0, region)) =
+            self.all.pairs().try_get(self.all.count_while(|end| end < task.t1))?;
+        (t0 <= task.t0).then_some(region)
     }
 
     /// The trace's own event needs no clock. The bracket serves only where the clock is known.
     fn bounds(&self, region: EntryId) -> Option<Span> {
-        let event = self.aligned.event(self.subject, region);
-        match event
-            .filter(|event| !event.open && self.aligned.matching.fates[region] == Fate::Exact)
-        {
-            Some(event) if self.scope.marks.contains(&event.label) => {
-                Some((self.aligned.seen(region)?.start, TIME_LIMIT))
+        let is_exact = self.aligned.matching.fates.get(region) == Fate::Exact;
+        match self.aligned.seen(region).filter(|seen| !seen.event.open && is_exact) {
+            Some(seen) if self.scope.marks.contains(&seen.event.label) => {
+                Some((seen.start, TIME_LIMIT))
             }
-            Some(_) => Some(self.aligned.seen(region)?.span()),
+            Some(seen) => Some(seen.span()),
             None => matches!(self.aligned.shift, Shift::Known(_))
-                .then(|| self.subject.truth.entries[region].bracket()),
+                .then(|| self.subject.truth.entries.get(region).bracket()),
         }
     }
 
     /// A worker's task may end late, as runtimes report that only when the next region begins.
     pub(super) fn escape(
         &self,
-        task: EntryId,
+        task: &Entry,
         (start, end): Span,
         tolerance_ns: Time,
     ) -> Option<Detail> {
@@ -90,12 +89,11 @@ impl<'a> Regions<'a> {
         tolerance: Time,
     ) -> Option<Detail> {
         let entries = &self.subject.truth.entries;
-        let (own, index) = (entries[task], usize::from(task));
+        let (own, index) = (entries.get(task), usize::from(task));
         let neighbour = |index: Option<usize>| {
             let id = EntryId::from(index?);
-            entries
-                .get(id)
-                .filter(|entry| entry.lane == own.lane && self.aligned.seen(id).is_some())
+            let is_found = || self.aligned.matching.partners.get(id).is_some();
+            entries.try_get(id).filter(|entry| entry.lane == own.lane && is_found())
         };
         let before = neighbour(index.checked_sub(1)).filter(|before| before.t1 <= own.t0);
         let after = neighbour(Some(index + 1)).filter(|after| own.t1 <= after.t0);

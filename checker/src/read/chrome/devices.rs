@@ -3,7 +3,7 @@
 
 use std::mem::take;
 
-use tracewitness_trace::collections::{IdVec, IndexSet, TextId};
+use tracewitness_trace::collections::{IdVec, IndexSet, List, Sorted, TextId};
 use tracewitness_trace::{Event, Gpu, LabelId, Launch, Numbering, Process, Trace, Track, Work};
 
 use crate::read::json::{Json, Result};
@@ -65,7 +65,7 @@ pub(super) fn arrange_kineto(trace: &mut Trace) {
     }
     let mut stand_alone = Process::default();
     let host = hosts.iter_mut().max_by_key(|host| host.events.len()).unwrap_or(&mut stand_alone);
-    others.into_iter().for_each(|other| host.append(other, |label| label, |text| text));
+    others.into_iter().for_each(|other| host.append(&other, |label| label, |text| text));
     trace.processes = if hosts.is_empty() { vec![stand_alone] } else { hosts };
     note_kinetos_work(trace);
 }
@@ -106,11 +106,13 @@ fn note_kinetos_work(trace: &mut Trace) {
         process.tracks.values().any(|track| matches!(track, Track::Stream { .. }))
     };
     let Some(process) = trace.processes.iter_mut().find(has_work) else { return };
-    let (mut work, mut calls) = (Vec::new(), Vec::new());
-    for (id, event) in process.events.iter_enumerated() {
+    let (mut work, mut calls) = (List::default(), List::default());
+    for (id, event) in process.events.enumerated() {
+        let event = &event;
         let correlation = argument(process, event, correlation);
         let axes = |name: Option<TextId>| {
-            let named = process.arguments_of(event).iter().filter(|a| Some(a.name) == name);
+            let arguments = process.arguments_of(event);
+            let named = arguments.iter().filter(|a| Some(a.name) == name);
             let mut values = named.map(|argument| argument.value.map(|value| value as u64));
             Some([values.next()??, values.next()??, values.next()??])
         };
@@ -129,7 +131,7 @@ fn note_kinetos_work(trace: &mut Trace) {
             _ => calls.extend(correlation.filter(|_| is_call[event.label]).map(|link| (id, link))),
         }
     }
-    (process.work, process.runtime_calls) = (work, calls);
+    (process.work, process.runtime_calls) = (Sorted::new(work), calls);
 }
 
 /// Each event gets its section's name as its category. Later versions have the real pid and thread
@@ -154,11 +156,11 @@ pub(super) fn arrange_rocprof(trace: &mut Trace) {
             argument(process, event, tid).map_or(track, Track::Thread)
         });
         let mut labels: IdVec<LabelId, Option<LabelId>> = names.iter().map(|_| None).collect();
-        for event in &mut process.events {
+        process.events.update(|event| {
             let name = &names[event.label];
             event.label = *labels[event.label].get_or_insert_with(|| trace.label(category, name));
-        }
-        whole.append(process, |label| label, |text| text);
+        });
+        whole.append(&process, |label| label, |text| text);
     }
     whole.pid = pids.first().copied().filter(|_| pids.len() == 1);
     trace.processes = vec![whole];
@@ -166,18 +168,17 @@ pub(super) fn arrange_rocprof(trace: &mut Trace) {
 
 /// Gives each event the track that `place` chooses.
 fn move_events(process: &mut Process, mut place: impl FnMut(&Process, &Event, Track) -> Track) {
-    let (tracks, mut events) = (take(&mut process.tracks), take(&mut process.events));
-    for event in &mut events {
+    let (tracks, mut events) = (process.take_tracks(), take(&mut process.events));
+    events.update(|event| {
         let track = place(process, event, tracks[event.track]);
-        event.track = process.tracks.add(track);
-    }
+        event.track = process.track(track);
+    });
     process.events = events;
+    process.forget();
 }
 
 fn argument(process: &Process, event: &Event, name: Option<TextId>) -> Option<u64> {
-    let argument =
-        process.arguments_of(event).iter().find(|argument| Some(argument.name) == name)?;
-    argument.value.map(|value| value as u64)
+    process.argument(event, name).map(|value| value as u64)
 }
 
 fn number(track: Track) -> u64 {

@@ -97,7 +97,6 @@ struct Record {
 struct Reader {
     /// The current record's.
     arguments: Vec<Argument>,
-    processes: HashMap<Option<u64>, usize>,
     stacks: HashMap<(usize, Track), Stack>,
     /// How many of the three decimals of a microsecond any time has needed.
     decimals: usize,
@@ -215,15 +214,14 @@ impl Reader {
             self.decimals += 1;
         }
         self.has_lengths |= phase == b'X';
-        let index =
-            *self.processes.entry(record.pid).or_insert_with(|| trace.process_index(record.pid));
+        let index = trace.process_index(record.pid);
         // uftrace gives the main thread's events no tid.
         let thread =
             record.thread.or(record.pid.map(Track::Thread)).unwrap_or(Track::Numbered(u64::MAX));
         let stack = self.stacks.entry((index, thread)).or_default();
         let event = if phase == b'E' {
             let name = record.name.filter(|&name| !trace.texts[name].is_empty());
-            let Some(event) = stack.end(&mut trace.processes[index], name, start) else {
+            let Some(event) = stack.end(trace.process_at(index), name, start) else {
                 trace.damaged(DamageKind::StrayEnd, Position::Byte(offset));
                 return Some(());
             };
@@ -231,7 +229,7 @@ impl Reader {
         } else {
             let category = record.category.unwrap_or_else(|| trace.texts.add(""));
             let label = trace.label_of(category, record.name?);
-            let process = &mut trace.processes[index];
+            let process = trace.process_at(index);
             match phase {
                 b'B' => stack.begin(process, (label, record.name?), thread, start),
                 b'X' => process.push(label, thread, start, time(start + record.duration?)),

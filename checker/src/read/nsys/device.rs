@@ -28,7 +28,7 @@ pub(super) fn note(
 ) {
     let [correlation, node, x, y, z, group_x, group_y, group_z] =
         std::array::from_fn(|column| row.id(first + column));
-    match process.tracks[process.events[event].track] {
+    match process.tracks[process.events.get(event).track] {
         Track::Stream { .. } if is_migration => {}
         Track::Stream { device, id } => {
             let launch = || Some(Launch::of_groups([x?, y?, z?], [group_x?, group_y?, group_z?]));
@@ -39,7 +39,7 @@ pub(super) fn note(
                 launch: launch(),
                 in_graph: node.is_some_and(|node| node != 0),
             };
-            process.work.push((event, work));
+            process.add_work(event, work);
         }
         _ => process.runtime_calls.extend(correlation.map(|id| (event, id))),
     }
@@ -74,6 +74,6 @@ pub(super) fn allocations(database: &Database, trace: &mut Trace) -> rusqlite::R
         let (process, device) = (trace.process(Some(split(global).0)), row.id(5));
         let event = process.push(label, Track::Stream { device, id: 0 }, at, at);
         process.attach(event, &[bytes]);
-        process.work.push((event, Work { device, ..Work::default() }));
+        process.add_work(event, Work { device, ..Work::default() });
     })
 }

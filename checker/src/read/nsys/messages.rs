@@ -1,6 +1,6 @@
 //! The ends of messages on `MPI_COMM_WORLD`, from the rows of point-to-point calls.
 
-use tracewitness_trace::collections::HashMap;
+use tracewitness_trace::collections::Recent;
 use tracewitness_trace::{Message, Process, Time};
 
 /// A call that sends one message, receives one, or does both.
@@ -37,7 +37,7 @@ pub(super) struct Messages {
     /// A matched receive names no communicator, so with others it need not be on the world.
     pub(super) has_other_communicators: bool,
     /// For each `MPI_Sendrecv` that has had one row, by thread and start: where its two ends are.
-    halves: HashMap<(u64, Time), usize>,
+    halves: Recent<(u64, Time), usize>,
 }
 
 impl Messages {

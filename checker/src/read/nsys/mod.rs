@@ -7,7 +7,7 @@ mod session;
 use self::messages::{Call, Messages, Row};
 pub(crate) use self::session::identity;
 use crate::read::sqlite::{Cells, Database, attempt};
-use tracewitness_trace::collections::{HashMap, HashSet, TextId};
+use tracewitness_trace::collections::{HashMap, List, Recent, Sorted, TextId};
 use tracewitness_trace::{
     Argument, Capabilities, DamageKind, EventId, LabelId, Position, Time, Trace, Track, time,
 };
@@ -136,10 +136,10 @@ struct Reader {
     strings: HashMap<i64, TextId>,
     messages: Messages,
     /// Calls on several requests or in both directions have a row for each.
-    compound_calls: HashSet<(u64, Time, TextId)>,
+    compound_calls: Recent<(u64, Time, TextId), ()>,
     /// The threads and times at which OpenMP's explicit tasks start. What a task interrupts has a
     /// row for each piece.
-    interruptions: HashSet<(u64, Time)>,
+    interruptions: Sorted<(Time, u64), ()>,
     /// Events that will go on in a later row, by thread, label and task.
     interrupted: HashMap<(u64, LabelId, Option<i64>), EventId>,
 }
@@ -150,10 +150,13 @@ impl Reader {
     }
 
     fn interruptions(&mut self, database: &Database) -> rusqlite::Result<()> {
-        database.each_row(TASKS, &["globalTid", "start", "kind"], |row| {
-            let start = row.id(0).zip(row.integer(1).map(time));
-            self.interruptions.extend(start.filter(|_| row.integer(2) == Some(EXPLICIT_TASK)));
-        })
+        let mut starts = List::default();
+        let read = database.each_row(TASKS, &["globalTid", "start", "kind"], |row| {
+            let start = row.integer(1).map(time).zip(row.id(0));
+            starts.extend(start.filter(|_| row.integer(2) == Some(EXPLICIT_TASK)).map(|s| (s, ())));
+        });
+        self.interruptions = Sorted::new(starts);
+        read
     }
 
     fn events(
@@ -169,7 +172,7 @@ impl Reader {
         if table.starts_with(CUPTI) {
             columns.extend(device::COLUMNS);
         }
-        let in_pieces = table.starts_with("OPENMP") && !self.interruptions.is_empty();
+        let in_pieces = table.starts_with("OPENMP") && !self.interruptions.pairs().is_empty();
         let order = if in_pieces { " ORDER BY start" } else { "" };
         let names = ARGUMENTS.map(|argument| trace.texts.add(argument.1));
         let (category, mut rows, mut arguments) = (trace.texts.add(table), 0, Vec::new());
@@ -208,7 +211,7 @@ impl Reader {
         let both_ways = call == Some(Call::Both);
         let many = ["MPI_Waitall", "MPI_Waitsome", "MPI_Testall", "MPI_Testsome", "MPI_Startall"];
         let repeated = (both_ways || many.contains(&word))
-            && !self.compound_calls.insert((global, start, name));
+            && self.compound_calls.insert((global, start, name), ()).is_some();
         let (label, (pid, tid)) = (trace.label_of(category, name), split(global));
         let process = trace.process(Some(pid));
         if table == P2P {
@@ -222,11 +225,11 @@ impl Reader {
                 (row.integer(1).map_or(start, time), (global, label, row.integer(11)));
             let resumed = self.interrupted.remove(&task);
             let event = resumed.unwrap_or_else(|| process.push(label, track, start, end));
-            process.events[event].end = end;
-            if task.2.is_some() && self.interruptions.contains(&(global, end)) {
+            let stored = process.events.get_mut(event);
+            (stored.end, stored.open) = (end, row.integer(1).is_none());
+            if task.2.is_some() && self.interruptions.get((end, global)).is_some() {
                 self.interrupted.insert(task, event);
             }
-            process.events[event].open = row.integer(1).is_none();
             process.attach(event, if both_ways { &[] } else { arguments });
             if table.starts_with(CUPTI) {
                 let is_migration = table == COPIES && row.id(3) >= Some(FIRST_MIGRATION);
@@ -287,7 +290,7 @@ impl Reader {
             let process = trace.process(Some(pid));
             let event =
                 process.push(label, Track::Thread(tid), start, row.integer(1).map_or(start, time));
-            process.events[event].open = is_range && row.integer(1).is_none();
+            process.events.get_mut(event).open = is_range && row.integer(1).is_none();
             if unaccounted {
                 process.messages = None;
             }

@@ -30,8 +30,11 @@ pub(super) fn begin(database: &Database, trace: &mut Trace) -> rusqlite::Result<
     database.each_row("TARGET_INFO_SESSION_START_TIME", &["systemClockNs|utcEpochNs"], |row| {
         let start = time(row.integer(0).unwrap_or_default());
         let later = start - trace.sessions.last().unwrap_or(&start);
-        for event in trace.processes.iter_mut().flat_map(|process| &mut process.events) {
-            (event.start, event.end) = (time(event.start - later), time(event.end - later));
+        for process in &mut trace.processes {
+            process
+                .events
+                .update(|e| (e.start, e.end) = (time(e.start - later), time(e.end - later)));
+            process.forget();
         }
         trace.sessions.push(start);
     })

@@ -112,7 +112,7 @@ impl Events {
             let found = (trace.label_of(self.category, name), name);
             Some(*self.regions.entry(region).or_insert(found))
         });
-        let process = &mut trace.processes[self.process];
+        let process = trace.process_at(self.process);
         match (known, message.kind) {
             (Some(labelled), Kind::Enter) => {
                 self.stack.begin(process, labelled, self.thread, now);
@@ -135,7 +135,7 @@ impl Events {
     fn team(&mut self, message: &Message<'_>, definitions: &Definitions, trace: &mut Trace) {
         let (now, name) = (nanoseconds(message.word(0), definitions), trace.texts.add(FORK));
         let label = trace.label_of(name, name);
-        let process = &mut trace.processes[self.process];
+        let process = trace.process_at(self.process);
         if message.kind == Kind::Fork {
             self.stack.begin(process, (label, name), self.thread, now);
         } else if self.stack.end(process, Some(name), now).is_none() {
@@ -144,7 +144,7 @@ impl Events {
     }
 
     fn message(&mut self, message: &Message<'_>, definitions: &Definitions, trace: &mut Trace) {
-        let process = &mut trace.processes[self.process];
+        let process = trace.process_at(self.process);
         // A non-blocking receive learns its message only in the call that completes it.
         let event = match message.kind {
             Kind::CompleteReceive => self.posted.remove(&message.word(5)),

@@ -5,6 +5,8 @@ mod packets;
 mod tracks;
 mod wire;
 
+use std::mem::take;
+
 use self::fields::packet;
 use self::packets::Decoder;
 use self::tracks::Slice;
@@ -66,8 +68,8 @@ pub(crate) fn tracks(input: Input, trace: &mut Trace) -> Tracks {
         decoder.damaged(kind);
     }
     let mut tracks = decoder.tracks;
-    for time in tracks.by_uuid.values_mut().flat_map(Track::nest) {
-        trace.damaged(DamageKind::StrayEnd, Position::Time(time));
+    for track in tracks.by_uuid.values_mut() {
+        track.nest(|time| trace.damaged(DamageKind::StrayEnd, Position::Time(time)));
     }
     tracks
 }
@@ -124,7 +126,7 @@ pub(super) fn read(input: Input, trace: &mut Trace) {
         } else if let Some((label, count)) = crossed {
             trace.crossed.get_or_insert((label, 0)).1 += count;
         }
-        let slices = std::mem::take(&mut track.slices);
+        let (slices, arguments) = (take(&mut track.slices), take(&mut track.arguments));
         let name = track.name.as_deref().unwrap_or_default();
         let is_stream = STREAM_TRACKS.iter().any(|start| name.starts_with(start));
         if track.is_counter && !track.values.is_empty() {
@@ -134,14 +136,14 @@ pub(super) fn read(input: Input, trace: &mut Trace) {
         if slices.is_empty() && pid.is_none() {
             continue;
         }
-        let process = trace.process(pid);
-        for slice in slices {
+        let index = trace.process_index(pid);
+        for slice in &slices {
+            let process = trace.process_at(index);
             let event =
                 process.push(slice.label, own, slice.start, slice.end.unwrap_or(slice.start));
-            process.events[event].open = slice.end.is_none();
-            let arguments = slice.arguments.start as usize..slice.arguments.end as usize;
-            let arguments = &tracks.arguments[arguments];
-            process.attach(event, arguments);
+            process.events.get_mut(event).open = slice.end.is_none();
+            let arguments = arguments.slice(slice.arguments.0 as usize..slice.arguments.1 as usize);
+            process.attach(event, &arguments);
             let value = |name: Option<_>| {
                 let argument = arguments.iter().find(|argument| Some(argument.name) == name)?;
                 argument.value.map(|value| value as u64)
@@ -155,7 +157,7 @@ pub(super) fn read(input: Input, trace: &mut Trace) {
                     launch: launch_of_totals(value(grid), value(group)),
                     in_graph: false,
                 };
-                process.work.push((event, work));
+                process.add_work(event, work);
             } else if is_call[slice.label] {
                 process.runtime_calls.extend(value(correlation).map(|id| (event, id)));
             }
@@ -166,7 +168,7 @@ pub(super) fn read(input: Input, trace: &mut Trace) {
 fn identity(uuid: u64, track: &Track, trace: &Trace) -> model::Track {
     let name = track.name.as_deref().unwrap_or_default();
     // Early omnitrace draws all that devices do on the track of the thread that collects it.
-    let is_of_a_device = |slice: &Slice| trace.category(slice.label).starts_with("device");
+    let is_of_a_device = |slice: Slice| trace.category(slice.label).starts_with("device");
     if !track.slices.is_empty() && track.slices.iter().all(is_of_a_device) {
         return model::Track::Stream { device: None, id: uuid };
     }

@@ -17,6 +17,8 @@ use crate::read::number::argument_value;
 use tracewitness_trace::collections::{HashMap, TextId, Texts};
 use tracewitness_trace::{Argument, DamageKind, Position, Time, Trace, time};
 
+/// How often the memory that the tracks hold is looked at.
+const EVENTS_PER_LOOK: u64 = 1 << 14;
 const BOOT_CLOCK: u64 = 6;
 /// The ids of clocks that belong to one sequence.
 const SEQUENCE_CLOCKS: std::ops::Range<u64> = 64..128;
@@ -65,13 +67,26 @@ pub(super) struct Decoder<'t> {
     inflated: u64,
     /// The annotations that are no arguments: `begin_ns`, `end_ns`, `delta_ns` and `tid`.
     timing: [TextId; 4],
+    /// The current event's.
+    arguments: Vec<Argument>,
+    events: u64,
 }
 
 impl<'t> Decoder<'t> {
     pub(super) fn new(trace: &'t mut Trace) -> Self {
         let timing = ["begin_ns", "end_ns", "delta_ns", "tid"].map(|name| trace.texts.add(name));
-        let (tracks, sequences, clocks) = Default::default();
-        Self { trace, tracks, offset: 0, sequences, clocks, inflated: 0, timing }
+        let (tracks, sequences, clocks, arguments) = Default::default();
+        Self {
+            trace,
+            tracks,
+            offset: 0,
+            sequences,
+            clocks,
+            inflated: 0,
+            timing,
+            arguments,
+            events: 0,
+        }
     }
 
     pub(super) fn damaged(&mut self, kind: DamageKind) {
@@ -192,7 +207,8 @@ impl<'t> Decoder<'t> {
         let (mut kind, mut uuid, mut value) = (0, sequence.track, 0.0);
         // `Some(None)` is an id that was never interned.
         let (mut category, mut name) = (None, None);
-        let (mut timing, first) = ([None; 4], tracks.arguments.len());
+        let mut timing = [None; 4];
+        self.arguments.clear();
         let mut fields = Fields(bytes);
         while let Some(field) = fields.next()? {
             match field {
@@ -204,10 +220,13 @@ impl<'t> Decoder<'t> {
                 }
                 (event::DEBUG_ANNOTATIONS, Value::Bytes(bytes)) => {
                     let Some(argument) = sequence.annotation(bytes, texts)? else { continue };
-                    *tracks.annotations.entry(argument.name).or_default() += 1;
+                    if tracks.annotations.len() <= argument.name.into() {
+                        tracks.annotations.resize(usize::from(argument.name) + 1, 0);
+                    }
+                    tracks.annotations[argument.name] += 1;
                     match self.timing.iter().position(|&name| name == argument.name) {
                         Some(slot) => timing[slot] = argument.value,
-                        None => tracks.arguments.push(argument),
+                        None => self.arguments.push(argument),
                     }
                 }
                 (event::TYPE, Value::Number(number)) => kind = number,
@@ -229,25 +248,29 @@ impl<'t> Decoder<'t> {
                 let [category, name] =
                     [category, name].map(|id| id.flatten().unwrap_or_else(|| texts.add("")));
                 let ([begin, end, ..], instant) = (timing, kind == event_type::INSTANT);
+                let first = track.arguments.len() as u32;
+                track.arguments.extend(self.arguments.iter().copied());
                 track.slices.push(Slice {
                     start,
                     end: instant.then_some(start),
                     stated: begin.map(time).zip(end.map(time)),
                     label: self.trace.label_of(category, name),
-                    arguments: first as u32..tracks.arguments.len() as u32,
+                    arguments: (first, first + self.arguments.len() as u32),
                     depth: 0,
                     instant,
                 });
                 if undefined {
                     self.damaged(DamageKind::dangling("a name"));
                 }
-                return Ok(());
             }
-            event_type::SLICE_END => track.ends.push((start, track.slices.len() as u32)),
-            event_type::COUNTER => track.values.push((start, value)),
+            event_type::SLICE_END => _ = track.ends.push((start, track.slices.len() as u32)),
+            event_type::COUNTER => _ = track.values.push((start, value)),
             _ => {}
         }
-        tracks.arguments.truncate(first);
+        self.events += 1;
+        if self.events.is_multiple_of(EVENTS_PER_LOOK) {
+            self.tracks.make_room();
+        }
         Ok(())
     }
 }

@@ -1,15 +1,16 @@
 //! A Perfetto trace's content: tracks of slices and of counter values.
 
-use tracewitness_trace::collections::{HashMap, IndexMap, TextId};
+use std::mem::take;
+
+use bitcode::{Decode, Encode};
+use tracewitness_trace::collections::{IdVec, IndexMap, List, TextId};
 use tracewitness_trace::{Argument, LabelId, Span, Time};
 
 #[derive(Default)]
 pub(crate) struct Tracks {
     pub(crate) by_uuid: IndexMap<u64, Track>,
-    /// The slices' arguments, back to back.
-    pub(super) arguments: Vec<Argument>,
     /// How many annotations have each name.
-    pub(crate) annotations: HashMap<TextId, u64>,
+    pub(crate) annotations: IdVec<TextId, u64>,
 }
 
 #[derive(Default)]
@@ -20,13 +21,16 @@ pub(crate) struct Track {
     pub(super) tid: Option<u64>,
     pub(crate) is_counter: bool,
     /// In file order, which is not the order of time.
-    pub(crate) values: Vec<(Time, f64)>,
-    pub(crate) slices: Vec<Slice>,
+    pub(crate) values: List<(Time, f64)>,
+    pub(crate) slices: List<Slice>,
+    /// The slices' arguments, back to back.
+    pub(super) arguments: List<Argument>,
     /// Each end's time, and how many slices the file had begun on the track before it.
-    pub(super) ends: Vec<(Time, u32)>,
+    pub(super) ends: List<(Time, u32)>,
 }
 
 /// A slice as a viewer draws it.
+#[derive(Clone, Copy, Encode, Decode)]
 pub(crate) struct Slice {
     pub(crate) start: Time,
     /// The time of the end that closes it.
@@ -34,7 +38,8 @@ pub(crate) struct Slice {
     /// What its annotations `begin_ns` and `end_ns` say.
     pub(super) stated: Option<Span>,
     pub(crate) label: LabelId,
-    pub(super) arguments: std::ops::Range<u32>,
+    /// From where to where they are among the track's.
+    pub(super) arguments: (u32, u32),
     /// How many slices are open around it.
     pub(crate) depth: u32,
     pub(super) instant: bool,
@@ -42,56 +47,56 @@ pub(crate) struct Slice {
 
 impl Track {
     /// Lets each end close the innermost open slice, in order of time and then of the file.
-    /// Gives the times of ends that found none.
-    pub(super) fn nest(&mut self) -> Vec<Time> {
-        let mut order: Vec<u32> = (0..self.slices.len() as u32).collect();
-        order.sort_by_key(|&index| self.slices[index as usize].start);
-        let mut ends = std::mem::take(&mut self.ends);
+    /// `on_stray` gets the times of ends that found none.
+    pub(super) fn nest(&mut self, mut on_stray: impl FnMut(Time)) {
+        let begins = self.slices.enumerated().map(|(index, slice)| (slice.start, index as u32));
+        let (mut begins, mut ends): (List<_>, _) = (begins.collect(), take(&mut self.ends));
+        begins.sort();
         ends.sort_by_key(|end| end.0);
-        let (mut ends, mut open, mut stray) =
-            (ends.into_iter().peekable(), Vec::<u32>::new(), Vec::new());
-        for next in order.into_iter().map(Some).chain([None]) {
-            let next_begin = next.map(|index| (self.slices[index as usize].start, index));
-            while let Some(end @ (time, _)) =
-                ends.next_if(|&end| next_begin.is_none_or(|begin| end <= begin))
-            {
+        let (mut ends, mut open, mut stray) = (ends.iter().peekable(), Vec::new(), List::default());
+        for next in begins.iter().map(Some).chain([None]) {
+            while let Some(end) = ends.next_if(|&end| next.is_none_or(|begin| end <= begin)) {
                 match open.pop() {
-                    Some(index) => self.slices[index as usize].end = Some(time),
-                    None => stray.push(end),
+                    Some(index) => self.slices.get_mut(index).end = Some(end.0),
+                    None => _ = stray.push(end),
                 }
             }
-            if let Some(index) = next.map(|index| index as usize) {
-                self.slices[index].depth = open.len() as u32;
-                if !self.slices[index].instant {
-                    open.push(index as u32);
-                }
+            if let Some(index) = next.map(|(_, index)| index as usize) {
+                let slice = self.slices.get_mut(index);
+                slice.depth = open.len() as u32;
+                open.extend((!slice.instant).then_some(index));
             }
         }
         // An end that comes too early, right after a begin that nothing closes, is that begin's.
-        let is_stray = |&(time, begun): &(Time, u32)| {
-            let last = (begun as usize).checked_sub(1).map(|index| &mut self.slices[index]);
-            last.filter(|slice| slice.end.is_none()).map(|slice| slice.end = Some(time)).is_none()
-        };
-        stray.into_iter().filter(is_stray).map(|(time, _)| time).collect()
+        for (time, begun) in &stray {
+            let last = (begun as usize).checked_sub(1).map(|index| self.slices.get_mut(index));
+            match last.filter(|slice| slice.end.is_none()) {
+                Some(slice) => slice.end = Some(time),
+                None => on_stray(time),
+            }
+        }
+        self.slices.forget();
     }
 
     /// A track can only draw slices that nest. If some overlap, and are drawn with each other's
     /// ends for that reason alone, this gives them their own and returns the first, with their number.
     pub(super) fn uncross(&mut self) -> Option<(LabelId, u64)> {
-        let is_crossed = |slice: &Slice| {
-            slice.stated.zip(slice.end).is_some_and(|((start, end), drawn)| {
-                start == slice.start && start <= end && end != drawn
-            })
+        let ends_if_crossed = |slice: &Slice| {
+            let ((start, end), drawn) = slice.stated.zip(slice.end)?;
+            (start == slice.start && start <= end && end != drawn).then_some((drawn, end))
         };
-        let crossed: Vec<&mut Slice> = self.slices.iter_mut().filter(|s| is_crossed(s)).collect();
-        let stated_end = |slice: &Slice| slice.stated.map(|span| span.1);
-        let (mut drawn, mut stated): (Vec<_>, Vec<_>) =
-            crossed.iter().map(|slice| (slice.end, stated_end(slice))).unzip();
-        drawn.sort_unstable();
-        stated.sort_unstable();
-        let found = (crossed.first().filter(|_| drawn == stated)?.label, crossed.len() as u64);
-        crossed.into_iter().for_each(|slice| slice.end = stated_end(slice));
-        Some(found)
+        let (mut first, mut drawn, mut stated) = (None, List::default(), List::default());
+        for slice in &self.slices {
+            let Some(ends) = ends_if_crossed(&slice) else { continue };
+            first = first.or(Some(slice.label));
+            drawn.push(ends.0);
+            stated.push(ends.1);
+        }
+        drawn.sort();
+        stated.sort();
+        let first = first.filter(|_| drawn.iter().eq(&stated))?;
+        self.slices.update(|slice| slice.end = ends_if_crossed(slice).map(|e| e.1).or(slice.end));
+        Some((first, drawn.len() as u64))
     }
 
     /// Kernels that overlap on a queue may be cut so that one begins where the other ends. This
@@ -99,18 +104,33 @@ impl Track {
     pub(super) fn uncut(&mut self) {
         self.slices.sort_by_key(|slice| slice.start);
         for index in 1..self.slices.len() {
-            let [first, next] = &mut self.slices[index - 1..=index] else { continue };
+            let (first, next) = (self.slices.get(index - 1), self.slices.get(index));
             if let Some(((_, end), (start, _))) = first.stated.zip(next.stated)
                 && first.end.is_some_and(|cut| start <= cut && cut <= next.start)
                 && next.start <= end
             {
-                (first.end, next.start) = (Some(end), start);
+                self.slices.get_mut(index - 1).end = Some(end);
+                self.slices.get_mut(index).start = start;
             }
         }
+    }
+
+    fn release(&mut self) {
+        self.values.release();
+        self.slices.release();
+        self.arguments.release();
+        self.ends.release();
     }
 }
 
 impl Tracks {
+    /// Moves the tracks out of memory, if that is getting full.
+    pub(super) fn make_room(&mut self) {
+        if tracewitness_spill::is_tight() {
+            self.by_uuid.values_mut().for_each(Track::release);
+        }
+    }
+
     /// The nearest value on the way from a track up to its root.
     pub(super) fn inherited<T>(&self, uuid: u64, get: impl Fn(&Track) -> Option<T>) -> Option<T> {
         const MOST_ANCESTORS: usize = 32;

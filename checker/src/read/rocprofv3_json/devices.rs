@@ -1,7 +1,8 @@
 //! The agents, and the values of hardware counters.
 
-use tracewitness_trace::collections::{HashMap, IndexMap, TextId};
-use tracewitness_trace::{Counter, Gpu, Trace};
+use bitcode::{Decode, Encode};
+use tracewitness_trace::collections::{HashMap, IndexMap, List, TextId};
+use tracewitness_trace::{Counter, Gpu, Launch, Trace};
 
 use super::record::{AGENT, KERNEL, Record};
 use crate::read::json::{Json, Result};
@@ -12,8 +13,17 @@ const GPU: u64 = 2;
 #[derive(Default)]
 pub(super) struct Counters {
     names: HashMap<u64, TextId>,
-    /// Each dispatch, with the sum of each of its counters.
-    dispatches: Vec<(Record, IndexMap<u64, f64>)>,
+    sums: List<Sum>,
+}
+
+/// One counter of one dispatch, with the file's ids.
+#[derive(Clone, Copy, Encode, Decode)]
+struct Sum {
+    counter: u64,
+    value: f64,
+    kernel: Option<u64>,
+    device: Option<u64>,
+    launch: Option<Launch>,
 }
 
 impl Counters {
@@ -44,19 +54,19 @@ impl Counters {
         if sums.is_empty() {
             trace.not_read("section counter_collection");
         }
-        self.dispatches.push((dispatch, sums));
+        let (kernel, device, launch) = (dispatch.id(KERNEL), dispatch.id(AGENT), dispatch.launch());
+        let sum = |(counter, value)| Sum { counter, value, kernel, device, launch };
+        self.sums.extend(sums.into_iter().map(sum));
         Ok(())
     }
 
     /// Names the counters and their kernels, whose tables may have come after them.
     pub(super) fn finish(self, kernels: &HashMap<u64, TextId>, trace: &mut Trace) {
-        for (dispatch, sums) in self.dispatches {
-            let kernel = dispatch.id(KERNEL).and_then(|id| kernels.get(&id).copied());
+        for Sum { counter, value, kernel, device, launch } in &self.sums {
+            let kernel = kernel.and_then(|id| kernels.get(&id).copied());
             let kernel = kernel.unwrap_or_else(|| trace.texts.add(""));
-            let (device, launch) = (dispatch.id(AGENT), dispatch.launch());
-            trace.counters.extend(sums.into_iter().filter_map(|(id, value)| {
-                Some(Counter { name: *self.names.get(&id)?, value, kernel, device, launch })
-            }));
+            let named = |&name| Counter { name, value, kernel, device, launch };
+            trace.counters.extend(self.names.get(&counter).map(named));
         }
     }
 }

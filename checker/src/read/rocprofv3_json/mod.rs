@@ -14,7 +14,7 @@ use super::device::is_of_runtime_calls;
 use super::input::Input;
 use super::json::{self, Json, Result};
 use super::shape::Shape;
-use tracewitness_trace::collections::{HashMap, IdMap, IdVec, Interner, TextId};
+use tracewitness_trace::collections::{HashMap, IdVec, Interner, List, Sorted, TextId};
 use tracewitness_trace::{
     Argument, Capabilities, DamageKind, LabelId, Position, Process, Trace, Track, Work, time,
 };
@@ -60,10 +60,10 @@ struct Reader {
     process: Process,
     types: Interner<LabelId, (Naming, u64, u64)>,
     /// For each event, the id of its message or kernel.
-    name_ids: Vec<u64>,
+    name_ids: List<u64>,
     /// Each kind's name and the names of its operations.
     kinds: Vec<(TextId, Vec<TextId>)>,
-    messages: Vec<(u64, TextId)>,
+    messages: List<(u64, TextId)>,
     kernels: HashMap<u64, TextId>,
     /// The section that is being read.
     domain: Domain,
@@ -269,7 +269,7 @@ impl Reader {
                 let (stream, device) = (number(STREAM), number(AGENT));
                 let launch = record.launch();
                 let work = Work { correlation, stream, device, launch, in_graph: false };
-                self.process.work.push((event, work));
+                self.process.add_work(event, work);
             }
             Domain::RuntimeCalls => {
                 self.process.runtime_calls.extend(correlation.map(|id| (event, id)));
@@ -296,13 +296,13 @@ impl Reader {
 
     /// Gives the events their labels. In a file that broke off, the tables may just not have come.
     fn finish(mut self, trace: &mut Trace, whole: bool) {
-        let messages = IdMap::new(std::mem::take(&mut self.messages));
+        let messages = Sorted::new(std::mem::take(&mut self.messages));
         let types: IdVec<LabelId, _> =
             self.types.values().map(|&t| self.describe(t, trace)).collect();
         let mut ids = self.name_ids.iter();
         self.process.retain(|event| {
             let (naming, category, operation) = types[event.label];
-            let id = ids.next().copied().unwrap_or_default();
+            let id = ids.next().unwrap_or_default();
             let name = match naming {
                 Naming::Operation => operation,
                 Naming::Message => messages.get(id),
@@ -320,6 +320,7 @@ impl Reader {
         });
         self.counters.finish(&self.kernels, trace);
         trace.processes.push(self.process);
+        trace.make_room();
     }
 
     /// A record type's naming, category and operation.

@@ -1,0 +1,190 @@
+//! Reading a ledger, and sorting its events into lanes.
+
+use std::cmp::Reverse;
+use std::path::Path;
+
+use indicatif::ProgressBar;
+use tracewitness_ledger::{Event, Layer, Line, Reader, Relation, Shape};
+use tracewitness_trace::collections::{HashMap, IdVec, Layout, List, Scatter, TextId, id_vec};
+use tracewitness_trace::{self as model, Time, time};
+
+use super::{Arguments, ArgumentsId, Entry, EntryId, Lane, LaneId, Launch, LaunchId, ThreadId};
+use super::{Truth, stripe};
+use crate::error::Error;
+use crate::names::plain_name;
+use crate::read::input;
+
+/// Arguments that repeat are stored once, as long as no more than this many others come between.
+const RECENT_ARGUMENTS: usize = 14_000;
+const RECENT_LANES: usize = 256;
+
+/// Of two brackets that end together, the inner one comes first.
+type Order = (Time, Reverse<Time>);
+
+fn order(entry: &Entry) -> Order {
+    (entry.t1, Reverse(entry.t0))
+}
+
+type LaneKey = (Layer, TextId, Option<u64>, bool, bool);
+
+struct Loader {
+    truth: Truth,
+    /// In the ledger's order, and without parents.
+    entries: List<Entry>,
+    sizes: IdVec<LaneId, usize>,
+    /// The latest entry of the devices, and then of each thread.
+    latest: Vec<Order>,
+    /// As a rule each thread's entries are, because a call is recorded when it returns.
+    is_in_order: bool,
+    /// Spares most events the three look-ups of their lane. It has their place in `latest` too.
+    recent_lanes: [Option<(LaneKey, LaneId, usize)>; RECENT_LANES],
+    recent_arguments: HashMap<(u8, Arguments), ArgumentsId>,
+    recent_launches: HashMap<(u8, Launch), LaunchId>,
+}
+
+impl Truth {
+    pub(crate) fn load(path: &Path, progress: &ProgressBar) -> Result<Self, Error> {
+        let reader =
+            Reader::new(input::bytes(path, progress)?).map_err(|e| Error::file(path, e))?;
+        let is_outside = reader.header().relation == Some(Relation::Outside);
+        let mut loader = Loader::new();
+        let read = reader.for_each(|line| {
+            loader.truth.summary.add(&line);
+            if let Ok(Line::Event(event)) = &line {
+                loader.add(event, event.encloses || is_outside && event.layer == Layer::Mpi);
+            }
+        });
+        read.unwrap_or_else(|error| loader.truth.summary.add(&Err(error)));
+        Ok(loader.arrange())
+    }
+}
+
+impl Loader {
+    fn new() -> Self {
+        let (truth, entries, sizes, latest, recent_arguments, recent_launches) = Default::default();
+        let (is_in_order, recent_lanes) = (true, [None; RECENT_LANES]);
+        Self {
+            truth,
+            entries,
+            sizes,
+            latest,
+            is_in_order,
+            recent_lanes,
+            recent_arguments,
+            recent_launches,
+        }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, event: &Event<'_>, encloses: bool) {
+        let on_device = event.layer.is_on_device();
+        let text = self.truth.texts.add(plain_name(Some(event.layer), &event.name));
+        let tid = event.tid.filter(|_| !on_device);
+        let key = (event.layer, text, tid, event.instant, encloses);
+        let mixed = 8 * usize::from(text) + key.0 as usize + 67 * tid.unwrap_or(0) as u16 as usize;
+        let (lane, thread) = match self.recent_lanes[mixed % RECENT_LANES] {
+            Some((known, lane, thread)) if known == key => (lane, thread),
+            _ => self.find_lane(key, mixed % RECENT_LANES),
+        };
+        let has_arguments = on_device
+            || event.comm.is_some()
+            || event.ranks.is_some()
+            || event.peer.or(event.root).or(event.tag).is_some()
+            || event.bytes.is_some()
+            || event.at_most
+            || event.wildcard;
+        let arguments = has_arguments.then(|| self.arguments(event, lane));
+        let (t0, t1, min) = (time(event.t0), time(event.t1), time(event.min));
+        let entry = Entry { t0, t1, min, lane, arguments, parent: None };
+        self.is_in_order &=
+            std::mem::replace(&mut self.latest[thread], order(&entry)) <= order(&entry);
+        self.sizes[lane] += 1;
+        self.entries.push(entry);
+    }
+
+    #[inline(never)]
+    fn find_lane(&mut self, key: LaneKey, slot: usize) -> (LaneId, usize) {
+        let ((layer, text, tid, instant, encloses), truth) = (key, &mut self.truth);
+        let name = truth.names.add((layer, text));
+        let thread = tid.map(|tid| truth.threads.add(tid));
+        let lane = truth.lanes.add(Lane { name, thread, instant, encloses });
+        truth.fields.resize(truth.lanes.count(), 0);
+        self.sizes.resize(truth.lanes.count(), 0);
+        self.latest.resize(truth.threads.count() + 1, (Time::MIN, Reverse(Time::MAX)));
+        let thread = thread.map_or(0, |thread| usize::from(thread) + 1);
+        self.recent_lanes[slot] = Some((key, lane, thread));
+        (lane, thread)
+    }
+
+    fn arguments(&mut self, event: &Event<'_>, lane: LaneId) -> ArgumentsId {
+        let (truth, stripe) = (&mut self.truth, stripe(lane));
+        if self.recent_arguments.len() >= RECENT_ARGUMENTS {
+            self.recent_arguments.clear();
+            self.recent_launches.clear();
+        }
+        let launch = event.layer.is_on_device().then(|| {
+            let Event { stream, tid: thread, device, .. } = *event;
+            let shape = event.shape.map(|Shape { grid, group }| {
+                model::Launch::of_groups(grid.map(u64::from), group.map(u64::from))
+            });
+            let launch = Launch { stream, thread, device, length: event.length.map(time), shape };
+            let store = || truth.launches.get_mut(stripe).push(launch).into();
+            *self.recent_launches.entry((stripe, launch)).or_insert_with(store)
+        });
+        let arguments = Arguments {
+            comm: event.comm.as_ref().map(|comm| truth.texts.add(comm.as_ref())),
+            ranks: event.ranks,
+            peer: event.peer,
+            root: event.root,
+            tag: event.tag,
+            bytes: event.bytes.map(|bytes| bytes as i64),
+            at_most: event.at_most,
+            wildcard: event.wildcard,
+            launch,
+        };
+        for (bit, field) in Arguments::FIELDS.into_iter().enumerate() {
+            truth.fields[lane] |= u8::from(arguments.get(field).is_some()) << bit;
+        }
+        let store = || truth.arguments.get_mut(stripe).push(arguments).into();
+        *self.recent_arguments.entry((stripe, arguments)).or_insert_with(store)
+    }
+
+    /// Finds the parents, and sorts the entries into their lanes. Going backwards, a parent comes
+    /// before its children.
+    fn arrange(self) -> Truth {
+        let Self { mut truth, mut entries, sizes, is_in_order, .. } = self;
+        if !is_in_order {
+            entries.sort_by_key(order);
+        }
+        let lanes = truth.lanes.count();
+        truth.layout = Layout::new(sizes);
+        truth.has_parents = id_vec![false; lanes];
+        let blank = Entry { t0: 0, t1: 0, min: 0, lane: 0.into(), arguments: None, parent: None };
+        let (mut arranged, mut place) =
+            (Scatter::new(entries.len(), blank, lanes), truth.layout.reverse_cursor());
+        let threads: IdVec<LaneId, _> = truth.lanes.values().map(|lane| lane.thread).collect();
+        let mut around: IdVec<ThreadId, Vec<(EntryId, model::Span)>> =
+            id_vec![Vec::new(); truth.threads.count()];
+        entries.for_each_reversed(|mut entry| {
+            let id = place(entry.lane);
+            if let Some(around) = threads[entry.lane].map(|thread| &mut around[thread]) {
+                while around.pop_if(|(_, outer)| outer.0 > entry.t0).is_some() {}
+                // Equal brackets do not say which call was inside the other.
+                let outer = around.last().filter(|(_, outer)| *outer != entry.bracket());
+                entry.parent = outer.map(|outer| outer.0);
+                truth.has_parents[entry.lane] |= entry.parent.is_some();
+                // Whatever this entry and an outer one of the same start contain, this is nearer to.
+                around.pop_if(|(_, outer)| outer.0 == entry.t0);
+                around.push((id, entry.bracket()));
+            }
+            arranged.put(id, entry);
+        });
+        truth.entries = arranged.finish();
+        truth.latest_found = truth.lanes.ids().map(|_| Default::default()).collect();
+        truth.lanes_by_name = id_vec![Vec::new(); truth.names.count()];
+        for (id, lane) in truth.lanes.iter() {
+            truth.lanes_by_name[lane.name].push(id);
+        }
+        truth
+    }
+}

@@ -1,0 +1,278 @@
+//! A ledger, arranged for matching.
+
+mod load;
+
+use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use bitcode::{Decode, Encode};
+use tracewitness_ledger::{Layer, Summary};
+use tracewitness_report::Property;
+use tracewitness_trace::collections::{
+    Column, IdVec, Interner, Items, Layout, Striped, TextId, Texts,
+};
+use tracewitness_trace::{self as model, Span, Time, id, time};
+
+id! {
+    /// A layer and a name in a ledger.
+    pub(crate) struct NameId
+}
+
+id! {
+    /// A thread of a ledger.
+    pub(crate) struct ThreadId
+}
+
+id! {
+    /// A [`Lane`].
+    pub(crate) struct LaneId
+}
+
+id! {
+    /// An [`Entry`].
+    pub(crate) struct EntryId
+}
+
+id! {
+    /// A set of [`Arguments`], in the stripe of its entry's lane.
+    pub(crate) struct ArgumentsId
+}
+
+id! {
+    /// A [`Launch`], in the stripe of its entry's lane.
+    pub(crate) struct LaunchId
+}
+
+/// One event of the ledger. `t0` and `t1` are its bracket: the clock just before and just after.
+#[derive(Clone, Copy, Encode, Decode)]
+pub(crate) struct Entry {
+    pub(crate) t0: Time,
+    pub(crate) t1: Time,
+    /// The least that it can have lasted.
+    pub(crate) min: Time,
+    pub(crate) lane: LaneId,
+    arguments: Option<ArgumentsId>,
+    /// The innermost entry on its thread whose bracket contains its own.
+    pub(crate) parent: Option<EntryId>,
+}
+
+impl Entry {
+    #[inline]
+    pub(crate) fn bracket(&self) -> Span {
+        (self.t0, self.t1)
+    }
+}
+
+/// The events of one name on one thread.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Lane {
+    pub(crate) name: NameId,
+    /// `None` for kernels and copies.
+    pub(crate) thread: Option<ThreadId>,
+    pub(crate) instant: bool,
+    /// The clock was read inside the event, as in an OpenMP implicit task, or in an MPI call that the
+    /// profiler hooks from outside.
+    pub(crate) encloses: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Encode, Decode)]
+pub(crate) struct Arguments {
+    pub(crate) comm: Option<TextId>,
+    pub(crate) ranks: Option<u32>,
+    pub(crate) peer: Option<i64>,
+    pub(crate) root: Option<i64>,
+    pub(crate) tag: Option<i64>,
+    pub(crate) bytes: Option<i64>,
+    pub(crate) at_most: bool,
+    pub(crate) wildcard: bool,
+    launch: Option<LaunchId>,
+}
+
+/// What the ledger has on a kernel, a copy or an allocation.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Encode, Decode)]
+pub(crate) struct Launch {
+    pub(crate) stream: Option<u64>,
+    /// The thread that enqueued it.
+    pub(crate) thread: Option<u64>,
+    pub(crate) device: Option<u32>,
+    /// By its own reading of the device's clock.
+    pub(crate) length: Option<Time>,
+    pub(crate) shape: Option<model::Launch>,
+}
+
+impl Launch {
+    /// Its shape in the terms of a trace's, if it has one and that is another.
+    pub(crate) fn other_shape(&self, actual: model::Launch) -> Option<model::Launch> {
+        let own = self.shape?;
+        let (items, group) = (actual.items.alike(own.items), actual.group.alike(own.group));
+        Some(model::Launch { items, group }).filter(|&own| own != actual)
+    }
+}
+
+impl Arguments {
+    /// The properties that are arguments.
+    pub(crate) const FIELDS: [Property; 5] =
+        [Property::Peer, Property::Root, Property::Tag, Property::Bytes, Property::Comm];
+
+    /// A field's value; for a communicator, a number that stands for it.
+    #[inline]
+    pub(crate) fn get(&self, field: Property) -> Option<i64> {
+        match field {
+            Property::Peer => self.peer,
+            Property::Root => self.root,
+            Property::Tag => self.tag,
+            Property::Bytes => self.bytes,
+            Property::Comm => self.comm.map(|comm| usize::from(comm) as i64),
+            _ => None,
+        }
+    }
+}
+
+/// From the earliest time in a ledger to the latest.
+pub(crate) fn span_of(summary: &Summary) -> Option<Span> {
+    summary.span.map(|(start, end)| (time(start), time(end)))
+}
+
+#[derive(Default)]
+pub(crate) struct Truth {
+    pub(crate) summary: Summary,
+    pub(crate) texts: Texts,
+    pub(crate) names: Interner<NameId, (Layer, TextId)>,
+    /// The kernel's thread ids.
+    pub(crate) threads: Interner<ThreadId, u64>,
+    pub(crate) lanes: Interner<LaneId, Lane>,
+    arguments: Striped<Arguments>,
+    launches: Striped<Launch>,
+    /// Lane by lane, each in order of `t1`.
+    pub(crate) entries: Column<EntryId, Entry>,
+    layout: Layout<LaneId, EntryId>,
+    /// Whether any entry of each lane has a parent.
+    pub(crate) has_parents: IdVec<LaneId, bool>,
+    /// Where the last search in each lane ended. The next is usually near.
+    latest_found: IdVec<LaneId, AtomicUsize>,
+    pub(crate) lanes_by_name: IdVec<NameId, Vec<LaneId>>,
+    /// For each lane, a bit for each of [`Arguments::FIELDS`] that any of its entries has.
+    fields: IdVec<LaneId, u8>,
+}
+
+impl Truth {
+    pub(crate) fn span(&self) -> Option<Span> {
+        span_of(&self.summary)
+    }
+
+    /// A lane's part of `entries`.
+    #[inline]
+    pub(crate) fn range(&self, lane: LaneId) -> Range<EntryId> {
+        self.layout.range(lane)
+    }
+
+    #[inline]
+    pub(crate) fn in_lane(
+        &self,
+        lane: LaneId,
+    ) -> impl ExactSizeIterator<Item = EntryId> + Clone + use<> {
+        self.layout.items(lane)
+    }
+
+    /// A lane's entries.
+    #[inline]
+    pub(crate) fn entries_in(&self, lane: LaneId) -> Items<'_, Entry> {
+        self.entries.range(self.range(lane))
+    }
+
+    /// The entries of one name, thread by thread.
+    #[inline]
+    pub(crate) fn named(&self, name: NameId) -> impl Iterator<Item = (EntryId, Entry)> + Clone {
+        let lanes = self.lanes_by_name[name].iter();
+        lanes.flat_map(|&lane| self.in_lane(lane).zip(self.entries_in(lane)))
+    }
+
+    /// A lane's entries from the first that ends at or after a time.
+    pub(crate) fn ending_from(&self, lane: LaneId, time: Time) -> impl Iterator<Item = Entry> {
+        let near = self.latest_found[lane].load(Relaxed).into();
+        let first = self.entries.partition_point(self.range(lane), near, |entry| entry.t1 < time);
+        self.latest_found[lane].store(first.into(), Relaxed);
+        (first.into()..self.range(lane).end.into()).map(|at: usize| self.entries.get(at.into()))
+    }
+
+    /// Whether a span lies in a bracket of a lane whose brackets do not overlap.
+    pub(crate) fn is_within(&self, lane: LaneId, (start, end): Span) -> bool {
+        self.ending_from(lane, end).next().is_some_and(|entry| entry.t0 <= start)
+    }
+
+    pub(crate) fn count(&self, name: NameId) -> u64 {
+        self.lanes_by_name[name].iter().map(|&lane| self.in_lane(lane).len() as u64).sum()
+    }
+
+    pub(crate) fn name(&self, name: NameId) -> (Layer, &str) {
+        let (layer, text) = self.names[name];
+        (layer, &self.texts[text])
+    }
+
+    #[inline]
+    pub(crate) fn layer(&self, name: NameId) -> Layer {
+        self.names[name].0
+    }
+
+    /// Whether a lane holds OpenMP's implicit tasks, which may end late or never.
+    #[inline]
+    pub(crate) fn is_of_tasks(&self, lane: Lane) -> bool {
+        lane.encloses && self.layer(lane.name) != Layer::Mpi
+    }
+
+    pub(crate) fn find_name(&self, layer: Layer, name: &str) -> Option<NameId> {
+        self.names.find(&(layer, self.texts.find(name)?))
+    }
+
+    #[inline]
+    pub(crate) fn lane_of(&self, entry: EntryId) -> Lane {
+        self.lanes[self.entries.get(entry).lane]
+    }
+
+    /// The innermost entry of its own layer that contains an entry. Ranges may lie between the two.
+    pub(crate) fn parent_in_layer(&self, entry: &Entry) -> Option<EntryId> {
+        let layer = |lane: LaneId| self.layer(self.lanes[lane].name);
+        self.ancestors(entry).find(|&id| layer(self.entries.get(id).lane) == layer(entry.lane))
+    }
+
+    /// The entries that contain an entry, innermost first. Very deep ones are not followed.
+    #[inline]
+    pub(crate) fn ancestors(&self, entry: &Entry) -> impl Iterator<Item = EntryId> + use<'_> {
+        const MOST_ANCESTORS: usize = 32;
+        let (mut first, mut latest) = (entry.parent, None);
+        let next = move || {
+            latest = first.take().or_else(|| self.entries.get(latest?).parent);
+            latest
+        };
+        std::iter::from_fn(next).take(MOST_ANCESTORS)
+    }
+
+    pub(crate) fn name_of(&self, entry: EntryId) -> &str {
+        self.name(self.lane_of(entry).name).1
+    }
+
+    #[inline]
+    pub(crate) fn arguments_of(&self, entry: &Entry) -> Option<Arguments> {
+        let id = entry.arguments?;
+        Some(self.arguments.get(stripe(entry.lane)).get(id.into()))
+    }
+
+    pub(crate) fn launch_of(&self, entry: &Entry) -> Option<Launch> {
+        let id = self.arguments_of(entry)?.launch?;
+        Some(self.launches.get(stripe(entry.lane)).get(id.into()))
+    }
+
+    /// Whether any call of this name has that argument.
+    pub(crate) fn has_field(&self, name: NameId, field: Property) -> bool {
+        let bit = Arguments::FIELDS.iter().position(|&known| known == field);
+        bit.is_some_and(|bit| {
+            self.lanes_by_name[name].iter().any(|&lane| self.fields[lane] >> bit & 1 == 1)
+        })
+    }
+}
+
+#[inline]
+fn stripe(lane: LaneId) -> u8 {
+    Striped::<Arguments>::stripe_of(lane)
+}

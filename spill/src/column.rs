@@ -1,0 +1,306 @@
+//! An array that is in memory as long as the limit allows.
+
+use std::borrow::Cow;
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::budget::{self, Charge};
+use crate::pages::Pages;
+use crate::{Index, Item};
+
+/// Items `T`, numbered by `I`. They are given out by value, and an index past the end panics.
+pub struct Column<I, T> {
+    /// Empty once the column has spilled, so the check of its bounds also chooses the path.
+    memory: Vec<T>,
+    charge: Charge,
+    spilled: Option<Box<Mutex<Pages<T>>>>,
+    index: PhantomData<fn(I)>,
+}
+
+/// A column whose items need no ids.
+pub type List<T> = Column<usize, T>;
+
+impl<I, T> Default for Column<I, T> {
+    fn default() -> Self {
+        Self { memory: Vec::new(), charge: Charge::default(), spilled: None, index: PhantomData }
+    }
+}
+
+impl<I: Index, T: Item> Column<I, T> {
+    /// So many copies of one item.
+    pub fn filled(len: usize, item: T) -> Self {
+        let mut column = Self::default();
+        column.grow(len, item);
+        column
+    }
+
+    /// An empty column that will get so many items.
+    pub fn with_capacity(len: usize) -> Self {
+        let mut column = Self::default();
+        column.reserve(len);
+        column
+    }
+
+    /// Makes it longer. `blank` must be the same each time.
+    pub(crate) fn grow(&mut self, len: usize, blank: T) {
+        self.reserve(len);
+        match self.pages_mut() {
+            Some(pages) => pages.grow(len, blank),
+            None => self.memory.resize(len, blank),
+        }
+    }
+
+    /// Makes room in memory, or spills.
+    #[inline(never)]
+    fn reserve(&mut self, len: usize) {
+        let capacity = self.memory.capacity();
+        if self.spilled.is_some() || len <= capacity {
+            return;
+        }
+        let is_small = len <= budget::page_len::<T>();
+        let wanted = len.max(if is_small { 2 * capacity } else { capacity + capacity / 4 });
+        let ceiling = if is_small { usize::MAX } else { budget::for_columns() };
+        if wanted < u32::MAX as usize && self.charge.try_set(wanted * size_of::<T>(), ceiling) {
+            self.memory.reserve_exact(wanted - self.memory.len());
+        } else {
+            self.spill();
+        }
+    }
+
+    fn spill(&mut self) {
+        let pages = Pages::new(&self.memory);
+        *self = Self { spilled: Some(Box::new(Mutex::new(pages))), ..Self::default() };
+    }
+
+    /// Moves it out of memory, unless it is tiny.
+    pub fn release(&mut self) {
+        if self.memory.len() * size_of::<T>() > 2 * size_of::<Pages<T>>() {
+            self.spill();
+        }
+        self.forget();
+    }
+
+    /// Frees what reading a spilled column has brought into memory.
+    pub fn forget(&self) {
+        self.pages().into_iter().for_each(|mut pages| pages.release());
+    }
+
+    #[inline]
+    fn pages(&self) -> Option<MutexGuard<'_, Pages<T>>> {
+        self.spilled.as_deref().map(lock)
+    }
+
+    #[inline]
+    fn pages_mut(&mut self) -> Option<&mut Pages<T>> {
+        Some(self.spilled.as_mut()?.get_mut().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// All items, if they are in memory.
+    pub(crate) fn in_memory(&mut self) -> Option<&mut [T]> {
+        self.spilled.is_none().then_some(&mut self.memory)
+    }
+
+    /// The number of items.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.pages().map_or(self.memory.len(), |pages| pages.len())
+    }
+
+    /// Whether there is no item.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The ids of all items.
+    pub fn all(&self) -> Range<I> {
+        0.into()..self.len().into()
+    }
+
+    /// One item.
+    #[inline(always)]
+    pub fn get(&self, id: I) -> T {
+        match self.memory.get(id.into()) {
+            Some(&item) => item,
+            None => self.get_spilled(id.into()),
+        }
+    }
+
+    #[inline(never)]
+    fn get_spilled(&self, index: usize) -> T {
+        self.pages().map_or_else(|| self.memory[index], |mut pages| pages.get(index))
+    }
+
+    /// One item, or `None` past the end.
+    #[inline]
+    pub fn try_get(&self, id: I) -> Option<T> {
+        let index = id.into();
+        match self.pages() {
+            None => self.memory.get(index).copied(),
+            Some(mut pages) => (index < pages.len()).then(|| pages.get(index)),
+        }
+    }
+
+    /// One item, to change it.
+    #[inline(always)]
+    pub fn get_mut(&mut self, id: I) -> &mut T {
+        match &mut self.spilled {
+            None => &mut self.memory[id.into()],
+            Some(pages) => {
+                pages.get_mut().unwrap_or_else(PoisonError::into_inner).get_mut(id.into())
+            }
+        }
+    }
+
+    /// Replaces one item.
+    #[inline(always)]
+    pub fn set(&mut self, id: I, item: T) {
+        *self.get_mut(id) = item;
+    }
+
+    /// Adds an item at the end, and gives its id.
+    #[inline(always)]
+    pub fn push(&mut self, item: T) -> I {
+        if self.memory.len() == self.memory.capacity() {
+            if self.spilled.is_none() {
+                self.reserve(self.memory.len() + 1);
+            }
+            if let Some(pages) = self.pages_mut() {
+                pages.push(item);
+                return (pages.len() - 1).into();
+            }
+        }
+        self.memory.push(item);
+        (self.memory.len() - 1).into()
+    }
+
+    /// All items, in order.
+    #[inline]
+    pub fn iter(&self) -> Items<'_, T> {
+        self.range(self.all())
+    }
+
+    /// All items with their ids.
+    #[inline]
+    pub fn enumerated(&self) -> impl Iterator<Item = (I, T)> + Clone {
+        self.iter().enumerate().map(|(index, item)| (index.into(), item))
+    }
+
+    /// Some items, in order.
+    #[inline]
+    pub fn range(&self, ids: Range<I>) -> Items<'_, T> {
+        let (range, page) = (ids.start.into()..ids.end.into(), Vec::new().into_iter());
+        match self.spilled.as_deref() {
+            None => Items { memory: self.memory[range].iter(), page, rest: None },
+            Some(pages) => Items { memory: [].iter(), page, rest: Some((pages, range)) },
+        }
+    }
+
+    /// A few items at once.
+    #[inline]
+    pub fn slice(&self, ids: Range<I>) -> Cow<'_, [T]> {
+        match self.spilled {
+            None => self.memory[ids.start.into()..ids.end.into()].into(),
+            Some(_) => self.range(ids).collect(),
+        }
+    }
+
+    /// Visits all items, from the last to the first.
+    #[inline]
+    pub fn for_each_reversed(&self, mut visit: impl FnMut(T)) {
+        let mut end = self.len();
+        while end > 0 {
+            let piece: Cow<'_, [T]> = match self.pages() {
+                Some(mut pages) => pages.piece(&(0..end), end - 1).into(),
+                None => self.memory[..].into(),
+            };
+            piece.iter().rev().for_each(|&item| visit(item));
+            end -= piece.len();
+        }
+    }
+
+    /// Changes every item.
+    pub fn update(&mut self, mut change: impl FnMut(&mut T)) {
+        (0..self.len()).for_each(|index| change(self.get_mut(index.into())));
+    }
+
+    /// Keeps only some items, which `keep` may also change.
+    pub fn retain(&mut self, mut keep: impl FnMut(&mut T) -> bool) {
+        match self.spilled {
+            None => self.memory.retain_mut(keep),
+            Some(_) => *self = self.iter().filter_map(|mut t| keep(&mut t).then_some(t)).collect(),
+        }
+    }
+}
+
+#[inline]
+fn lock<T>(pages: &Mutex<Pages<T>>) -> MutexGuard<'_, Pages<T>> {
+    pages.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl<I: Index, T: Item> Extend<T> for Column<I, T> {
+    #[inline]
+    fn extend<S: IntoIterator<Item = T>>(&mut self, items: S) {
+        items.into_iter().for_each(|item| _ = self.push(item));
+    }
+}
+
+impl<I: Index, T: Item> FromIterator<T> for Column<I, T> {
+    #[inline]
+    fn from_iter<S: IntoIterator<Item = T>>(items: S) -> Self {
+        let items = items.into_iter();
+        let mut column = Self::with_capacity(items.size_hint().0);
+        column.extend(items);
+        column
+    }
+}
+
+impl<'a, I: Index, T: Item> IntoIterator for &'a Column<I, T> {
+    type Item = T;
+    type IntoIter = Items<'a, T>;
+
+    #[inline]
+    fn into_iter(self) -> Items<'a, T> {
+        self.iter()
+    }
+}
+
+/// A pass over a column.
+#[derive(Clone)]
+pub struct Items<'a, T> {
+    memory: std::slice::Iter<'a, T>,
+    page: std::vec::IntoIter<T>,
+    /// What comes after `page`.
+    rest: Option<(&'a Mutex<Pages<T>>, Range<usize>)>,
+}
+
+impl<T: Item> Items<'_, T> {
+    #[cold]
+    #[inline(never)]
+    fn turn_page(&mut self) -> Option<T> {
+        let (pages, rest) = self.rest.as_mut().filter(|rest| !rest.1.is_empty())?;
+        self.page = lock(pages).piece(rest, rest.start).into_iter();
+        rest.start += self.page.len();
+        self.page.next()
+    }
+}
+
+impl<T: Item> Iterator for Items<'_, T> {
+    type Item = T;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<T> {
+        match self.memory.next() {
+            Some(&item) => Some(item),
+            None => self.page.next().or_else(|| self.turn_page()),
+        }
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let len = self.memory.len() + self.page.len() + self.rest.as_ref().map_or(0, |r| r.1.len());
+        (len, Some(len))
+    }
+}
+
+impl<T: Item> ExactSizeIterator for Items<'_, T> {}

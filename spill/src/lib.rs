@@ -1,0 +1,29 @@
+//! Arrays that move to a temporary file when they outgrow a memory limit.
+//!
+//! Whatever has an item for each event is a [`Column`], so one algorithm serves a small trace in
+//! memory and a huge one on disk. On disk a column is fast in order, and at up to a few hundred
+//! places that each move in order. Jumping about costs the reading of a page each time, so an item
+//! should carry what its users need, and not point into a column that has another order.
+
+mod budget;
+mod column;
+mod file;
+mod maps;
+mod pages;
+mod sort;
+
+pub use budget::{DEFAULT_LIMIT, Share, is_tight, set_limit};
+pub use column::{Column, Items, List};
+pub use file::{Failure, catch};
+pub use maps::{Set, Sorted, Sparse, Striped};
+pub use sort::Scatter;
+
+/// What a column can hold. Derive `bitcode`'s `Encode` and `Decode` for it.
+pub trait Item: Copy + bitcode::Encode + bitcode::DecodeOwned + 'static {}
+
+impl<T: Copy + bitcode::Encode + bitcode::DecodeOwned + 'static> Item for T {}
+
+/// What numbers a column's items.
+pub trait Index: Copy + From<usize> + Into<usize> {}
+
+impl<I: Copy + From<usize> + Into<usize>> Index for I {}
