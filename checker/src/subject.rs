@@ -1,8 +1,9 @@
 //! What is compared: one process's part of a trace, and its ledger.
 
+use rayon::prelude::*;
 use tracewitness_ledger::{Header, Layer};
 use tracewitness_profile::{Profiler, Rules};
-use tracewitness_trace::collections::IdVec;
+use tracewitness_trace::collections::{Id, IdVec};
 use tracewitness_trace::{Format, Harm, LabelId, Process, Time, Trace};
 
 use crate::truth::Truth;
@@ -103,4 +104,19 @@ pub(crate) struct Subject<'a> {
     pub(crate) is_foreign: &'a (dyn Fn(u64) -> bool + Sync),
     pub(crate) loss: Loss,
     pub(crate) with_timelines: bool,
+}
+
+impl Subject<'_> {
+    /// Works something out for each of so many ids, on several threads if that pays.
+    pub(crate) fn for_each<I: Id, T: Send>(
+        &self,
+        count: usize,
+        work: impl Fn(I) -> T + Sync,
+    ) -> IdVec<I, T> {
+        const FEWEST_ENTRIES: usize = 50_000;
+        if self.truth.entries.len() < FEWEST_ENTRIES || tracewitness_spill::has_spilled() {
+            return (0..count).map(|index| work(index.into())).collect();
+        }
+        (0..count).into_par_iter().map(|index| work(index.into())).collect::<Vec<T>>().into()
+    }
 }

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Event, Layer, Line, Outcome, Shape, Unknown};
+use crate::{Event, Layer, Line, Outcome, Shape, Unknown, scan};
 
 /// Any line after the header. Unknown keys are ignored.
 #[derive(Deserialize)]
@@ -145,11 +145,12 @@ fn event(fields: Fields<'_>) -> Result<Event<'_>, &'static str> {
     Ok(event)
 }
 
-/// Decodes the compact event line that `text` starts with, and gives its length with the newline.
+/// Decodes the compact event line that `text` starts with, into a blank event, and gives its length
+/// with the newline.
 ///
 /// `None` means only that [`line`] has to decide.
 #[inline(always)]
-pub(crate) fn compact_event(text: &str) -> Option<(Event<'_>, usize)> {
+pub(crate) fn compact_event<'a>(text: &'a str, event: &mut Event<'a>) -> Option<usize> {
     let mut at = Cursor { text, rest: text.as_bytes() };
     at.expect(b"{\"layer\":\"")?;
     let layer = if at.eat(b"marker\"") {
@@ -167,16 +168,16 @@ pub(crate) fn compact_event(text: &str) -> Option<(Event<'_>, usize)> {
     let t0 = at.number()?;
     at.expect(b",\"t1\":")?;
     let t1 = at.number().filter(|&t1| t1 >= t0)?;
-    let mut event = Event::new(layer, name, t0, t1);
-    event.tid = Some(tid);
+    (event.layer, event.name) = (layer, name.into());
+    (event.tid, event.t0, event.t1) = (Some(tid), t0, t1);
     if at.eat(b",\"min\":") {
         event.min = at.number()?;
     }
     if !at.eat(b"}\n") {
-        at.arguments(&mut event)?;
+        at.arguments(event)?;
         (at.eat(b"}\n") || at.eat(b"}\r\n")).then_some(())?;
     }
-    Some((event, text.len() - at.rest.len()))
+    Some(text.len() - at.rest.len())
 }
 
 struct Cursor<'a> {
@@ -202,7 +203,8 @@ impl<'a> Cursor<'a> {
     /// The rest of a string that has no escapes.
     #[inline(always)]
     fn string(&mut self) -> Option<&'a str> {
-        let len = self.rest.iter().position(|&b| b == b'"' || b == b'\\' || b < 0x20)?;
+        let is_special = |&byte: &u8| byte == b'"' || byte == b'\\' || byte < 0x20;
+        let len = scan::plain_text(self.rest).or_else(|| self.rest.iter().position(is_special))?;
         let start = self.text.len() - self.rest.len();
         self.rest = self.rest[len..].strip_prefix(b"\"")?;
         self.text.get(start..start + len)
@@ -211,7 +213,7 @@ impl<'a> Cursor<'a> {
     /// Up to 18 digits, which always fit an `i64`.
     #[inline(always)]
     fn number(&mut self) -> Option<u64> {
-        let (value, len) = atoi_simd::parse_prefix_pos::<u64, false>(self.rest).ok()?;
+        let (value, len) = scan::digits(self.rest)?;
         let canonical = len <= 18 && (len == 1 || self.rest[0] != b'0');
         self.rest = &self.rest[len..];
         canonical.then_some(value)

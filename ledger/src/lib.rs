@@ -23,6 +23,8 @@ mod event;
 mod file_name;
 mod header;
 mod reader;
+#[doc(hidden)]
+pub mod scan;
 mod summary;
 mod system;
 pub mod text;

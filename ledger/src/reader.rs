@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::decode::{self, Fault};
 use crate::text::{self, Decoder};
-use crate::{Header, Line, ReadError, VERSION};
+use crate::{Event, Header, Layer, Line, ReadError, VERSION};
 
 /// The longest line that is read. A command line, the longest real content, stops at 2 MiB.
 pub(crate) const MAX_LINE_BYTES: usize = 16 << 20;
@@ -62,9 +62,17 @@ impl<R: Read> Reader<R> {
     /// Hands each further line to `visit`, or the [`ReadError::BadLine`] that says why it is
     /// unusable. The torn last line of a ledger that has no end line is left out.
     pub fn for_each(
-        mut self,
+        self,
         mut visit: impl FnMut(Result<Line<'_>, ReadError>),
     ) -> Result<(), ReadError> {
+        self.visit(|found| match found {
+            Found::Event(event) => visit(Ok(Line::Event(event.clone()))),
+            Found::Line(line) => visit(*line),
+        })
+    }
+
+    /// The same, but quicker, because it does not move the usual event.
+    pub(crate) fn visit(mut self, mut visit: impl FnMut(Found<'_, '_>)) -> Result<(), ReadError> {
         let mut lines = Lines { number: self.lines_read, ended: false, maybe_torn: None };
         let mut block = Vec::with_capacity(2 * BLOCK_BYTES);
         loop {
@@ -82,10 +90,15 @@ impl<R: Read> Reader<R> {
             lines.block(&block, &mut visit);
         }
         if let Some(error) = lines.maybe_torn.filter(|_| lines.ended) {
-            visit(Err(error));
+            visit(Found::Line(Box::new(Err(error))));
         }
         Ok(())
     }
+}
+
+pub(crate) enum Found<'a, 'text> {
+    Event(&'a Event<'text>),
+    Line(Box<Result<Line<'text>, ReadError>>),
 }
 
 struct Lines {
@@ -96,17 +109,20 @@ struct Lines {
 }
 
 impl Lines {
-    fn block(&mut self, block: &[u8], visit: &mut impl FnMut(Result<Line<'_>, ReadError>)) {
+    fn block(&mut self, block: &[u8], visit: &mut impl FnMut(Found<'_, '_>)) {
         // Without valid text the quick path finds nothing, and each line is judged alone.
         let text = str::from_utf8(block).unwrap_or("");
         let mut at = 0;
         while at < block.len() {
             self.number += 1;
             if let Some(error) = self.maybe_torn.take() {
-                visit(Err(error));
+                visit(Found::Line(Box::new(Err(error))));
             }
-            if let Some((event, len)) = text.get(at..).and_then(decode::compact_event) {
-                visit(Ok(Line::Event(event)));
+            let mut event = Event::new(Layer::Marker, "", 0, 0);
+            if let Some(len) =
+                text.get(at..).and_then(|text| decode::compact_event(text, &mut event))
+            {
+                visit(Found::Event(&event));
                 at += len;
                 continue;
             }
@@ -115,11 +131,11 @@ impl Lines {
             match decode::line(&block[at..at + len]) {
                 Ok(Some(line)) => {
                     self.ended |= matches!(line, Line::End(..));
-                    visit(Ok(line));
+                    visit(Found::Line(Box::new(Ok(line))));
                 }
                 Ok(None) => {}
                 Err(Fault::Syntax(reason)) => self.maybe_torn = Some(bad(reason)),
-                Err(Fault::Meaning(reason)) => visit(Err(bad(reason))),
+                Err(Fault::Meaning(reason)) => visit(Found::Line(Box::new(Err(bad(reason))))),
             }
             at += len + 1;
         }

@@ -6,6 +6,7 @@ use std::io::Read;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use crate::reader::Found;
 use crate::{Event, Layer, Line, Outcome, ReadError, Reader, Unknown};
 
 /// The sum of the lines after the header. Feed it with [`add`](Self::add), or use
@@ -48,8 +49,25 @@ pub struct BadLines {
 impl Summary {
     /// Reads the rest of a ledger. A failure to read counts as a bad line.
     pub fn of(reader: Reader<impl Read>) -> Self {
+        Self::with_events(reader, |_| {})
+    }
+
+    /// The same, and hands each event to `visit`. It is the quickest way through a ledger.
+    #[inline]
+    pub fn with_events(reader: Reader<impl Read>, mut visit: impl FnMut(&Event<'_>)) -> Self {
         let mut summary = Self::default();
-        if let Err(error) = reader.for_each(|line| summary.add(&line)) {
+        let read = reader.visit(|found| {
+            let event = match &found {
+                Found::Event(event) => event,
+                Found::Line(line) => match &**line {
+                    Ok(Line::Event(event)) => event,
+                    other => return summary.add_other(other),
+                },
+            };
+            summary.add_event(event);
+            visit(event);
+        });
+        if let Err(error) = read {
             summary.add(&Err(error));
         }
         summary

@@ -7,12 +7,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::budget::{self, Charge};
 use crate::pages::Pages;
-use crate::{Index, Item};
+use crate::{Index, Item, huge_pages};
 
 /// Items `T`, numbered by `I`. They are given out by value, and an index past the end panics.
 pub struct Column<I, T> {
     /// Empty once the column has spilled, so the check of its bounds also chooses the path.
     memory: Vec<T>,
+    /// The number of items that `charge` covers.
+    room: usize,
     charge: Charge,
     spilled: Option<Box<Mutex<Pages<T>>>>,
     index: PhantomData<fn(I)>,
@@ -23,7 +25,8 @@ pub type List<T> = Column<usize, T>;
 
 impl<I, T> Default for Column<I, T> {
     fn default() -> Self {
-        Self { memory: Vec::new(), charge: Charge::default(), spilled: None, index: PhantomData }
+        let (memory, room, charge, spilled, index) = Default::default();
+        Self { memory, room, charge, spilled, index }
     }
 }
 
@@ -54,7 +57,7 @@ impl<I: Index, T: Item> Column<I, T> {
     /// Makes room in memory, or spills.
     #[inline(never)]
     fn reserve(&mut self, len: usize) {
-        let capacity = self.memory.capacity();
+        let capacity = self.room;
         if self.spilled.is_some() || len <= capacity {
             return;
         }
@@ -62,7 +65,8 @@ impl<I: Index, T: Item> Column<I, T> {
         let wanted = len.max(if is_small { 2 * capacity } else { capacity + capacity / 4 });
         let ceiling = if is_small { usize::MAX } else { budget::for_columns() };
         if wanted < u32::MAX as usize && self.charge.try_set(wanted * size_of::<T>(), ceiling) {
-            self.memory.reserve_exact(wanted - self.memory.len());
+            huge_pages::reserve(&mut self.memory, wanted);
+            self.room = wanted;
         } else {
             self.spill();
         }
@@ -162,17 +166,15 @@ impl<I: Index, T: Item> Column<I, T> {
     /// Adds an item at the end, and gives its id.
     #[inline(always)]
     pub fn push(&mut self, item: T) -> I {
-        if self.memory.len() == self.memory.capacity() {
-            if self.spilled.is_none() {
-                self.reserve(self.memory.len() + 1);
-            }
-            if let Some(pages) = self.pages_mut() {
-                pages.push(item);
-                return (pages.len() - 1).into();
-            }
+        if self.spilled.is_none() && self.memory.len() == self.room {
+            self.reserve(self.room + 1);
         }
-        self.memory.push(item);
-        (self.memory.len() - 1).into()
+        let (index, items) = match &mut self.spilled {
+            None => (self.memory.len(), &mut self.memory),
+            Some(pages) => pages.get_mut().unwrap_or_else(PoisonError::into_inner).make_room(),
+        };
+        items.push(item);
+        index.into()
     }
 
     /// All items, in order.
@@ -202,7 +204,28 @@ impl<I: Index, T: Item> Column<I, T> {
     pub fn slice(&self, ids: Range<I>) -> Cow<'_, [T]> {
         match self.spilled {
             None => self.memory[ids.start.into()..ids.end.into()].into(),
-            Some(_) => self.range(ids).collect(),
+            Some(_) => self.copy(ids.start.into()..ids.end.into()).into(),
+        }
+    }
+
+    #[inline(never)]
+    fn copy(&self, range: Range<usize>) -> Vec<T> {
+        let mut pages = self.pages().filter(|_| !range.is_empty());
+        let Some(pages) = pages.as_deref_mut() else { return Vec::new() };
+        let mut items = pages.piece(&range, range.start);
+        while items.len() < range.len() {
+            items.append(&mut pages.piece(&range, range.start + items.len()));
+        }
+        items
+    }
+
+    /// Visits all items, more quickly than an iterator can.
+    #[inline(always)]
+    pub fn visit(&self, mut visit: impl FnMut(I, &T)) {
+        for block in blocks(self.all()) {
+            for (item, index) in self.slice(block.clone()).iter().zip(block.start.into()..) {
+                visit(index.into(), item);
+            }
         }
     }
 
@@ -232,6 +255,17 @@ impl<I: Index, T: Item> Column<I, T> {
             Some(_) => *self = self.iter().filter_map(|mut t| keep(&mut t).then_some(t)).collect(),
         }
     }
+}
+
+/// Cuts a range of ids into pieces for [`Column::slice`]. That is the quickest way through several
+/// columns at once.
+#[inline]
+pub fn blocks<I: Index>(ids: Range<I>) -> impl Iterator<Item = Range<I>> {
+    const BLOCK: usize = 1024;
+    let (start, end) = (ids.start.into(), ids.end.into());
+    let block =
+        move |index: usize| start.max(index * BLOCK).into()..end.min((index + 1) * BLOCK).into();
+    (start / BLOCK..end.div_ceil(BLOCK)).map(block)
 }
 
 #[inline]
@@ -294,6 +328,24 @@ impl<T: Item> Iterator for Items<'_, T> {
         match self.memory.next() {
             Some(&item) => Some(item),
             None => self.page.next().or_else(|| self.turn_page()),
+        }
+    }
+
+    #[inline]
+    fn fold<B, F: FnMut(B, T) -> B>(self, mut sum: B, mut add: F) -> B {
+        let mut piece = Cow::Borrowed(self.memory.as_slice());
+        let (mut page, mut rest) = (Some(self.page).filter(|page| page.len() > 0), self.rest);
+        loop {
+            sum = piece.iter().copied().fold(sum, &mut add);
+            piece = match (page.take(), &mut rest) {
+                (Some(page), _) => page.collect(),
+                (None, Some((pages, rest))) if rest.start < rest.end => {
+                    let items = lock(pages).piece(rest, rest.start);
+                    rest.start += items.len();
+                    items.into()
+                }
+                (None, _) => return sum,
+            };
         }
     }
 

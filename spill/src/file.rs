@@ -48,8 +48,14 @@ pub(crate) fn checked<R>(result: io::Result<R>) -> R {
     result.unwrap_or_else(|source| Failure::Disk { dir: std::env::temp_dir(), source }.raise())
 }
 
+static FILE: OnceLock<File> = OnceLock::new();
+
+/// Whether any column has been on disk. Threads that read the same one there wait for each other.
+pub fn has_spilled() -> bool {
+    FILE.get().is_some()
+}
+
 fn file() -> &'static File {
-    static FILE: OnceLock<File> = OnceLock::new();
     FILE.get_or_init(|| checked(tempfile::tempfile()))
 }
 

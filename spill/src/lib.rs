@@ -8,13 +8,14 @@
 mod budget;
 mod column;
 mod file;
+mod huge_pages;
 mod maps;
 mod pages;
 mod sort;
 
 pub use budget::{DEFAULT_LIMIT, Share, is_tight, set_limit};
-pub use column::{Column, Items, List};
-pub use file::{Failure, catch};
+pub use column::{Column, Items, List, blocks};
+pub use file::{Failure, catch, has_spilled};
 pub use maps::{Set, Sorted, Sparse, Striped};
 pub use sort::Scatter;
 

@@ -97,22 +97,24 @@ impl<T: Item> Pages<T> {
         &mut slot.items[within]
     }
 
+    /// Gives the index of the next item, and the page to which it must now be pushed.
     #[inline]
-    pub(crate) fn push(&mut self, item: T) {
-        if self.within(self.len) == 0 {
-            self.cover(self.len + 1);
+    pub(crate) fn make_room(&mut self) -> (usize, &mut Vec<T>) {
+        let (index, page) = (self.len, self.len >> self.shift);
+        if self.within(index) == 0 {
+            self.cover(index + 1);
         }
-        let slot = self.slot(self.len >> self.shift);
-        slot.is_changed = true;
-        slot.items.push(item);
+        let slot = self.directory[page].slot.map_or_else(|| self.load(page), usize::from);
         self.len += 1;
+        self.slots[slot].is_changed = true;
+        (index, &mut self.slots[slot].items)
     }
 
     /// Makes it longer. `blank` must be the same each time.
     pub(crate) fn grow(&mut self, len: usize, blank: T) {
         self.blank = Some(blank);
         while self.len < len && self.within(self.len) != 0 {
-            self.push(blank);
+            self.make_room().1.push(blank);
         }
         self.cover(len);
         self.len = len;

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use crate::budget::{self, Charge};
 use crate::pages::MOST_SLOTS;
-use crate::{Column, Index, Item, List};
+use crate::{Column, Index, Item, List, blocks};
 
 impl<I: Index, T: Item> Column<I, T> {
     /// Sorts all items. Equal ones keep their order.
@@ -18,21 +18,26 @@ impl<I: Index, T: Item> Column<I, T> {
     /// Sorts some items. Equal ones keep their order.
     pub fn sort_range_by_key<K: Ord>(&mut self, ids: Range<I>, key: impl Fn(&T) -> K) {
         let (range, run_len) = (ids.start.into()..ids.end.into(), budget::run_len::<T>());
-        if self.range(ids).is_sorted_by_key(|item| key(&item)) {
+        let is_sorted = |block: Range<I>| {
+            let overlapping =
+                range.start.max(block.start.into().saturating_sub(1)).into()..block.end;
+            self.slice(overlapping).is_sorted_by_key(&key)
+        };
+        if blocks(ids).all(is_sorted) {
             return;
         }
         let (mut scratch, by_key) = (Charge::default(), &key);
         let has_room = range.len() <= run_len
             || scratch.try_set(range.len() / 2 * size_of::<T>(), budget::for_pages());
         if let Some(items) = self.in_memory().filter(|_| has_room) {
-            return items[range].sort_by_key(by_key);
+            return sort(&mut items[range], by_key);
         }
         drop(scratch);
         let run = |start: usize| I::from(start)..I::from(range.end.min(start + run_len));
         let runs: Vec<Range<I>> = range.clone().step_by(run_len).map(run).collect();
         for run in &runs {
-            let mut items: Vec<T> = self.range(run.clone()).collect();
-            items.sort_by_key(by_key);
+            let mut items = self.slice(run.clone()).into_owned();
+            sort(&mut items, by_key);
             self.overwrite(run.start, items.into_iter());
         }
         if runs.len() > 1 {
@@ -48,7 +53,12 @@ impl<I: Index, T: Item> Column<I, T> {
     /// Replaces the items from `first` on.
     #[inline]
     pub fn overwrite(&mut self, first: I, items: impl Iterator<Item = T>) {
-        items.zip(first.into()..).for_each(|(item, index)| self.set(index.into(), item));
+        match self.in_memory() {
+            Some(all) => {
+                all[first.into()..].iter_mut().zip(items).for_each(|(old, new)| *old = new)
+            }
+            None => items.zip(first.into()..).for_each(|(new, index)| self.set(index.into(), new)),
+        }
     }
 
     fn merged<K: Ord>(&self, runs: Vec<Range<I>>, key: impl Fn(&T) -> K) -> Self {
@@ -89,6 +99,23 @@ impl<I: Index, T: Item> Column<I, T> {
             (low, high) = if is_before(middle) { (middle + 1, high) } else { (low, middle) };
         }
         low.into()
+    }
+}
+
+/// Events are mostly near their places, as a range is that was recorded after the calls in it.
+/// Insertion is then the quickest, and it gives up once it has moved too many.
+fn sort<T: Copy, K: Ord>(items: &mut [T], key: &impl Fn(&T) -> K) {
+    let mut allowance = 64_usize;
+    for next in 1..items.len() {
+        let (item, mut place) = (items[next], next);
+        while place > 0 && key(&item) < key(&items[place - 1]) {
+            (items[place], place) = (items[place - 1], place - 1);
+        }
+        items[place] = item;
+        let Some(rest) = (allowance + 8).checked_sub(next - place) else {
+            return items.sort_by_key(key);
+        };
+        allowance = rest;
     }
 }
 

@@ -75,6 +75,9 @@ proptest! {
         let (mut reversed, third) = (Vec::new(), model.len() / 3);
         column.for_each_reversed(|pair| reversed.push(pair));
         prop_assert!(reversed.iter().eq(model.iter().rev()));
+        let mut rest = Vec::new();
+        column.iter().skip(third).for_each(|pair| rest.push(pair));
+        prop_assert_eq!(&rest[..], &model[third..]);
         prop_assert_eq!(&*column.slice(third..2 * third), &model[third..2 * third]);
         prop_assert!((0..=model.len()).all(|at| column.try_get(at) == model.get(at).copied()));
     }

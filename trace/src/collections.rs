@@ -6,7 +6,9 @@ use std::ops::{Index, Range};
 
 pub use foldhash::{HashMap, HashSet};
 use indexmap::Equivalent;
-pub use tracewitness_spill::{Column, Item, Items, List, Scatter, Set, Sorted, Sparse, Striped};
+pub use tracewitness_spill::{
+    Column, Item, Items, List, Scatter, Set, Sorted, Sparse, Striped, blocks,
+};
 pub use typed_index_collections::{TiVec as IdVec, ti_vec as id_vec};
 
 /// A map that keeps the order of insertion.
@@ -102,9 +104,35 @@ impl<I: Id, T> Index<I> for Interner<I, T> {
     }
 }
 
+const RECENT_TEXTS: usize = 32;
+
+/// A text of at most 16 bytes: its first and last bytes, which may overlap, and its length.
+type Short = (u64, u64, u8);
+
+#[inline(always)]
+fn short(bytes: &[u8]) -> Option<Short> {
+    let (head, tail) = match *bytes {
+        _ if bytes.len() > 16 => return None,
+        _ if bytes.len() >= 8 => {
+            (u64::from_le_bytes(*bytes.first_chunk()?), u64::from_le_bytes(*bytes.last_chunk()?))
+        }
+        [] => (0, 0),
+        [first] | [first, _] | [first, _, _] => {
+            (u64::from(first) << 8 | u64::from(bytes[bytes.len() / 2]), (*bytes.last()?).into())
+        }
+        _ => {
+            let word = |four: &[u8; 4]| u64::from(u32::from_le_bytes(*four));
+            (word(bytes.first_chunk()?), word(bytes.last_chunk()?))
+        }
+    };
+    Some((head, tail, bytes.len() as u8))
+}
+
 /// Interned text. Bytes that are not UTF-8 become U+FFFD, as they do in a ledger.
 #[derive(Clone, Debug, Default)]
 pub struct Texts {
+    /// Spares most short texts their hashing.
+    recent: [[Option<(Short, TextId)>; 2]; RECENT_TEXTS],
     /// Keyed by raw bytes, so that a repeated text is not validated again.
     ids: HashMap<Box<[u8]>, TextId>,
     texts: IdVec<TextId, Box<str>>,
@@ -112,13 +140,26 @@ pub struct Texts {
 
 impl Texts {
     /// The text's id; a new one if the text is new.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, bytes: impl AsRef<[u8]>) -> TextId {
+        const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
         let bytes = bytes.as_ref();
-        match self.ids.get(bytes) {
-            Some(&id) => id,
-            None => self.insert(bytes),
+        let Some(key) = short(bytes) else { return self.look_up(bytes) };
+        let set =
+            ((key.0 ^ key.1.rotate_right(29)).wrapping_mul(MIX) >> 59) as usize % RECENT_TEXTS;
+        match self.recent[set] {
+            [Some((known, id)), _] | [_, Some((known, id))] if known == key => id,
+            [newer, _] => {
+                let id = self.look_up(bytes);
+                self.recent[set] = [Some((key, id)), newer];
+                id
+            }
         }
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, bytes: &[u8]) -> TextId {
+        self.ids.get(bytes).copied().unwrap_or_else(|| self.insert(bytes))
     }
 
     #[cold]

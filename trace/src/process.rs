@@ -179,7 +179,7 @@ impl Process {
     }
 
     /// The id of a track, which is added if it is new.
-    #[inline]
+    #[inline(always)]
     pub fn track(&mut self, track: Track) -> TrackId {
         let (Track::Thread(number) | Track::Numbered(number) | Track::Stream { id: number, .. }) =
             track;
@@ -197,7 +197,7 @@ impl Process {
     }
 
     /// Adds an event.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, label: LabelId, track: Track, start: Time, end: Time) -> EventId {
         let event = Event::new(label, self.track(track), (start, end));
         self.events.push(event)
@@ -293,12 +293,14 @@ impl Process {
     /// Works out what the functions below give. `counts` is all zeros, before and after.
     pub(crate) fn take_census(&mut self, counts: &mut IdVec<LabelId, u64>) {
         let (mut used, mut extent, mut has_irregular) = (Vec::new(), (Time::MAX, Time::MIN), false);
-        for event in &self.events {
-            used.extend((counts[event.label] == 0).then_some(event.label));
+        self.events.iter().for_each(|event| {
+            if counts[event.label] == 0 {
+                used.push(event.label);
+            }
             counts[event.label] += 1;
             extent = (extent.0.min(event.start), extent.1.max(event.end));
             has_irregular |= event.open || event.end < event.start;
-        }
+        });
         let extent = (!used.is_empty()).then_some(extent);
         let labels = used.into_iter().map(|label| (label, std::mem::take(&mut counts[label])));
         self.census = Census { labels: labels.collect(), extent, has_irregular };

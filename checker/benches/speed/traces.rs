@@ -125,7 +125,7 @@ impl Run {
                     [start - START, end - start].map(|time| (time / 1000, time % 1000));
                 write!(
                     out,
-                    ",\n{{\"ph\":\"X\",\"name\":\"{name}\",\"pid\":{},\"tid\":{tid},\
+                    ",\n{{\"ph\":\"X\",\"cat\":\"marker\",\"name\":\"{name}\",\"pid\":{},\"tid\":{tid},\
                      \"ts\":{ts}.{ts_ns:03},\"dur\":{dur}.{dur_ns:03}}}",
                     pid(rank)
                 )?;

@@ -83,8 +83,20 @@ pub(super) fn is_shared(subject: &Subject<'_>) -> bool {
 }
 
 /// By how much the trace's clock can misjudge a length of time.
-pub(crate) fn rate_error(subject: &Subject<'_>) -> fn(Time) -> Time {
-    if matches!(Relation::of(subject), Relation::Drifting) { drift::slack } else { |_| 0 }
+#[derive(Clone, Copy)]
+pub(crate) struct RateError {
+    drifts: bool,
+}
+
+impl RateError {
+    #[inline]
+    pub(crate) fn of(self, length: Time) -> Time {
+        if self.drifts { drift::slack(length) } else { 0 }
+    }
+}
+
+pub(crate) fn rate_error(subject: &Subject<'_>) -> RateError {
+    RateError { drifts: matches!(Relation::of(subject), Relation::Drifting) }
 }
 
 /// Shifts the groups onto the ledger's clock.

@@ -4,19 +4,20 @@
 //! by ever weaker evidence, so that one misplaced event is not reported as one lost and one invented.
 
 use std::iter::repeat_n;
+use std::ops::Range;
 
 use bitcode::{Decode, Encode};
 use strum::EnumCount;
 use tracewitness_profile::OwnEvents;
-use tracewitness_trace::collections::{Column, IdVec, List, id_vec};
-use tracewitness_trace::{Span, Time};
+use tracewitness_trace::collections::{Column, IdVec, List, blocks, id_vec};
+use tracewitness_trace::Span;
 
 use super::scope::Scope;
 use super::seen::{GroupId, Groups, Seen, SeenId};
 use super::spans::{by_end, contain, nearest};
 use super::threads::ThreadMap;
 use crate::subject::Subject;
-use crate::truth::{Entry, EntryId, LaneId};
+use crate::truth::{EntryId, LaneId};
 
 /// What became of an event of the ledger.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount, Encode, Decode)]
@@ -64,6 +65,10 @@ impl Matching {
         };
         let mut matcher = Matcher { subject, scope, groups, matching };
         let group = |lane: LaneId| threads.group(truth.lanes[lane], groups);
+        let fitting = subject.for_each(truth.lanes.count(), |lane: LaneId| {
+            group(lane)
+                .filter(|&own| scope.compares(lane) && fits_one_to_one(subject, groups, lane, own))
+        });
         for name in truth.names.ids() {
             let mut lacking = Vec::new();
             for &lane in &truth.lanes_by_name[name] {
@@ -73,6 +78,10 @@ impl Matching {
                     matching
                         .fates
                         .overwrite(truth.range(lane).start, repeat_n(Fate::OutOfScope, size));
+                    continue;
+                }
+                if let Some(group) = fitting[lane].filter(|&group| matching.free[group] == size) {
+                    matcher.one_to_one(lane, group);
                     continue;
                 }
                 matching.counts[lane][Fate::Missing as usize] = size;
@@ -180,11 +189,6 @@ impl Matcher<'_> {
         let truth = self.subject.truth;
         let lane = truth.lanes[lanes[0]];
         let tolerance = self.subject.reading.tolerance(truth.layer(lane.name));
-        if let ([lane_id], [group], Fate::Exact, false) = (lanes, groups, fate, lane.encloses)
-            && self.one_to_one(*lane_id, *group, tolerance)
-        {
-            return true;
-        }
         let events = self.free_events(groups, |(start, end)| start <= end);
         if events.is_empty() {
             return false;
@@ -198,24 +202,16 @@ impl Matcher<'_> {
         self.matching.count_among(lanes, &[Fate::Missing]) == 0
     }
 
-    /// The usual case, without copies: the k-th event lies in the k-th bracket.
-    fn one_to_one(&mut self, lane: LaneId, group: GroupId, tolerance: Time) -> bool {
-        let (truth, size) = (self.subject.truth, self.groups.size(group));
-        let fits = |(entry, (_, seen)): (Entry, (SeenId, Seen))| {
-            entry.t0 - tolerance <= seen.start
-                && seen.start <= seen.end
-                && seen.end <= entry.t1 + tolerance
-        };
-        let all_fit = truth.in_lane(lane).len() == size
-            && self.matching.free[group] == size
-            && truth.entries_in(lane).zip(self.groups.members(group)).all(fits);
-        if all_fit {
-            let events = (usize::from(self.groups.range(group).start)..).map(SeenId::from);
-            for (entry, seen) in truth.in_lane(lane).zip(events) {
-                self.pair((entry, lane), (seen, group), Fate::Exact);
-            }
-        }
-        all_fit
+    /// Pairs a lane with a group that [`fits_one_to_one`].
+    fn one_to_one(&mut self, lane: LaneId, group: GroupId) {
+        let (matching, entries) = (&mut self.matching, self.subject.truth.range(lane));
+        let (events, size) = (self.groups.range(group), self.groups.size(group));
+        let partners = (usize::from(events.start)..events.end.into()).map(|id| Some(id.into()));
+        matching.fates.overwrite(entries.start, repeat_n(Fate::Exact, size));
+        matching.partners.overwrite(entries.start, partners);
+        matching.taken.overwrite(events.start, repeat_n(true, size));
+        matching.counts[lane][Fate::Exact as usize] = size;
+        matching.free[group] = 0;
     }
 
     /// Pairs what is left on one thread, keeping the order and choosing the nearest.
@@ -242,4 +238,23 @@ impl Matcher<'_> {
             nearest(&events, &entries, |seen, entry| self.pair(entry, seen, Fate::Displaced));
         }
     }
+}
+
+/// The usual case, without copies: the k-th event lies in the k-th bracket.
+fn fits_one_to_one(subject: &Subject<'_>, groups: &Groups, lane: LaneId, group: GroupId) -> bool {
+    let truth = subject.truth;
+    let tolerance = subject.reading.tolerance(truth.layer(truth.lanes[lane].name));
+    let (entries, first) = (truth.range(lane), usize::from(groups.range(group).start));
+    let partner = |id: EntryId| first + usize::from(id) - usize::from(entries.start);
+    let fit = |block: Range<EntryId>| {
+        let events = partner(block.start)..partner(block.end);
+        let window = groups.window(events.start.into()..events.end.into());
+        truth.entries.slice(block).iter().zip(events).all(|(entry, id)| {
+            let (start, end) = window.get(id.into()).span();
+            entry.t0 - tolerance <= start && start <= end && end <= entry.t1 + tolerance
+        })
+    };
+    !truth.lanes[lane].encloses
+        && truth.in_lane(lane).len() == groups.size(group)
+        && blocks(entries.clone()).all(fit)
 }

@@ -15,8 +15,9 @@ mod substitutes;
 mod threads;
 
 use tracewitness_trace::EventId;
+use tracewitness_trace::collections::blocks;
 
-pub(crate) use self::clock::{Shift, rate_error};
+pub(crate) use self::clock::{RateError, Shift, rate_error};
 pub(crate) use self::matching::Fate;
 use self::matching::Matching;
 pub(crate) use self::scope::{Demand, Scope};
@@ -60,7 +61,7 @@ impl Aligned {
     }
 
     /// An entry's partner.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn seen(&self, entry: EntryId) -> Option<Seen> {
         self.matching.partners.get(entry).map(|id| self.groups.get(id))
     }
@@ -78,8 +79,33 @@ impl Aligned {
         all.map(|((id, entry), (fate, partner))| Matched { id, entry, fate, partner })
     }
 
-    /// The same for the lanes of a name in which some entry has one of these fates. It gives only
-    /// those entries.
+    /// Visits a lane's entries with their partners. It is several times as quick as `lane`.
+    #[inline(always)]
+    pub(crate) fn visit(
+        &self,
+        truth: &Truth,
+        lane: LaneId,
+        mut visit: impl FnMut(Matched, Option<Seen>),
+    ) {
+        for block in blocks(truth.range(lane)) {
+            let (first, entries) = (usize::from(block.start), truth.entries.slice(block.clone()));
+            let fates = self.matching.fates.slice(block.clone());
+            let partners = self.matching.partners.slice(block);
+            // As a rule they follow each other in one group.
+            let mut ids = partners.iter().flatten().map(|&id| usize::from(id));
+            let near = ids.next().map_or(0..0, |low| low..ids.next_back().unwrap_or(low) + 1);
+            let near = if (1..=4 * entries.len()).contains(&near.len()) { near } else { 0..0 };
+            let window = self.groups.window(near.start.into()..near.end.into());
+            for (at, ((&entry, &fate), &partner)) in
+                entries.iter().zip(&*fates).zip(&*partners).enumerate()
+            {
+                let matched = Matched { id: (first + at).into(), entry, fate, partner };
+                visit(matched, partner.map(|id| window.get(id)));
+            }
+        }
+    }
+
+    /// The entries of a name that have one of these fates.
     #[inline]
     pub(crate) fn with_fate<'a>(
         &'a self,

@@ -1,11 +1,12 @@
 //! The output's events that have a witnessed name, grouped like the ledger's lanes.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use bitcode::{Decode, Encode};
 use tracewitness_profile::OwnEvents;
 use tracewitness_trace::collections::{Column, IdVec, Interner, Layout, Scatter, Sparse, id_vec};
-use tracewitness_trace::{Event, EventId, LabelId, Span, TIME_LIMIT, Time, TrackId, id, time};
+use tracewitness_trace::{Event, EventId, LabelId, Span, TIME_LIMIT, Time, TrackId, id};
 
 use super::scope::Scope;
 use crate::subject::Subject;
@@ -94,6 +95,7 @@ impl Grouper<'_> {
         }
     }
 
+    #[inline(never)]
     fn find(&mut self, name: NameId, track: TrackId) -> GroupId {
         self.keys.add((name, (!self.subject.truth.layer(name).is_on_device()).then_some(track)))
     }
@@ -106,23 +108,29 @@ impl Groups {
         let mut grouper = Grouper { subject, scope, renamed, keys, recent: [None; RECENT_GROUPS] };
         // Each group's size, its latest event, and whether it may need sorting.
         let mut counts: IdVec<GroupId, (usize, Span, bool)> = IdVec::new();
-        for (id, event) in process.events.enumerated() {
-            let Some(group) = grouper.group(id, &event) else { continue };
-            if counts.next_key() == group {
-                counts.push((0, (Time::MIN, Time::MIN), false));
-            }
-            let ((size, latest, is_mixed), own) = (counts[group], (event.end, event.start));
-            counts[group] = (size + 1, own, is_mixed || own < latest || event.open);
-        }
+        process.events.visit(
+            #[inline(always)]
+            |id, event| {
+                let Some(group) = grouper.group(id, event) else { return };
+                if counts.next_key() == group {
+                    counts.push((0, (Time::MIN, Time::MIN), false));
+                }
+                let ((size, latest, is_mixed), own) = (counts[group], (event.end, event.start));
+                counts[group] = (size + 1, own, is_mixed || own < latest || event.open);
+            },
+        );
         let layout: Layout<GroupId, SeenId> = Layout::new(counts.iter().map(|count| count.0));
         let event = Event::new(0.into(), 0.into(), (0, 0));
         let blank = Member { event, id: 0.into(), group: 0.into() };
         let (mut members, mut place) =
             (Scatter::new(layout.total(), blank, counts.len()), layout.cursor());
-        for (id, event) in process.events.enumerated() {
-            let Some(group) = grouper.group(id, &event) else { continue };
-            members.put(place(group), Member { event, id, group });
-        }
+        process.events.visit(
+            #[inline(always)]
+            |id, &event| {
+                let Some(group) = grouper.group(id, &event) else { return };
+                members.put(place(group), Member { event, id, group });
+            },
+        );
         let (mut members, keys) = (members.finish(), grouper.keys);
         let encloses = keys.values().map(|key| truth.lanes[truth.lanes_by_name[key.0][0]].encloses);
         let encloses: IdVec<GroupId, bool> = encloses.collect();
@@ -147,6 +155,12 @@ impl Groups {
         self.seen(id, self.members.get(id))
     }
 
+    #[cold]
+    #[inline(never)]
+    fn far(&self, id: SeenId) -> Seen {
+        self.get(id)
+    }
+
     #[inline(always)]
     fn seen(&self, place: SeenId, Member { event, id, group }: Member) -> Seen {
         let (start, end) = match &self.moved {
@@ -158,7 +172,7 @@ impl Groups {
 
     #[inline(always)]
     fn shifted(&self, event: &Event, group: GroupId, offset: impl Fn(Time) -> Time) -> Span {
-        let moved = |at: Time| time(at.saturating_add(offset(at)));
+        let moved = |at: Time| at.saturating_add(offset(at)).clamp(-TIME_LIMIT, TIME_LIMIT);
         let is_endless = event.end == TIME_LIMIT || event.open && self.encloses[group];
         (moved(event.start), if is_endless { TIME_LIMIT } else { moved(event.end) })
     }
@@ -176,8 +190,17 @@ impl Groups {
     /// A group's events.
     #[inline]
     pub(crate) fn members(&self, group: GroupId) -> impl Iterator<Item = (SeenId, Seen)> + Clone {
-        let members = self.layout.items(group).zip(self.members.range(self.range(group)));
-        members.map(|(id, member)| (id, self.seen(id, member)))
+        let first = usize::from(self.range(group).start);
+        let members = self.members.range(self.range(group)).enumerate();
+        members
+            .map(move |(at, member)| ((first + at).into(), self.seen((first + at).into(), member)))
+    }
+
+    /// Quick access to some neighbouring events. Others can be had too.
+    #[inline]
+    pub(crate) fn window(&self, ids: Range<SeenId>) -> Window<'_> {
+        let moved = self.moved.as_ref().map(|moved| moved.slice(ids.clone()));
+        Window { groups: self, first: ids.start.into(), members: self.members.slice(ids), moved }
     }
 
     pub(crate) fn name_of(&self, seen: &Seen) -> NameId {
@@ -193,6 +216,28 @@ impl Groups {
     pub(super) fn shift_each(&mut self, offset: impl Fn(Time) -> Time) {
         let moved = self.members.iter().map(|it| self.shifted(&it.event, it.group, &offset));
         self.moved = Some(moved.collect());
+    }
+}
+
+pub(crate) struct Window<'a> {
+    groups: &'a Groups,
+    first: usize,
+    members: Cow<'a, [Member]>,
+    moved: Option<Cow<'a, [Span]>>,
+}
+
+impl Window<'_> {
+    #[inline(always)]
+    pub(crate) fn get(&self, id: SeenId) -> Seen {
+        let (groups, place) = (self.groups, usize::from(id).wrapping_sub(self.first));
+        let Some(&Member { event, id, group }) = self.members.get(place) else {
+            return groups.far(id);
+        };
+        let (start, end) = match &self.moved {
+            Some(moved) => moved[place],
+            None => groups.shifted(&event, group, |_| groups.offset),
+        };
+        Seen { start, end, event, id, group }
     }
 }
 

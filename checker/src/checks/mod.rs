@@ -76,6 +76,16 @@ fn check_of(property: Property, truth: &Truth, name: NameId) -> Option<Check> {
     applies.then_some(check)
 }
 
+fn checks_of(truth: &Truth, name: NameId) -> impl Iterator<Item = (Property, Check)> {
+    Property::VARIANTS.iter().filter_map(move |&it| Some((it, check_of(it, truth, name)?)))
+}
+
+/// The same, unless no event of the name is compared.
+fn owed(truth: &Truth, scope: &Scope, name: NameId) -> impl Iterator<Item = (Property, Check)> {
+    let is_compared = truth.lanes_by_name[name].iter().any(|&lane| scope.compares(lane));
+    checks_of(truth, name).filter(move |_| is_compared)
+}
+
 /// What holding one output against its ledger gave. Nothing in it has a rank or a file yet.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Comparison {
@@ -132,35 +142,31 @@ pub(crate) fn compare(subject: &Subject<'_>) -> Comparison {
     result
 }
 
-/// Fills a name's row. `check` is asked only for what the output owes.
+/// Fills a name's row. `checked` has the answers for what the output owes.
 fn add_row(
     (truth, scope): (&Truth, &Scope),
     name: NameId,
     table: &mut Table,
-    mut check: impl FnMut(Property, Check) -> Answer,
+    checked: impl Iterator<Item = (Property, Answer)>,
 ) {
     let lanes = &truth.lanes_by_name[name];
     let left_out = lanes.iter().find_map(|&lane| match &scope.demands[lane] {
         Demand::Nothing(reason) => Some(reason),
         _ => None,
     });
-    let is_compared = lanes.iter().any(|&lane| scope.compares(lane));
     let answers = table.row(truth.name(name), truth.count(name));
-    for &property in Property::VARIANTS {
-        let Some(own_check) = check_of(property, truth, name) else { continue };
-        if let Some(reason) = left_out {
+    if let Some(reason) = left_out {
+        for (property, _) in checks_of(truth, name) {
             answers.add(property, Answer::Skipped(Reason::clone(reason)));
         }
-        if is_compared {
-            answers.add(property, check(property, own_check));
-        }
     }
+    checked.for_each(|(property, answer)| answers.add(property, answer));
 }
 
 fn counts(subject: &Subject<'_>, scope: &Scope, result: &mut Comparison) {
     let counted = totals::by_name(subject, scope);
     for name in subject.truth.names.ids() {
-        add_row((subject.truth, scope), name, &mut result.table, |property, _| {
+        let mut answer = |property: Property| {
             // A tree can show a wrong nesting, but a flat profile could hide one.
             if property == Property::Nesting
                 && let Some(finding) = totals::wrongly_nested(subject, scope, name)
@@ -185,23 +191,30 @@ fn counts(subject: &Subject<'_>, scope: &Scope, result: &mut Comparison) {
             result.excused += total.excused;
             result.findings.extend(total.finding);
             total.answer
-        });
+        };
+        let answers =
+            owed(subject.truth, scope, name).map(|(property, _)| (property, answer(property)));
+        add_row((subject.truth, scope), name, &mut result.table, answers);
     }
 }
 
 fn events(pairs: &Pairs<'_>, result: &mut Comparison) {
     let Pairs { subject, scope, aligned, .. } = *pairs;
     let mut tally = Tally::new(pairs);
-    for name in subject.truth.names.ids() {
-        add_row((subject.truth, scope), name, &mut result.table, |property, check| {
-            let outcome = check(pairs, name, property);
+    let outcomes = subject.for_each(subject.truth.names.count(), |name: NameId| {
+        let own = owed(subject.truth, scope, name);
+        Vec::from_iter(own.map(|(property, check)| (property, check(pairs, name, property))))
+    });
+    for (name, outcomes) in outcomes.into_iter_enumerated() {
+        let answer = |(property, outcome): (Property, Outcome)| {
             result.not_checked.extend(outcome.note.map(|reason| {
                 let (layer, name) = subject.truth.name(name);
                 NotChecked::new(reason).about(Some(layer), Some(name))
             }));
             tally.add(outcome.faults);
-            outcome.answer
-        });
+            (property, outcome.answer)
+        };
+        add_row((subject.truth, scope), name, &mut result.table, outcomes.into_iter().map(answer));
     }
     result.compared += pairs.compared;
     (result.excused, result.excused_timeline) = count::taken_by_damage(pairs);

@@ -13,7 +13,7 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
     let Pairs { subject, aligned, placements, .. } = pairs;
     let (truth, mut faults) = (subject.truth, Faults::new(pairs, name));
     // A drifting clock is mapped in whole nanoseconds, at either end.
-    let tolerance = subject.reading.tolerance(truth.layer(name)) + 2 * rate_error(subject)(0);
+    let tolerance = subject.reading.tolerance(truth.layer(name)) + 2 * rate_error(subject).of(0);
     let gap = pairs.none_in_place(name);
     for &lane in &truth.lanes_by_name[name] {
         let is_nested =
@@ -23,23 +23,38 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
         }
         // Neighbours often have the same parent.
         let mut latest = (None, None);
-        let all = aligned.lane(truth, lane).zip(placements.of.range(truth.range(lane)));
-        all.for_each(|(Matched { id, entry, partner, .. }, placement)| {
-            if placement == Placement::Swapped {
-                faults.entry(Cause::OutOfOrder, Reach::Layer, (id, &entry), || placements.swap(id));
-            } else if placement == Placement::Right && is_nested {
-                if latest.0 != entry.parent {
-                    latest = (entry.parent, enclosing(pairs, &entry));
+        let (is_all_right, mut placed) = (
+            placements.lanes[lane].count(Placement::Right) == truth.in_lane(lane).len(),
+            placements.of.range(truth.range(lane)),
+        );
+        aligned.visit(
+            truth,
+            lane,
+            #[inline(always)]
+            |Matched { id, entry, .. }, seen| match (
+                if is_all_right { Some(Placement::Right) } else { placed.next() },
+                seen,
+            ) {
+                (Some(Placement::Swapped), _) => {
+                    faults.entry(Cause::OutOfOrder, Reach::Layer, (id, &entry), || {
+                        placements.swap(id)
+                    });
                 }
-                if let Some(((outer, (from, to)), partner)) = latest.1.zip(partner)
-                    && let inside = aligned.groups.get(partner)
-                    && (inside.start < from - tolerance || inside.end > to + tolerance)
-                {
-                    let detail = || Some(Detail::NotInside { other: truth.name_of(outer).into() });
-                    faults.entry(Cause::WronglyNested, Reach::Layer, (id, &entry), detail);
+                (Some(Placement::Right), Some(inside)) if is_nested => {
+                    if latest.0 != entry.parent {
+                        latest = (entry.parent, enclosing(pairs, &entry));
+                    }
+                    if let Some((outer, (from, to))) = latest.1
+                        && (inside.start < from - tolerance || inside.end > to + tolerance)
+                    {
+                        let detail =
+                            || Some(Detail::NotInside { other: truth.name_of(outer).into() });
+                        faults.entry(Cause::WronglyNested, Reach::Layer, (id, &entry), detail);
+                    }
                 }
-            }
-        });
+                _ => {}
+            },
+        );
     }
     faults.conclude(gap)
 }

@@ -1,7 +1,7 @@
 //! The ledger's events with their partners, and all that is worked out once for every name. The
 //! check of each property starts from this.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use strum::VariantArray;
 use tracewitness_report::{Property, Reason};
@@ -33,8 +33,8 @@ pub(super) struct Pairs<'a> {
     pub(super) streams: Streams,
     pub(super) flaws: Flaws,
     pub(super) device_numbers: HashMap<u32, u64>,
-    batches: OnceCell<Batches>,
-    tracks: OnceCell<Tracks>,
+    batches: OnceLock<Batches>,
+    tracks: OnceLock<Tracks>,
 }
 
 impl<'a> Pairs<'a> {
@@ -66,8 +66,8 @@ impl<'a> Pairs<'a> {
             links,
             streams,
             flaws,
-            batches: OnceCell::new(),
-            tracks: OnceCell::new(),
+            batches: OnceLock::new(),
+            tracks: OnceLock::new(),
         }
     }
 

@@ -113,7 +113,7 @@ pub(super) fn duration(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome 
         if placement == Placement::TooShort {
             faults.entry(Cause::TooShort, Reach::Name, (id, &entry), || {
                 let actual_ns = pairs.event(id).map(|event| event.end - event.start)?;
-                let tolerance_ns = tolerance + rate_error(entry.min);
+                let tolerance_ns = tolerance + rate_error.of(entry.min);
                 Some(Detail::Lasts { actual_ns, expected_ns: entry.min, tolerance_ns })
             });
         } else if !truth.lanes[entry.lane].instant {

@@ -122,7 +122,7 @@ fn end(pairs: &Pairs<'_>, id: EntryId) -> Option<Time> {
     let (seen, entry) =
         (pairs.aligned.seen(id).filter(|_| is_sound)?, subject.truth.entries.get(id));
     let since = entry.t1 - entry.t0;
-    let slack = subject.reading.tolerance(Layer::Mpi) + rate_error(subject)(since);
+    let slack = subject.reading.tolerance(Layer::Mpi) + rate_error(subject).of(since);
     Some(seen.end.saturating_add(shift.doubt(seen.event.end)).saturating_add(slack))
 }
 

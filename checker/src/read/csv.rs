@@ -146,6 +146,15 @@ impl Reader<'_> {
     fn rows(&mut self, window: &mut Window) -> Result<(), DamageKind> {
         let (dialect, mut fields, mut end) = (self.columns.dialect, Vec::new(), false);
         while !window.want(1).is_empty() {
+            while fields.len() == self.columns.count
+                && let Some(len) = dialect.split_plain(window.rest(), &mut fields)
+            {
+                self.row(window.take(len), &fields);
+                self.line += 1;
+            }
+            if window.rest().is_empty() {
+                continue;
+            }
             let text = window.rest();
             let len = match dialect.split(text, end, &mut fields) {
                 Split::Row(len)
@@ -204,14 +213,12 @@ impl Reader<'_> {
         self.trace.damaged(kind, Position::Line(self.line));
     }
 
-    #[inline]
+    #[inline(always)]
     fn event(&mut self, row: &[u8], fields: &[Field]) -> Result<(), Box<DamageKind>> {
         let columns = &self.columns;
-        let number = |column: usize| cell(&fields[column].text(row));
-        let id = |column: Option<usize>| column.map(|c| number(c).map(|id| id as u64)).transpose();
-        let (start, end) = (number(columns.start)?, number(columns.end)?);
-        let (pid, tid) = (id(columns.pid)?, id(columns.thread)?);
-        let optional = |column: Option<usize>| id(column).unwrap_or(None);
+        let (start, end) = (fields[columns.start].number(row)?, fields[columns.end].number(row)?);
+        let (pid, tid) = (id(row, fields, columns.pid)?, id(row, fields, columns.thread)?);
+        let optional = |column: Option<usize>| id(row, fields, column).unwrap_or(None);
         let device = columns.device.filter(|_| columns.on_device).map(|c| fields[c].text(row));
         if device.as_ref().is_some_and(|cell| counts_gpus(cell)) {
             self.trace.devices.numbering = Numbering::Gpus;
@@ -254,10 +261,18 @@ impl Reader<'_> {
             process.tracks.add(Track::Thread(tid));
         }
         self.rows += 1;
+        let is_round = |number: i128| (number as u64).is_multiple_of(10);
         self.round_rows +=
-            u64::from(start >= SPREADSHEET_EXACT && start % 10 == 0 && end % 10 == 0);
+            u64::from(start >= SPREADSHEET_EXACT && is_round(start) && is_round(end));
         Ok(())
     }
+}
+
+/// The number in a column that a file need not have.
+#[inline(always)]
+fn id(row: &[u8], fields: &[Field], column: Option<usize>) -> Result<Option<u64>, Box<DamageKind>> {
+    let Some(column) = column else { return Ok(None) };
+    Ok(Some(fields[column].number(row)? as u64))
 }
 
 /// Files of kernels and copies have no pid: their rows belong to the process of the other files.

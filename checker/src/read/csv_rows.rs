@@ -5,6 +5,11 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use tracewitness_ledger::scan;
+use tracewitness_trace::DamageKind;
+
+use super::number::cell;
+
 #[derive(Clone, Copy)]
 pub(super) struct Dialect {
     pub(super) separator: u8,
@@ -16,22 +21,35 @@ pub(super) struct Dialect {
 pub(super) struct Field {
     range: Range<usize>,
     doubled_quotes: bool,
+    /// Its value, if it is nothing but digits.
+    number: Option<u64>,
 }
 
 impl Field {
-    #[inline]
+    /// Its value as a whole number.
+    #[inline(always)]
+    pub(super) fn number(&self, row: &[u8]) -> Result<i128, Box<DamageKind>> {
+        match self.number {
+            Some(number) => Ok(number.into()),
+            None => cell(&self.text(row)),
+        }
+    }
+
+    #[inline(always)]
     pub(super) fn text<'a>(&self, row: &'a [u8]) -> Cow<'a, [u8]> {
         let raw = &row[self.range.clone()];
-        if !self.doubled_quotes {
-            return raw.into();
-        }
-        let mut after_quote = false;
-        let kept = raw.iter().copied().filter(|&byte| {
-            after_quote = byte == b'"' && !after_quote;
-            byte != b'"' || after_quote
-        });
-        kept.collect::<Vec<u8>>().into()
+        if self.doubled_quotes { undoubled(raw).into() } else { raw.into() }
     }
+}
+
+#[cold]
+fn undoubled(raw: &[u8]) -> Vec<u8> {
+    let mut after_quote = false;
+    let kept = raw.iter().copied().filter(|&byte| {
+        after_quote = byte == b'"' && !after_quote;
+        byte != b'"' || after_quote
+    });
+    kept.collect()
 }
 
 /// A column's title as it is compared: its letters and digits, in lower case.
@@ -48,6 +66,27 @@ pub(super) enum Split {
 }
 
 impl Dialect {
+    /// Splits the usual row, which is one line of whole numbers and plain quoted texts, and gives its
+    /// length. `None` means only that [`split`](Self::split) has to decide.
+    #[inline(always)]
+    pub(super) fn split_plain(self, text: &[u8], fields: &mut [Field]) -> Option<usize> {
+        let (mut at, mut after) = (0, self.separator);
+        for field in fields {
+            (after == self.separator).then_some(())?;
+            if *text.get(at)? == b'"' {
+                let end = at + 1 + scan::plain_text(&text[at + 1..])?;
+                (*field, at) =
+                    (Field { range: at + 1..end, doubled_quotes: false, number: None }, end + 1);
+            } else {
+                let (number, len) = scan::digits(&text[at..])?;
+                let (range, number) = (at..at + len, Some(number));
+                (*field, at) = (Field { range, doubled_quotes: false, number }, at + len);
+            }
+            (after, at) = (*text.get(at)?, at + 1);
+        }
+        (after == self.newline).then_some(at)
+    }
+
     /// Splits the row that `text` starts with. At the file's `end` it needs no newline.
     #[inline]
     pub(super) fn split(self, text: &[u8], end: bool, fields: &mut Vec<Field>) -> Split {
@@ -69,7 +108,7 @@ impl Dialect {
                 let len = text[at..].iter().position(|&b| b == self.separator || b == self.newline);
                 let stop = len.map_or(text.len(), |len| at + len);
                 let last = stop - usize::from(stop > at && text[stop - 1] == b'\r');
-                fields.push(Field { range: at..last, doubled_quotes: false });
+                fields.push(Field { range: at..last, doubled_quotes: false, number: None });
                 at = stop;
             }
             match text.get(at) {
@@ -95,7 +134,7 @@ impl Dialect {
             let quoted = stop >= start + 2 && line[start] == b'"' && line[stop - 1] == b'"';
             let range = if quoted { start + 1..stop - 1 } else { start..stop };
             start = stop + 1;
-            Field { range, doubled_quotes: false }
+            Field { range, doubled_quotes: false, number: None }
         });
         Some(fields.collect::<Vec<_>>()).filter(|fields| fields.len() == columns)
     }
@@ -107,7 +146,7 @@ fn quoted(text: &[u8], start: usize) -> Option<Field> {
     loop {
         at += memchr::memchr(b'"', &text[at..])?;
         if text.get(at + 1) != Some(&b'"') {
-            return Some(Field { range: start..at, doubled_quotes });
+            return Some(Field { range: start..at, doubled_quotes, number: None });
         }
         (at, doubled_quotes) = (at + 2, true);
     }

@@ -4,6 +4,7 @@
 //! still give what it has, and reading from a stream must keep up with the disk.
 
 use super::input::{Input, MAX_ITEM_BYTES, Window, too_long};
+use tracewitness_ledger::scan;
 use tracewitness_trace::{DamageKind, Position, Trace};
 
 /// Deeper nesting is refused. timemory's call trees, the deepest real use, take two levels a frame.
@@ -181,11 +182,7 @@ impl Json {
     /// The length of the string that has just been opened, if it is in view, is ASCII and has no escape.
     #[inline(always)]
     fn plain_len(&self) -> Option<usize> {
-        let rest = self.window.rest();
-        // As a signed number, a byte beyond ASCII is below the space too.
-        let len =
-            rest.iter().position(|&byte| byte == b'"' || byte == b'\\' || (byte as i8) < 0x20)?;
-        (rest[len] == b'"').then_some(len)
+        scan::plain_text(self.window.rest())
     }
 
     fn unescape(&mut self) -> Result<()> {
@@ -234,6 +231,22 @@ impl Json {
         }
     }
 
+    /// The usual number, if one comes next: its whole part, and the value and the number of its
+    /// decimals. `None` means only that it must be read in another way.
+    #[inline(always)]
+    pub(super) fn decimal(&mut self, most_decimals: usize) -> Option<(u64, (u64, usize))> {
+        self.peek().ok()?;
+        let rest = self.window.rest();
+        let (whole, len) = scan::digits(rest)?;
+        let fraction = rest[len..].strip_prefix(b".").and_then(scan::digits);
+        let len = len + fraction.map_or(0, |(_, decimals)| decimals + 1);
+        let fraction = fraction.unwrap_or((0, 0));
+        (fraction.1 <= most_decimals && matches!(rest.get(len), Some(b',' | b'}'))).then(|| {
+            self.window.take(len);
+            (whole, fraction)
+        })
+    }
+
     /// A whole number; `None` for any other value, which is skipped.
     #[inline]
     pub(super) fn integer(&mut self) -> Result<Option<i128>> {
@@ -241,7 +254,7 @@ impl Json {
             return self.skip().map(|()| None);
         }
         let rest = self.window.want(32);
-        if let Ok((value, len)) = atoi_simd::parse_prefix_pos::<u64, false>(rest)
+        if let Some((value, len)) = scan::digits(rest)
             && matches!(rest.get(len), Some(b',' | b'}'))
         {
             self.window.take(len);

@@ -3,7 +3,13 @@
 use tracewitness_trace::{DamageKind, Time, time};
 
 /// A whole number: decimal, or hexadecimal after `0x`. Pointers wrap into the signed range.
+#[inline]
 pub(crate) fn argument_value(text: &[u8]) -> Option<i64> {
+    atoi_simd::parse_pos::<u64, false>(text)
+        .map_or_else(|_| any_value(text), |plain| Some(plain as i64))
+}
+
+fn any_value(text: &[u8]) -> Option<i64> {
     let text = str::from_utf8(text).ok()?.trim();
     match text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")) {
         Some(digits) => u64::from_str_radix(digits, 16).ok().map(|value| value as i64),
@@ -17,9 +23,9 @@ pub(super) fn microseconds(text: &[u8]) -> Option<Time> {
         let (whole, len) = atoi_simd::parse_prefix_pos::<u64, false>(text).ok()?;
         let fraction = if len == text.len() { &[] } else { text[len..].strip_prefix(b".")? };
         fraction.iter().all(u8::is_ascii_digit).then_some(())?;
-        let digit = |i: usize| fraction.get(i).map_or(0, |digit| i128::from(digit - b'0'));
+        let digit = |i: usize| fraction.get(i).map_or(0, |digit| u32::from(digit - b'0'));
         let tenths = digit(0) * 1000 + digit(1) * 100 + digit(2) * 10 + digit(3);
-        Some(time(i128::from(whole) * 1000 + (tenths + 5) / 10))
+        Some(time(i128::from(whole) * 1000 + i128::from((tenths + 5) / 10)))
     };
     exact().or_else(|| {
         let value: f64 = str::from_utf8(text).ok()?.parse().ok()?;

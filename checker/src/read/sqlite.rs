@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use indicatif::ProgressBar;
 use rusqlite::limits::Limit;
-use rusqlite::types::ValueRef;
+use rusqlite::types::{FromSql, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, Row};
 use tempfile::TempDir;
 
@@ -154,18 +154,29 @@ impl Database {
         if present.is_empty() {
             return Ok(());
         }
-        let column = |choices: &&str| {
-            let found = choices
-                .split('|')
-                .find(|name| present.iter().any(|p| p.eq_ignore_ascii_case(name)));
-            found.map_or("NULL".to_owned(), quoted)
+        let mut columns = Vec::new();
+        let place = |choices: &&str| {
+            let is_present = |name: &&str| present.iter().any(|p| p.eq_ignore_ascii_case(name));
+            let Some(name) = choices.split('|').find(is_present) else { return ABSENT };
+            columns.push(quoted(name));
+            columns.len() - 1
         };
-        let columns: Vec<String> = wanted.iter().map(column).collect();
+        let places: Vec<usize> = wanted.iter().map(place).collect();
+        columns.extend(columns.is_empty().then(|| "NULL".to_owned()));
         let sql = format!("SELECT {} FROM {}{clause}", columns.join(", "), quoted(table));
-        let mut query = self.connection.prepare(&sql)?;
+        self.each_result(&sql, |cells| visit(Cells { places: &places, ..cells }))
+    }
+
+    /// Visits the rows of a query.
+    pub(super) fn each_result(
+        &self,
+        sql: &str,
+        mut visit: impl FnMut(Cells<'_>),
+    ) -> rusqlite::Result<()> {
+        let mut query = self.connection.prepare(sql)?;
         let mut rows = query.raw_query();
         while let Some(row) = rows.next()? {
-            visit(Cells(row));
+            visit(Cells::all(row));
         }
         Ok(())
     }
@@ -215,12 +226,32 @@ pub(crate) fn quoted(name: &str) -> String {
 
 /// One row, read leniently: a cell of the wrong type is absent.
 #[derive(Clone, Copy)]
-pub(super) struct Cells<'a>(&'a Row<'a>);
+pub(super) struct Cells<'a> {
+    row: &'a Row<'a>,
+    /// Where each wanted column is in the row. Empty if they are the row's own.
+    places: &'a [usize],
+}
+
+/// The place of a column that the table lacks.
+const ABSENT: usize = usize::MAX;
 
 impl<'a> Cells<'a> {
+    pub(super) fn all(row: &'a Row<'a>) -> Self {
+        Self { row, places: &[] }
+    }
+
+    #[inline(always)]
+    fn get(self, column: usize) -> Option<ValueRef<'a>> {
+        let place = if self.places.is_empty() { column } else { *self.places.get(column)? };
+        if place == ABSENT { None } else { self.row.get_ref(place).ok() }
+    }
+
     #[inline]
     pub(super) fn integer(self, column: usize) -> Option<i64> {
-        self.0.get_ref(column).ok()?.as_i64().ok()
+        match self.get(column)? {
+            ValueRef::Integer(value) => Some(value),
+            _ => None,
+        }
     }
 
     #[inline]
@@ -229,12 +260,12 @@ impl<'a> Cells<'a> {
     }
 
     pub(super) fn real(self, column: usize) -> Option<f64> {
-        self.0.get(column).ok()
+        f64::column_result(self.get(column)?).ok()
     }
 
     #[inline]
     pub(super) fn bytes(self, column: usize) -> Option<&'a [u8]> {
-        match self.0.get_ref(column).ok()? {
+        match self.get(column)? {
             ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Some(bytes),
             _ => None,
         }

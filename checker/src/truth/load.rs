@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::path::Path;
 
 use indicatif::ProgressBar;
-use tracewitness_ledger::{Event, Layer, Line, Reader, Relation, Shape};
+use tracewitness_ledger::{Event, Layer, Reader, Relation, Shape, Summary};
 use tracewitness_trace::collections::{HashMap, IdVec, Layout, List, Scatter, TextId, id_vec};
 use tracewitness_trace::{self as model, Time, time};
 
@@ -48,13 +48,10 @@ impl Truth {
             Reader::new(input::bytes(path, progress)?).map_err(|e| Error::file(path, e))?;
         let is_outside = reader.header().relation == Some(Relation::Outside);
         let mut loader = Loader::new();
-        let read = reader.for_each(|line| {
-            loader.truth.summary.add(&line);
-            if let Ok(Line::Event(event)) = &line {
-                loader.add(event, event.encloses || is_outside && event.layer == Layer::Mpi);
-            }
+        let summary = Summary::with_events(reader, |event| {
+            loader.add(event, event.encloses || is_outside && event.layer == Layer::Mpi);
         });
-        read.unwrap_or_else(|error| loader.truth.summary.add(&Err(error)));
+        loader.truth.summary = summary;
         Ok(loader.arrange())
     }
 }

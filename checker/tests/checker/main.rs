@@ -13,6 +13,7 @@ mod findings;
 mod forks;
 mod gpu_workloads;
 mod interposed;
+mod memory;
 mod nsys;
 mod one_cause;
 mod openmp;

@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::bad_input::FILES;
 use crate::support::*;
 
-fn config(cases: u32) -> ProptestConfig {
+pub fn config(cases: u32) -> ProptestConfig {
     let given = ProptestConfig::default();
     let is_set = |name: &str| std::env::var_os(name).is_some();
     ProptestConfig {

@@ -4,14 +4,14 @@ use bitcode::{Decode, Encode};
 use strum::VariantArray;
 use tracewitness_ledger::Layer;
 use tracewitness_report::Detail;
-use tracewitness_trace::Time;
 use tracewitness_trace::collections::{Column, IdVec, IndexMap, List, Sparse};
+use tracewitness_trace::{Span, Time};
 
 use super::FEW;
 use super::neighbours::Neighbours;
 use super::regions::Regions;
 use crate::align::spans::{by_end, contain};
-use crate::align::{Aligned, Fate, Matched, Scope, Seen, rate_error};
+use crate::align::{Aligned, Fate, Matched, RateError, Scope, Seen, rate_error};
 use crate::subject::{Loss, Subject};
 use crate::truth::{Entry, EntryId, LaneId, NameId, Truth};
 
@@ -82,24 +82,12 @@ impl<'a> Placements<'a> {
             swaps: swaps(subject, aligned),
             regions: Regions::new(subject, scope, aligned),
             neighbours: Neighbours::new(truth),
+            rate_error,
         };
-        let (mut of, mut lanes) = (Column::with_capacity(truth.entries.len()), IdVec::new());
-        for (id, lane) in truth.lanes.iter() {
-            let tolerance = subject.reading.tolerance(truth.layer(lane.name));
-            let mut in_lane = InLane::default();
-            aligned.lane(truth, id).for_each(|matched| {
-                let mut placement = Placement::Unpaired;
-                if let Some(seen) = matched.partner.map(|seen| aligned.groups.get(seen)) {
-                    let least = matched.entry.min - tolerance - rate_error(matched.entry.min);
-                    placement = judge.place(&matched, &seen, lane.encloses, least);
-                    let is_right = placement == Placement::Right;
-                    in_lane.bounded += usize::from(is_right && (lane.encloses || least > 0));
-                    in_lane.has_lengths |= placement != Placement::Mark
-                        && (!is_right || seen.event.start != seen.event.end);
-                }
-                in_lane.counts[placement as usize] += 1;
-                of.push(placement);
-            });
+        let (mut of, mut lanes) =
+            (Column::filled(truth.entries.len(), Placement::Right), IdVec::new());
+        for (in_lane, others) in subject.for_each(truth.lanes.count(), |lane| judge.lane(lane)) {
+            others.iter().for_each(|(id, placement)| of.set(id, placement));
             lanes.push(in_lane);
         }
         let mut placements = Self { of, lanes, collapsed: Vec::new(), judge };
@@ -142,7 +130,8 @@ impl<'a> Placements<'a> {
 
     /// What is wrong with an entry that is overreaching.
     pub(crate) fn overreach(&self, id: EntryId, entry: &Entry) -> Option<Detail> {
-        self.judge.overreach(id, entry, &self.judge.aligned.seen(id)?)
+        let seen = self.judge.aligned.seen(id)?;
+        self.judge.overreach(id, *entry, seen.span(), seen.event.open)
     }
 
     /// A call has no least duration, so one without any fits its bracket. A whole layer of them is a
@@ -167,16 +156,48 @@ struct Judge<'a> {
     swaps: Sparse<EntryId, EntryId>,
     regions: Regions<'a>,
     neighbours: Neighbours<'a>,
+    rate_error: RateError,
 }
 
 impl Judge<'_> {
+    /// What a lane has, and its entries that are not right.
+    fn lane(&self, id: LaneId) -> (InLane, List<(EntryId, Placement)>) {
+        let (truth, lane) = (self.subject.truth, self.subject.truth.lanes[id]);
+        let tolerance = self.subject.reading.tolerance(truth.layer(lane.name));
+        let (mut in_lane, mut others) = (InLane::default(), List::default());
+        self.aligned.visit(
+            truth,
+            id,
+            #[inline(always)]
+            |matched, seen| {
+                let mut placement = Placement::Unpaired;
+                if let Some(seen) = seen {
+                    let least =
+                        matched.entry.min - tolerance - self.rate_error.of(matched.entry.min);
+                    placement = self.place(&matched, &seen, lane.encloses, least);
+                    let is_right = placement == Placement::Right;
+                    in_lane.bounded += usize::from(is_right && (lane.encloses || least > 0));
+                    in_lane.has_lengths |= placement != Placement::Mark
+                        && (!is_right || seen.event.start != seen.event.end);
+                }
+                if placement != Placement::Right {
+                    in_lane.counts[placement as usize] += 1;
+                    others.push((matched.id, placement));
+                }
+            },
+        );
+        in_lane.counts[Placement::Right as usize] = truth.in_lane(id).len() - others.len();
+        (in_lane, others)
+    }
+
     /// `least` is the shortest that the event may be.
     #[inline(always)]
     fn place(&self, matched: &Matched, seen: &Seen, encloses: bool, least: Time) -> Placement {
         let (Matched { id, entry, fate, .. }, event) = (*matched, seen.event);
         let (truth, lasted) = (self.subject.truth, event.end - event.start);
-        let overreaches =
-            encloses && fate == Fate::Exact && self.overreach(id, &entry, seen).is_some();
+        let overreaches = encloses
+            && fate == Fate::Exact
+            && self.overreach(id, entry, seen.span(), event.open).is_some();
         let is_of_tasks = || truth.is_of_tasks(truth.lanes[entry.lane]);
         match fate {
             Fate::Exact if event.open && is_of_tasks() && !overreaches => Placement::OpenTask,
@@ -194,18 +215,15 @@ impl Judge<'_> {
     }
 
     /// How an event that contains its bracket reaches too far.
-    fn overreach(&self, id: EntryId, entry: &Entry, seen: &Seen) -> Option<Detail> {
-        let (Subject { truth, reading, .. }, span) = (*self.subject, seen.span());
+    fn overreach(&self, id: EntryId, entry: Entry, span: Span, is_open: bool) -> Option<Detail> {
+        let Subject { truth, reading, .. } = *self.subject;
         let lane = truth.lanes[entry.lane];
         let tolerance = reading.tolerance(truth.layer(lane.name));
         if truth.is_of_tasks(lane) {
-            let escape =
-                || self.regions.escape(entry, span, tolerance + rate_error(self.subject)(0));
+            let escape = || self.regions.escape(&entry, span, tolerance + self.rate_error.of(0));
             return self.regions.overreach(id, span, tolerance).or_else(escape);
         }
-        self.neighbours
-            .intrusion(id, span, tolerance, &self.aligned.shift)
-            .filter(|_| !seen.event.open)
+        self.neighbours.intrusion(id, span, tolerance, &self.aligned.shift).filter(|_| !is_open)
     }
 }
 

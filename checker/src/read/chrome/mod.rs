@@ -132,10 +132,14 @@ impl Reader {
                 b"ph" => record.phase = scalar(json)?.first().copied(),
                 b"name" => record.name = Some(texts.add(scalar(json)?)),
                 b"cat" => record.category = Some(texts.add(scalar(json)?)),
-                b"ts" => record.time = microseconds(scalar(json)?),
-                b"dur" => record.duration = microseconds(scalar(json)?),
-                b"pid" => record.pid = argument_value(scalar(json)?).map(|pid| pid as u64),
+                b"ts" => record.time = moment(json)?,
+                b"dur" => record.duration = moment(json)?,
+                b"pid" => record.pid = whole(json)?.map(|pid| pid as u64),
                 b"tid" => {
+                    if let Some((tid, _)) = json.decimal(0) {
+                        record.thread = Some(Track::Thread(tid));
+                        continue;
+                    }
                     let text = scalar(json)?;
                     record.thread = Some(match argument_value(text) {
                         Some(tid) => Track::Thread(tid as u64),
@@ -164,7 +168,7 @@ impl Reader {
             if ["grid", "block"].contains(&&texts[name]) && json.peek()? == b'[' {
                 // One argument for each axis.
                 json.each(|json| {
-                    let value = argument_value(scalar(json)?);
+                    let value = whole(json)?;
                     self.arguments.push(Argument { name, value });
                     Ok(())
                 })?;
@@ -218,9 +222,9 @@ impl Reader {
         // uftrace gives the main thread's events no tid.
         let thread =
             record.thread.or(record.pid.map(Track::Thread)).unwrap_or(Track::Numbered(u64::MAX));
-        let stack = self.stacks.entry((index, thread)).or_default();
         let event = if phase == b'E' {
             let name = record.name.filter(|&name| !trace.texts[name].is_empty());
+            let stack = self.stacks.entry((index, thread)).or_default();
             let Some(event) = stack.end(trace.process_at(index), name, start) else {
                 trace.damaged(DamageKind::StrayEnd, Position::Byte(offset));
                 return Some(());
@@ -231,7 +235,10 @@ impl Reader {
             let label = trace.label_of(category, record.name?);
             let process = trace.process_at(index);
             match phase {
-                b'B' => stack.begin(process, (label, record.name?), thread, start),
+                b'B' => {
+                    let stack = self.stacks.entry((index, thread)).or_default();
+                    stack.begin(process, (label, record.name?), thread, start)
+                }
                 b'X' => process.push(label, thread, start, time(start + record.duration?)),
                 _ => process.push(label, thread, start, start),
             }
@@ -241,7 +248,27 @@ impl Reader {
     }
 }
 
+/// Microseconds as nanoseconds.
+#[inline(always)]
+fn moment(json: &mut Json) -> Result<Option<Time>> {
+    Ok(match json.decimal(3) {
+        Some((whole, (fraction, decimals))) => Some(time(
+            i128::from(whole) * 1000 + i128::from(fraction * [1000, 100, 10, 1][decimals]),
+        )),
+        None => microseconds(scalar(json)?),
+    })
+}
+
+#[inline(always)]
+fn whole(json: &mut Json) -> Result<Option<i64>> {
+    Ok(match json.decimal(0) {
+        Some((whole, _)) => Some(whole as i64),
+        None => argument_value(scalar(json)?),
+    })
+}
+
 /// A string's or a number's text; empty for any other value.
+#[inline(always)]
 fn scalar(json: &mut Json) -> Result<&[u8]> {
     match json.peek()? {
         b'"' => json.string(),

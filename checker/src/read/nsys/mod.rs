@@ -215,18 +215,18 @@ impl Reader {
         let (label, (pid, tid)) = (trace.label_of(category, name), split(global));
         let process = trace.process(Some(pid));
         if table == P2P {
-            let [comm, peer, tag] = [5, 6, 8].map(|column| row.integer(column));
+            let [comm, peer, tag] = [0, 1, 3].map(|place| arguments[place].value);
             self.messages.add(process, call, &Row { thread: global, start, comm, peer, tag });
         }
         if !repeated {
             let track =
                 row.id(4).map_or(Track::Thread(tid), |id| Track::Stream { device: row.id(12), id });
-            let (end, task) =
-                (row.integer(1).map_or(start, time), (global, label, row.integer(11)));
-            let resumed = self.interrupted.remove(&task);
+            let (given_end, task) = (row.integer(1), (global, label, row.integer(11)));
+            let end = given_end.map_or(start, time);
+            let resumed = task.2.and_then(|_| self.interrupted.remove(&task));
             let event = resumed.unwrap_or_else(|| process.push(label, track, start, end));
             let stored = process.events.get_mut(event);
-            (stored.end, stored.open) = (end, row.integer(1).is_none());
+            (stored.end, stored.open) = (end, given_end.is_none());
             if task.2.is_some() && self.interruptions.get((end, global)).is_some() {
                 self.interrupted.insert(task, event);
             }
@@ -253,21 +253,25 @@ impl Reader {
             "endGlobalTid",
         ];
         let name = |row: Cells<'_>, trace: &mut Trace| {
-            row.bytes(5).map(|text| trace.texts.add(text)).or(self.string(row.integer(6)))
+            row.bytes(5).map(|text| trace.texts.add(text)).or_else(|| self.string(row.integer(6)))
         };
-        let domain = |row: Cells<'_>| (row.id(2).map(|global| split(global).0), row.integer(4));
-        let mut domains = HashMap::default();
-        database.each_row(NVTX, &columns, |row| {
-            if row.integer(3) == Some(NVTX_DOMAIN) {
-                domains.extend(name(row, trace).map(|name| (domain(row), name)));
-            }
-        })?;
+        // Finding them takes a pass over the table, so it waits until a range is in one.
+        let mut domains = None;
+        let read_domains = |trace: &mut Trace| -> rusqlite::Result<_> {
+            let (mut domains, clause) =
+                (HashMap::default(), format!(" WHERE eventType = {NVTX_DOMAIN}"));
+            database.each_row_of(NVTX, &clause, &columns, |row| {
+                let domain = (row.id(2).map(|global| split(global).0), row.integer(4));
+                domains.extend(name(row, trace).map(|name| (domain, name)));
+            })?;
+            Ok(domains)
+        };
         let (default, empty, mut rows) = (trace.texts.add(NVTX), trace.texts.add(""), 0);
         database.each_row(NVTX, &columns, |row| {
             rows += 1;
-            let is_range =
-                row.integer(3).is_some_and(|kind| [NVTX_PUSH_POP, NVTX_START_END].contains(&kind));
-            if !is_range && row.integer(3) != Some(NVTX_MARK) {
+            let kind = row.integer(3);
+            let is_range = matches!(kind, Some(NVTX_PUSH_POP | NVTX_START_END));
+            if !is_range && kind != Some(NVTX_MARK) {
                 return;
             }
             let (Some(start), Some((pid, tid))) = (row.integer(0).map(time), row.id(2).map(split))
@@ -276,24 +280,29 @@ impl Reader {
                 return trace.damaged(kind, Position::Row(rows).within(NVTX));
             };
             if row.id(7).is_some_and(|end| split(end) != (pid, tid)) {
-                match row.integer(3) {
+                match kind {
                     Some(NVTX_PUSH_POP) => trace
                         .damaged(DamageKind::EndOnOtherThread, Position::Row(rows).within(NVTX)),
                     _ => trace.not_read("record of the threads on which ranges end"),
                 }
             }
-            let category = domains.get(&domain(row)).copied().unwrap_or(default);
+            let category = row.integer(4).filter(|&domain| domain != 0).and_then(|domain| {
+                let known = domains.get_or_insert_with(|| read_domains(trace)).as_ref().ok()?;
+                known.get(&(Some(pid), Some(domain))).copied()
+            });
+            let category = category.unwrap_or(default);
             let name = name(row, trace).unwrap_or(empty);
             let unaccounted =
                 &trace.texts[category] == "MPI" && Call::named(&trace.texts[name]).is_some();
             let label = trace.label_of(category, name);
             let process = trace.process(Some(pid));
-            let event =
-                process.push(label, Track::Thread(tid), start, row.integer(1).map_or(start, time));
-            process.events.get_mut(event).open = is_range && row.integer(1).is_none();
+            let end = row.integer(1);
+            let event = process.push(label, Track::Thread(tid), start, end.map_or(start, time));
+            process.events.get_mut(event).open = is_range && end.is_none();
             if unaccounted {
                 process.messages = None;
             }
-        })
+        })?;
+        domains.transpose().map(drop)
     }
 }

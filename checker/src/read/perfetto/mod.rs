@@ -110,8 +110,8 @@ fn packets(window: &mut Window, decoder: &mut Decoder<'_>) -> Result<(), DamageK
 /// closes it. Annotations serve only to tell overlapping slices from wrong ones.
 pub(super) fn read(input: Input, trace: &mut Trace) {
     let mut tracks = tracks(input, trace);
-    let [correlation, stream, other_stream, agent, grid, group] =
-        ["corr_id", "stream_id", "stream_ID", "agent", "grid_size", "workgroup_size"]
+    let [stream, other_stream, agent, grid, group] =
+        ["stream_id", "stream_ID", "agent", "grid_size", "workgroup_size"]
             .map(|name| trace.texts.find(name));
     // The ids of ROCTracer, which came before the categories that end in `api`, are not read.
     let is_call: IdVec<LabelId, bool> = trace
@@ -151,7 +151,7 @@ pub(super) fn read(input: Input, trace: &mut Trace) {
             if let model::Track::Stream { .. } = own {
                 let stated = value(stream).or(value(other_stream));
                 let work = Work {
-                    correlation: value(correlation),
+                    correlation: slice.correlation,
                     stream: if is_stream && stated != Some(0) { Some(uuid) } else { stated },
                     device: value(agent),
                     launch: launch_of_totals(value(grid), value(group)),
@@ -159,7 +159,7 @@ pub(super) fn read(input: Input, trace: &mut Trace) {
                 };
                 process.add_work(event, work);
             } else if is_call[slice.label] {
-                process.runtime_calls.extend(value(correlation).map(|id| (event, id)));
+                process.runtime_calls.extend(slice.correlation.map(|id| (event, id)));
             }
         }
     }

@@ -14,11 +14,15 @@ use super::wire::{self, Fields, Invalid, Value};
 use crate::read::device::agent;
 use crate::read::input::{MAX_ITEM_BYTES, inflation_limit, too_long};
 use crate::read::number::argument_value;
-use tracewitness_trace::collections::{HashMap, TextId, Texts};
+use tracewitness_trace::collections::{HashMap, IdVec, IndexMap, TextId, Texts};
 use tracewitness_trace::{Argument, DamageKind, Position, Time, Trace, time};
 
 /// How often the memory that the tracks hold is looked at.
 const EVENTS_PER_LOOK: u64 = 1 << 14;
+/// The annotations in which ROCm's tools repeat their own record, and which are no arguments.
+const BOOKKEEPING: [&str; 8] =
+    ["begin_ns", "end_ns", "corr_id", "delta_ns", "tid", "kind", "operation", "ancestor_id"];
+const LOW_IDS: u64 = 256;
 const BOOT_CLOCK: u64 = 6;
 /// The ids of clocks that belong to one sequence.
 const SEQUENCE_CLOCKS: std::ops::Range<u64> = 64..128;
@@ -26,8 +30,9 @@ const SEQUENCE_CLOCKS: std::ops::Range<u64> = 64..128;
 /// What packets on one sequence take over from those before.
 #[derive(Default)]
 struct Sequence {
-    /// Table and interning id to an id in the trace's texts.
+    /// Table and interning id to an id in the trace's texts. Low ids need no hashing.
     interned: HashMap<(u64, u64), TextId>,
+    low_ids: Vec<[Option<TextId>; 4]>,
     clock: Option<u64>,
     track: Option<u64>,
     clocks: HashMap<u64, Clock>,
@@ -61,12 +66,16 @@ pub(super) struct Decoder<'t> {
     pub(super) tracks: Tracks,
     /// Where the current packet is in the file.
     pub(super) offset: u64,
-    sequences: HashMap<u64, Sequence>,
+    sequences: IndexMap<u64, Sequence>,
+    /// The place of the current packet's.
+    sequence: usize,
     /// Clocks that all sequences share.
     clocks: HashMap<u64, Clock>,
     inflated: u64,
-    /// The annotations that are no arguments: `begin_ns`, `end_ns`, `delta_ns` and `tid`.
-    timing: [TextId; 4],
+    /// The place of a text in [`BOOKKEEPING`].
+    bookkeeping: IdVec<TextId, Option<usize>>,
+    /// The place of the latest event's track.
+    track: usize,
     /// The current event's.
     arguments: Vec<Argument>,
     events: u64,
@@ -74,16 +83,22 @@ pub(super) struct Decoder<'t> {
 
 impl<'t> Decoder<'t> {
     pub(super) fn new(trace: &'t mut Trace) -> Self {
-        let timing = ["begin_ns", "end_ns", "delta_ns", "tid"].map(|name| trace.texts.add(name));
+        let mut bookkeeping = IdVec::new();
+        for (slot, name) in BOOKKEEPING.map(|name| trace.texts.add(name)).into_iter().enumerate() {
+            bookkeeping.resize(bookkeeping.len().max(usize::from(name) + 1), None);
+            bookkeeping[name] = Some(slot);
+        }
         let (tracks, sequences, clocks, arguments) = Default::default();
         Self {
             trace,
             tracks,
             offset: 0,
             sequences,
+            sequence: 0,
             clocks,
             inflated: 0,
-            timing,
+            bookkeeping,
+            track: 0,
             arguments,
             events: 0,
         }
@@ -130,16 +145,18 @@ impl<'t> Decoder<'t> {
         }
         // Writers set the flag on a sequence's first packet too. In a merged file ids repeat, and
         // older writers do not say which packet is first; clearing the state gives them away.
-        let known = self.sequences.contains_key(&packet.sequence);
+        let count = self.sequences.len();
+        self.sequence = place(&mut self.sequences, packet.sequence, self.sequence);
+        let known = self.sequence < count;
         if packet.dropped_before && known && !packet.first && !packet.cleared {
             self.trace.overflowed = true;
         }
-        let sequence = self.sequences.entry(packet.sequence).or_default();
+        let sequence = &mut self.sequences[self.sequence];
         sequence.update(&packet, &mut self.clocks, self.trace)?;
         let time =
             packet.timestamp.map(|stamp| sequence.boot_time(stamp, packet.clock, &self.clocks));
         match (packet.event, time) {
-            (Some(event), Some(time)) => self.event(event, packet.sequence, time)?,
+            (Some(event), Some(time)) => self.event(event, time)?,
             (Some(_), None) => self.damaged(DamageKind::incomplete("an event", "its timestamp")),
             (None, _) => {}
         }
@@ -201,16 +218,31 @@ impl<'t> Decoder<'t> {
         Ok(())
     }
 
-    fn event(&mut self, bytes: &[u8], sequence: u64, start: Time) -> Result<(), Invalid> {
-        let Some(sequence) = self.sequences.get(&sequence) else { return Ok(()) };
+    fn event(&mut self, bytes: &[u8], start: Time) -> Result<(), Invalid> {
+        let sequence = &self.sequences[self.sequence];
         let (texts, tracks) = (&mut self.trace.texts, &mut self.tracks);
         let (mut kind, mut uuid, mut value) = (0, sequence.track, 0.0);
         // `Some(None)` is an id that was never interned.
         let (mut category, mut name) = (None, None);
-        let mut timing = [None; 4];
+        let mut own = [None; BOOKKEEPING.len()];
         self.arguments.clear();
+        let mut annotate = |argument: Option<Argument>| {
+            let Some(argument) = argument else { return };
+            if tracks.annotations.len() <= argument.name.into() {
+                tracks.annotations.resize(usize::from(argument.name) + 1, 0);
+            }
+            tracks.annotations[argument.name] += 1;
+            match self.bookkeeping.get(argument.name) {
+                Some(&Some(slot)) => own[slot] = argument.value,
+                _ => self.arguments.push(argument),
+            }
+        };
         let mut fields = Fields(bytes);
-        while let Some(field) = fields.next()? {
+        loop {
+            while let Some(bytes) = fields.bytes_of(event::DEBUG_ANNOTATIONS) {
+                annotate(sequence.annotation(bytes, texts)?);
+            }
+            let Some(field) = fields.next()? else { break };
             match field {
                 (event::CATEGORY_IIDS, Value::Number(id)) => {
                     category = category.or(Some(sequence.text(CATEGORIES, id)))
@@ -219,15 +251,7 @@ impl<'t> Decoder<'t> {
                     category = wire::varint(packed).map(|(id, _)| sequence.text(CATEGORIES, id));
                 }
                 (event::DEBUG_ANNOTATIONS, Value::Bytes(bytes)) => {
-                    let Some(argument) = sequence.annotation(bytes, texts)? else { continue };
-                    if tracks.annotations.len() <= argument.name.into() {
-                        tracks.annotations.resize(usize::from(argument.name) + 1, 0);
-                    }
-                    tracks.annotations[argument.name] += 1;
-                    match self.timing.iter().position(|&name| name == argument.name) {
-                        Some(slot) => timing[slot] = argument.value,
-                        None => self.arguments.push(argument),
-                    }
+                    annotate(sequence.annotation(bytes, texts)?)
                 }
                 (event::TYPE, Value::Number(number)) => kind = number,
                 (event::NAME_IID, Value::Number(id)) => name = Some(sequence.text(NAMES, id)),
@@ -241,19 +265,21 @@ impl<'t> Decoder<'t> {
                 _ => {}
             }
         }
-        let track = tracks.by_uuid.entry(uuid.unwrap_or(0)).or_default();
+        self.track = place(&mut tracks.by_uuid, uuid.unwrap_or(0), self.track);
+        let track = &mut tracks.by_uuid[self.track];
         match kind {
             event_type::SLICE_BEGIN | event_type::INSTANT => {
                 let undefined = category == Some(None) || name == Some(None);
                 let [category, name] =
                     [category, name].map(|id| id.flatten().unwrap_or_else(|| texts.add("")));
-                let ([begin, end, ..], instant) = (timing, kind == event_type::INSTANT);
+                let ([begin, end, correlation, ..], instant) = (own, kind == event_type::INSTANT);
                 let first = track.arguments.len() as u32;
                 track.arguments.extend(self.arguments.iter().copied());
                 track.slices.push(Slice {
                     start,
                     end: instant.then_some(start),
                     stated: begin.map(time).zip(end.map(time)),
+                    correlation: correlation.map(|id| id as u64),
                     label: self.trace.label_of(category, name),
                     arguments: (first, first + self.arguments.len() as u32),
                     depth: 0,
@@ -275,11 +301,39 @@ impl<'t> Decoder<'t> {
     }
 }
 
+/// The place of an id, which is added if it is new. Often it is the `latest` again.
+#[inline(always)]
+fn place<T: Default>(map: &mut IndexMap<u64, T>, id: u64, latest: usize) -> usize {
+    if map.get_index(latest).is_some_and(|(&known, _)| known == id) {
+        return latest;
+    }
+    map.get_index_of(&id).unwrap_or_else(|| map.insert_full(id, T::default()).0)
+}
+
+#[inline(always)]
+fn column(table: u64) -> usize {
+    [CATEGORIES, NAMES, ANNOTATION_NAMES].iter().position(|&known| known == table).unwrap_or(3)
+}
+
 impl Sequence {
+    #[inline(always)]
     fn text(&self, table: u64, id: u64) -> Option<TextId> {
-        self.interned.get(&(table, id)).copied()
+        match self.low_ids.get(id as usize) {
+            Some(texts) => texts[column(table)],
+            None => self.interned.get(&(table, id)).copied(),
+        }
     }
 
+    fn intern(&mut self, table: u64, id: u64, text: TextId) {
+        if id >= LOW_IDS {
+            self.interned.insert((table, id), text);
+            return;
+        }
+        self.low_ids.resize(self.low_ids.len().max(id as usize + 1), [None; 4]);
+        self.low_ids[id as usize][column(table)] = Some(text);
+    }
+
+    #[inline(always)]
     fn update(
         &mut self,
         packet: &Packet<'_>,
@@ -307,8 +361,7 @@ impl Sequence {
             ) = field
             {
                 let text = trace.texts.add(wire::bytes(entry, interned::TEXT)?.unwrap_or_default());
-                self.interned
-                    .insert((table, wire::number(entry, interned::IID)?.unwrap_or(0)), text);
+                self.intern(table, wire::number(entry, interned::IID)?.unwrap_or(0), text);
             }
         }
         Ok(())
@@ -356,8 +409,14 @@ impl Sequence {
         now
     }
 
+    #[inline(always)]
     fn annotation(&self, bytes: &[u8], texts: &mut Texts) -> Result<Option<Argument>, Invalid> {
         let (mut name, mut value, mut fields) = (None, None, Fields(bytes));
+        // Nearly all have just these two fields.
+        if let Some(id) = fields.number_of(annotation::NAME_IID) {
+            name = self.text(ANNOTATION_NAMES, id);
+            value = fields.number_of(annotation::UINT).map(|number| number as i64);
+        }
         while let Some(field) = fields.next()? {
             match field {
                 (annotation::NAME_IID, Value::Number(id)) => name = self.text(ANNOTATION_NAMES, id),

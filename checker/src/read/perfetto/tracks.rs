@@ -37,6 +37,8 @@ pub(crate) struct Slice {
     pub(super) end: Option<Time>,
     /// What its annotations `begin_ns` and `end_ns` say.
     pub(super) stated: Option<Span>,
+    /// Its annotation `corr_id`.
+    pub(super) correlation: Option<u64>,
     pub(crate) label: LabelId,
     /// From where to where they are among the track's.
     pub(super) arguments: (u32, u32),
@@ -124,9 +126,10 @@ impl Track {
 }
 
 impl Tracks {
-    /// Moves the tracks out of memory, if that is getting full.
+    /// Moves the tracks out of memory, if that is getting full. A few would spill by themselves.
     pub(super) fn make_room(&mut self) {
-        if tracewitness_spill::is_tight() {
+        const FEW: usize = 64;
+        if self.by_uuid.len() > FEW && tracewitness_spill::is_tight() {
             self.by_uuid.values_mut().for_each(Track::release);
         }
     }

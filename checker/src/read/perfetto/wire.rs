@@ -14,6 +14,19 @@ pub(super) enum Value<'a> {
 /// A varint and its length. Perfetto pads lengths with redundant bytes, which is allowed.
 #[inline(always)]
 pub(super) fn varint(bytes: &[u8]) -> Option<(u64, usize)> {
+    if let Some(&byte @ ..0x80) = bytes.first() {
+        return Some((byte.into(), 1));
+    }
+    // Up to eight bytes at once: drop the top bit of each, and close the gaps in three steps.
+    if let Some(word) = bytes.first_chunk().copied().map(u64::from_le_bytes)
+        && let ends @ 1.. = !word & 0x8080_8080_8080_8080
+    {
+        let mut value = word & (ends ^ (ends - 1)) & 0x7f7f_7f7f_7f7f_7f7f;
+        value = value & 0x007f_007f_007f_007f | (value & 0x7f00_7f00_7f00_7f00) >> 1;
+        value = value & 0x0000_3fff_0000_3fff | (value & 0x3fff_0000_3fff_0000) >> 2;
+        value = value & 0x0fff_ffff | (value & 0x0fff_ffff_0000_0000) >> 4;
+        return Some((value, ends.trailing_zeros() as usize / 8 + 1));
+    }
     let mut value = 0;
     for (index, &byte) in bytes.iter().take(10).enumerate() {
         value |= u64::from(byte & 0x7f) << (7 * index);
@@ -35,20 +48,40 @@ impl<'a> Fields<'a> {
             return Ok(None);
         }
         let key = self.varint()?;
-        let fixed =
-            |bytes: &[u8]| bytes.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte));
-        let value = match key & 7 {
-            _ if key >> 3 == 0 => return Err(Invalid),
-            0 => Value::Number(self.varint()?),
-            1 => Value::Number(fixed(self.take(8)?)),
-            5 => Value::Number(fixed(self.take(4)?)),
-            2 => {
-                let len = self.varint()?;
-                Value::Bytes(self.take(len)?)
-            }
-            _ => return Err(Invalid),
+        // Not a `match`: a jump through a table is slow where it goes elsewhere each time.
+        let value = if key >> 3 == 0 {
+            return Err(Invalid);
+        } else if key & 7 == 0 {
+            Value::Number(self.varint()?)
+        } else if key & 7 == 2 {
+            let len = self.varint()?;
+            Value::Bytes(self.take(len)?)
+        } else if key & 3 == 1 {
+            let bytes = self.take(if key & 4 == 0 { 8 } else { 4 })?;
+            Value::Number(bytes.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte)))
+        } else {
+            return Err(Invalid);
         };
         Ok(Some((key >> 3, value)))
+    }
+
+    /// The next field's bytes, if it has this low number.
+    #[inline(always)]
+    pub(super) fn bytes_of(&mut self, number: u64) -> Option<&'a [u8]> {
+        let rest = self.0.strip_prefix(&[(number << 3 | 2) as u8])?;
+        let (len, prefix) = varint(rest)?;
+        let bytes;
+        (bytes, self.0) = rest[prefix..].split_at_checked(len as usize)?;
+        Some(bytes)
+    }
+
+    /// The next field's varint, if it has this low number.
+    #[inline(always)]
+    pub(super) fn number_of(&mut self, number: u64) -> Option<u64> {
+        let rest = self.0.strip_prefix(&[(number << 3) as u8])?;
+        let (value, len) = varint(rest)?;
+        self.0 = &rest[len..];
+        Some(value)
     }
 
     #[inline(always)]

@@ -14,6 +14,7 @@ use super::device::is_of_runtime_calls;
 use super::input::Input;
 use super::json::{self, Json, Result};
 use super::shape::Shape;
+use tracewitness_ledger::scan;
 use tracewitness_trace::collections::{HashMap, IdVec, Interner, List, Sorted, TextId};
 use tracewitness_trace::{
     Argument, Capabilities, DamageKind, LabelId, Position, Process, Trace, Track, Work, time,
@@ -45,6 +46,9 @@ enum Naming {
     Kernel,
 }
 
+/// A record's naming, kind and operation.
+type RecordType = (Naming, u64, u64);
+
 /// What the records of a section are.
 #[derive(Clone, Copy, Default)]
 enum Domain {
@@ -58,7 +62,8 @@ enum Domain {
 struct Reader {
     /// Until `finish`, an event's label is an index into `types`.
     process: Process,
-    types: Interner<LabelId, (Naming, u64, u64)>,
+    types: Interner<LabelId, RecordType>,
+    latest_type: Option<(RecordType, LabelId)>,
     /// For each event, the id of its message or kernel.
     name_ids: List<u64>,
     /// Each kind's name and the names of its operations.
@@ -134,7 +139,17 @@ impl Reader {
         Ok(())
     }
 
+    #[inline(always)]
     fn message(&mut self, json: &mut Json, trace: &mut Trace) -> Result<()> {
+        let Some((id, text, len)) = compact_message(json.window.rest()) else {
+            return self.any_message(json, trace);
+        };
+        self.messages.push((id, trace.texts.add(text)));
+        json.window.take(len);
+        Ok(())
+    }
+
+    fn any_message(&mut self, json: &mut Json, trace: &mut Trace) -> Result<()> {
         let (mut id, mut text) = (None, None);
         json.object()?;
         while let Some(key) = json.key()? {
@@ -231,7 +246,7 @@ impl Reader {
                     .zip(record.slots)
                     .all(|(o, s)| o.is_some() == s.is_some());
                 let text = text.filter(|_| whole && record.arguments.is_empty());
-                shape = text.and_then(|text| Shape::learn(text, &slots));
+                shape = text.and_then(|text| Shape::learn(text, &slots, shape.as_ref()));
             }
             if let Some(count) = record.slots[BYTES] {
                 record.arguments.push(Argument { name: bytes, value: count.try_into().ok() });
@@ -259,7 +274,11 @@ impl Reader {
             Some(id) => Track::Stream { device: None, id },
             None => number(THREAD).map_or(Track::Numbered(0), Track::Thread),
         };
-        let label = self.types.add((naming, number(KIND)?, number(OPERATION).unwrap_or(0)));
+        let own_type = (naming, number(KIND)?, number(OPERATION).unwrap_or(0));
+        let label = match self.latest_type {
+            Some((known, label)) if known == own_type => label,
+            _ => self.latest_type.insert((own_type, self.types.add(own_type))).1,
+        };
         let event = self.process.push(label, track, start, end);
         self.process.attach(event, &record.arguments);
         self.name_ids.push(name_id);
@@ -326,7 +345,7 @@ impl Reader {
     /// A record type's naming, category and operation.
     fn describe(
         &self,
-        (naming, kind, operation): (Naming, u64, u64),
+        (naming, kind, operation): RecordType,
         trace: &Trace,
     ) -> (Naming, Option<TextId>, Option<TextId>) {
         let Some((category, operations)) = self.kinds.get(kind as usize) else {
@@ -338,6 +357,16 @@ impl Reader {
             if naming == Naming::Message && plain_call { Naming::Operation } else { naming };
         (naming, Some(*category), operation)
     }
+}
+
+/// The id, the text and the length of a message as rocprofv3 spells it.
+#[inline(always)]
+fn compact_message(all: &[u8]) -> Option<(u64, &[u8], usize)> {
+    let rest = all.strip_prefix(b"{\"key\":")?;
+    let (id, len) = scan::digits(rest)?;
+    let rest = rest[len..].strip_prefix(b",\"value\":\"")?;
+    let (text, rest) = rest.split_at(scan::plain_text(rest)?);
+    Some((id, text, all.len() - rest.strip_prefix(b"\"}")?.len()))
 }
 
 fn section(key: &[u8]) -> String {

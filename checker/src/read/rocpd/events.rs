@@ -1,0 +1,294 @@
+//! The views of events.
+
+use std::panic::resume_unwind;
+
+use rusqlite::{OptionalExtension, Row};
+use serde::Deserialize;
+use tracewitness_trace::collections::{Recent, TextId};
+use tracewitness_trace::{Argument, DamageKind, EventId, Position, Trace, Track, Work, time};
+
+use super::{Arguments, Processes};
+use crate::read::device::{is_of_runtime_calls, launch};
+use crate::read::rocprofv3_json::takes_message;
+use crate::read::sqlite::{Cells, Database};
+
+/// Fewer rows than this do not pay for a thread and a connection.
+const ROWS_PER_THREAD: i64 = 20_000;
+
+/// A view of events.
+pub(super) struct View {
+    pub(super) name: &'static str,
+    /// The view's inner joins silently drop rows of this table that refer to nothing.
+    pub(super) table: &'static str,
+    /// The columns of start, end, thread or stream, and one more that depends on the view.
+    columns: [&'static str; 4],
+    on_device: bool,
+}
+
+/// What else the views of kernels and copies have.
+const WORK: [&str; 9] = [
+    "stack_id",
+    "stream_id",
+    "agent_abs_index",
+    "grid_x",
+    "grid_y",
+    "grid_z",
+    "workgroup_x",
+    "workgroup_y",
+    "workgroup_z",
+];
+const ALLOCATIONS: &str = "memory_allocations";
+/// The joins of `regions` take most of a read's time, and give the same few answers again and
+/// again. This has the ids in place of those answers, in the same columns.
+const REGION_IDS: &str = "
+    SELECT R.start, R.end, R.tid, E.extdata, E.category_id, R.name_id, R.nid, R.pid,
+            R.id AS id, E.stack_id, R.guid
+    FROM rocpd_region R JOIN rocpd_event E ON E.id = R.event_id AND E.guid = R.guid";
+/// What the view makes of one row's ids.
+const REGION: &str = "SELECT 0, 0, tid, 0, category, name, nid, pid FROM regions WHERE id = ?";
+/// Where the columns that every view has end.
+const MORE: usize = 8;
+
+pub(super) const VIEWS: [View; 5] = [
+    View {
+        name: "regions",
+        table: "rocpd_region",
+        columns: ["start", "end", "tid", "extdata"],
+        on_device: false,
+    },
+    View {
+        name: "samples",
+        table: "rocpd_sample",
+        columns: ["timestamp", "timestamp", "tid", "extdata"],
+        on_device: false,
+    },
+    View {
+        name: "kernels",
+        table: "rocpd_kernel_dispatch",
+        columns: ["start", "end", "stream_id|queue_id", "bytes"],
+        on_device: true,
+    },
+    View {
+        name: "memory_copies",
+        table: "rocpd_memory_copy",
+        columns: ["start", "end", "stream_id|queue_id", "size"],
+        on_device: true,
+    },
+    View {
+        name: ALLOCATIONS,
+        table: "rocpd_memory_allocate",
+        columns: ["start", "end", "stream_id|queue_id", "size"],
+        on_device: true,
+    },
+];
+
+impl View {
+    pub(super) fn read(
+        &self,
+        database: &Database,
+        arguments: &Arguments,
+        (processes, trace): (&mut Processes, &mut Trace),
+    ) -> rusqlite::Result<()> {
+        // Periodic samples, such as a GPU's temperature, rightly have no thread to join with.
+        let comparable = self.name != "samples" && !database.columns(self.table)?.is_empty();
+        let stored = if comparable { database.count(self.table) } else { Ok(0) };
+        let clauses = self.clauses(database, *stored.as_ref().unwrap_or(&0));
+        let rows = std::thread::scope(|scope| {
+            let mut others = Vec::new();
+            for clause in &clauses[1..] {
+                let (database, mut own) = (database.again()?, (Processes::default(), trace.fork()));
+                others.push(scope.spawn(move || {
+                    (self.rows(&database, clause, arguments, (&mut own.0, &mut own.1)), own)
+                }));
+            }
+            let mut total = self.rows(database, &clauses[0], arguments, (processes, trace));
+            for other in others {
+                let (rows, own) = other.join().unwrap_or_else(|panic| resume_unwind(panic));
+                processes.absorb(own, trace);
+                total = total.and_then(|total| Ok(total + rows?));
+            }
+            total
+        })?;
+        for _ in rows..stored? {
+            let at = Position::part(format!("the table {}", self.table));
+            trace.damaged(DamageKind::dangling("a thread, name or event"), at);
+        }
+        Ok(())
+    }
+
+    /// Clauses that divide the rows among threads.
+    fn clauses(&self, database: &Database, stored: i64) -> Vec<String> {
+        let threads = (stored / ROWS_PER_THREAD).min(rayon::current_num_threads() as i64);
+        let has_id = || database.columns(self.name).is_ok_and(|all| all.iter().any(|c| c == "id"));
+        if threads < 2 || !has_id() {
+            return vec![String::new()];
+        }
+        // Ids count up from 1. If they do not, the parts are just uneven.
+        let edge = |part: i64| part * (stored / threads);
+        let clause = |part: i64| match part {
+            0 => format!(" WHERE id < {}", edge(1)),
+            _ if part == threads - 1 => format!(" WHERE id >= {}", edge(part)),
+            _ => format!(" WHERE id >= {} AND id < {}", edge(part), edge(part + 1)),
+        };
+        (0..threads).map(clause).collect()
+    }
+
+    /// Adds the rows that a clause selects, and gives their number.
+    fn rows(
+        &self,
+        database: &Database,
+        clause: &str,
+        arguments: &Arguments,
+        (processes, trace): (&mut Processes, &mut Trace),
+    ) -> rusqlite::Result<i64> {
+        let mut columns = [&self.columns[..], &["category", "name|type", "nid", "pid"]].concat();
+        let with_arguments = self.name == "regions" && !arguments.pairs().is_empty();
+        let with_work = self.on_device && self.name != ALLOCATIONS;
+        let with_calls = self.name == "regions"
+            && ["rocpd_kernel_dispatch", "rocpd_memory_copy"].iter().any(|t| database.has_rows(t));
+        if with_work {
+            columns.extend(WORK);
+        } else if with_arguments || with_calls {
+            columns.extend(["id", "stack_id", "guid"]);
+        }
+        let mut rows = 0;
+        let mut add = |row: Cells<'_>, origin: Origin, trace: &mut Trace| {
+            rows += 1;
+            let Some(event) = self.event(row, origin, trace) else {
+                let kind = DamageKind::incomplete("a row", "its name, its times or valid extdata");
+                let at = Position::Row(rows as u64).within(format!("{}{clause}", self.name));
+                return trace.damaged(kind, at);
+            };
+            let process = &mut trace.processes[origin.process];
+            if with_work {
+                let [correlation, stream, device, sizes @ ..] =
+                    std::array::from_fn::<_, { WORK.len() }, _>(|column| row.id(MORE + column));
+                let work =
+                    Work { correlation, stream, device, launch: launch(sizes), in_graph: false };
+                process.add_work(event, work);
+            } else if with_calls && origin.is_runtime_call {
+                process.runtime_calls.extend(row.id(MORE + 1).map(|id| (event, id)));
+            }
+            if with_arguments {
+                let guid = trace.texts.add(row.bytes(MORE + 2).unwrap_or_default());
+                let region = (guid, row.integer(MORE));
+                process.attach(event, &Vec::from_iter(arguments.values(region)));
+            }
+        };
+        if !self.can_go_by_ids(database) {
+            database.each_row_of(self.name, clause, &columns, |row| {
+                add(row, self.origin(row, processes, trace), trace);
+            })?;
+            return Ok(rows);
+        }
+        let (mut view, mut origins) = (database.connection.prepare(REGION)?, Recent::default());
+        let mut failure = Ok(());
+        let more = if columns.len() > MORE { ", stack_id, guid" } else { "" };
+        let ids = "start, end, tid, extdata, category_id, name_id, nid, pid, id";
+        database.each_result(
+            &format!("SELECT {ids}{more} FROM ({REGION_IDS}){clause}"),
+            |row| {
+                let ids = || {
+                    Some((
+                        row.integer(2)?,
+                        row.integer(4)?,
+                        row.integer(5)?,
+                        row.integer(6)?,
+                        row.integer(7)?,
+                    ))
+                };
+                let ids = ids();
+                let origin = ids.and_then(|ids| origins.get(&ids).copied()).or_else(|| {
+                    let origin = |row: &Row<'_>| Ok(self.origin(Cells::all(row), processes, trace));
+                    let found = view.query_row([row.integer(MORE)], origin).optional();
+                    let found = found.map_err(|error| failure = Err(error)).ok()??;
+                    ids.into_iter().for_each(|ids| _ = origins.insert(ids, found));
+                    Some(found)
+                });
+                origin.into_iter().for_each(|origin| add(row, origin, trace));
+            },
+        )?;
+        failure.map(|()| rows)
+    }
+
+    /// Whether [`REGION_IDS`] fits the schema, and agrees with the view. A merged database repeats ids.
+    fn can_go_by_ids(&self, database: &Database) -> bool {
+        let is_own_table = |table: &&String| {
+            table
+                .strip_prefix("rocpd_region_")
+                .is_some_and(|suffix| suffix.contains(char::is_numeric))
+        };
+        let agreement = format!(
+            "SELECT min((V.start, V.end, V.extdata, V.stack_id) IS (I.start, I.end, I.extdata, I.stack_id))
+             FROM ({REGION_IDS} LIMIT 16) I CROSS JOIN regions V ON V.id = I.id"
+        );
+        self.name == "regions"
+            && database.tables().is_ok_and(|all| all.iter().filter(is_own_table).count() == 1)
+            && database.connection.prepare(REGION).is_ok()
+            && database.connection.query_row(&agreement, [], |row| row.get(0)) == Ok(true)
+    }
+
+    fn origin(&self, row: Cells<'_>, processes: &mut Processes, trace: &mut Trace) -> Origin {
+        let (category, name) = (row.bytes(4).unwrap_or_default(), row.bytes(5));
+        let is_marker = category.starts_with(b"MARKER_CORE");
+        // An empty message leaves no key. A mark's own name is its category.
+        let is_blank = |name: &[u8]| {
+            is_marker && (name == category || str::from_utf8(name).is_ok_and(takes_message))
+        };
+        Origin {
+            category: trace.texts.add(category),
+            name: name.map(|name| trace.texts.add(if is_blank(name) { b"" } else { name })),
+            track: match row.id(2) {
+                id if self.on_device => Track::Stream { device: None, id: id.unwrap_or(0) },
+                tid => tid.map_or(Track::Numbered(0), Track::Thread),
+            },
+            process: processes.index((row.integer(6), row.id(7)), trace),
+            is_marker,
+            is_runtime_call: is_of_runtime_calls(category),
+        }
+    }
+
+    #[inline]
+    fn event(&self, row: Cells<'_>, origin: Origin, trace: &mut Trace) -> Option<EventId> {
+        let (start, end) = (time(row.integer(0)?), time(row.integer(1)?));
+        let message = if origin.is_marker { message(row.bytes(3).unwrap_or(b"{}"))? } else { None };
+        let name = message.map(|message| trace.texts.add(message)).or(origin.name)?;
+        let label = trace.label_of(origin.category, name);
+        let event = trace.process_at(origin.process).push(label, origin.track, start, end);
+        if let Some(size) = self.on_device.then(|| row.integer(3)).flatten() {
+            let bytes = Argument { name: trace.texts.add("bytes"), value: Some(size) };
+            trace.processes[origin.process].attach(event, &[bytes]);
+        }
+        Some(event)
+    }
+}
+
+/// What a row's event is, and where it ran.
+#[derive(Clone, Copy)]
+struct Origin {
+    category: TextId,
+    /// A marker's message goes before it.
+    name: Option<TextId>,
+    track: Track,
+    process: usize,
+    is_marker: bool,
+    is_runtime_call: bool,
+}
+
+/// A marker's message in its `extdata`; the outer `None` if that is not JSON.
+#[inline]
+fn message(extdata: &[u8]) -> Option<Option<std::borrow::Cow<'_, [u8]>>> {
+    #[derive(Deserialize)]
+    struct Extdata {
+        message: Option<String>,
+    }
+
+    let plain = extdata.strip_prefix(b"{\"message\":\"").and_then(|rest| rest.strip_suffix(b"\"}"));
+    if let Some(plain) =
+        plain.filter(|text| !text.iter().any(|&byte| byte == b'"' || byte == b'\\'))
+    {
+        return Some(Some(plain.into()));
+    }
+    let extdata: Extdata = serde_json::from_str(&String::from_utf8_lossy(extdata)).ok()?;
+    Some(extdata.message.map(|message| message.into_bytes().into()))
+}
