@@ -60,7 +60,8 @@ impl<'a> Runnable<'a> {
         let launch = self.launch();
         launch.commands().flatten().try_for_each(|word| template::check(word, PLACEHOLDERS))?;
         let of_modes = launch.modes.values().flat_map(|mode| [&mode.env, &mode.prepare_env]);
-        let mut values = of_modes.chain([&launch.env]).flat_map(|env| env.values());
+        let mut values =
+            of_modes.chain([&launch.env, &launch.application.env]).flat_map(|env| env.values());
         let known = [ENV_PLACEHOLDERS, &["prefix"]].concat();
         values.try_for_each(|value| template::check(value, &known))?;
         let setup = launch.setup_errors.iter().map(|error| &error.pattern);

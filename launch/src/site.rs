@@ -14,7 +14,7 @@ const VERSION: u32 = 1;
 const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/sites.rs"));
 /// The section for HPE Cray MPICH, which applies after that for all of MPICH's family.
 const CRAY: &str = "cray";
-const TOP_KEYS: &[&str] = &["site", "about", "extends", "openmpi", "mpich", CRAY];
+const TOP_KEYS: &[&str] = &["site", "about", "extends", "modules", "openmpi", "mpich", CRAY];
 const KEYS: &[Key<Site>] = &[
     ("mpi", |site, node| Launcher::read(node).map(|value| site.mpi = Some(value))),
     ("shmem", |site, node| Launcher::read(node).map(|value| site.shmem = Some(value))),
@@ -34,6 +34,8 @@ const PLACEHOLDERS: &[&str] = &["mpirun", "ranks", "threads", "gpus", "minutes",
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Site {
     pub(crate) name: String,
+    /// Loaded before anything is looked for.
+    pub(crate) modules: Vec<String>,
     pub(crate) mpi: Option<Launcher>,
     pub(crate) shmem: Option<Launcher>,
     /// The words before a program that has no ranks.
@@ -106,6 +108,8 @@ impl Site {
         let plain = Self { oversubscribe: true, assign_gpus: true, ..Self::default() };
         let mut site = root.optional("extends", parent)?.unwrap_or(plain);
         root.read_into(&mut site, KEYS, TOP_KEYS)?;
+        // No MPI's section can have them: they decide which MPI there is.
+        site.modules.extend(root.optional("modules", |node| node.words(None))?.unwrap_or_default());
         let families =
             MpiFamily::VARIANTS.iter().map(|&family| (family.to_string(), family == mpi));
         for (key, applies) in families.chain([(CRAY.to_owned(), is_cray)]) {

@@ -54,8 +54,21 @@ pub struct Launch {
     pub layers: BTreeMap<Layer, Vec<String>>,
     /// Joins those words into one.
     pub layer_separator: Option<String>,
+    /// What it needs besides on a program that the witness records.
+    #[serde(default)]
+    pub application: Application,
     /// The ways to run it.
     pub modes: BTreeMap<String, Mode>,
+}
+
+/// How a profiler is told to record the MPI calls of any program.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Application {
+    /// Words that come before the case's own `options`.
+    pub options: Vec<String>,
+    /// Variables that the case does not set itself.
+    pub env: BTreeMap<String, String>,
 }
 
 fn rank_dir() -> String {

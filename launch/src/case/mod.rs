@@ -3,6 +3,7 @@
 mod environments;
 mod expand;
 mod marks;
+mod program;
 mod requires;
 mod settings;
 mod suite;
@@ -14,6 +15,7 @@ use std::path::PathBuf;
 
 pub(crate) use self::environments::Environments;
 pub(crate) use self::marks::Mark;
+pub(crate) use self::program::Program;
 pub(crate) use self::requires::{Need, Requires};
 pub(crate) use self::settings::{MOST_RANKS, Settings};
 pub(crate) use self::suite::Suite;
@@ -34,6 +36,8 @@ pub(crate) struct Case {
     pub(crate) baseline: Option<Box<Settings>>,
     /// The ids of the cases that must pass first.
     pub(crate) depends_on: Vec<String>,
+    /// What the command line gave, if the case has no file.
+    pub(crate) program: Option<Box<Program>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,6 +1,7 @@
 //! The keys of a case. They may stand at the top of the file, or below a value of an axis.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -131,6 +132,10 @@ settings! { |reader, node|
     args: Option<Vec<String>> = node.words(None),
     options: Option<Vec<String>> = node.words(None),
     prefix: Option<Vec<String>> = node.words(Some(&["rank", "out"])),
+    /// The witness's options, or `Some(None)` where the key turns it off again.
+    witness: Option<Option<Vec<String>>> = witness(node).map(Some),
+    /// Paths from the file's directory.
+    inputs: Option<Vec<String>> = inputs(node),
     launcher: Option<LauncherKind> = node.variant::<LauncherKind>("launcher"),
     timeout: Option<f64> = crate::base::seconds(node.text()?).map_err(|why| node.mistake(why)),
     /// The signal by which the workload means to end.
@@ -171,6 +176,11 @@ impl Settings {
 
     pub(crate) fn expected(&self) -> &[Layer] {
         self.expect.as_deref().unwrap_or_default()
+    }
+
+    /// `None` if the program runs without the witness.
+    pub(crate) fn witness_options(&self) -> Option<&[String]> {
+        self.witness.as_ref()?.as_deref()
     }
 
     pub(super) fn checks_something(&self) -> bool {
@@ -244,7 +254,7 @@ impl Reader<'_> {
 
     fn for_versions(&self, node: &Node) -> Result<Vec<(Versions, Settings)>, Mistake> {
         // A case's marks and scenario are settled before any version is known.
-        let settled = ["marks", "scenario", "xfail", "for_versions"];
+        let settled = ["marks", "scenario", "xfail", "for_versions", "witness"];
         let keys: Vec<&str> =
             Settings::KEYS.iter().copied().filter(|key| !settled.contains(key)).collect();
         let read = |(range, own): &(Node, Node)| {
@@ -346,6 +356,24 @@ fn sometimes(node: &Node) -> Result<Option<Requires>, Mistake> {
     }
 }
 
+/// `true`, `false`, or options.
+fn witness(node: &Node) -> Result<Option<Vec<String>>, Mistake> {
+    match node.as_text() {
+        Some(word) if !word.starts_with('-') => Ok(node.flag()?.then(Vec::new)),
+        _ => node.words(None).map(Some),
+    }
+}
+
+/// Each is copied under the last name of its path.
+fn inputs(node: &Node) -> Result<Vec<String>, Mistake> {
+    let mut names = HashSet::new();
+    node.list(|input| match Path::new(input.text()?).file_name() {
+        Some(name) if names.insert(name.to_owned()) => input.string(),
+        Some(name) => Err(input.mistake(format!("two inputs have the name {}", name.display()))),
+        None => Err(input.mistake("give a path that ends in the name of a file or a directory")),
+    })
+}
+
 fn pattern(node: &Node) -> Result<String, Mistake> {
     let invalid = |error| {
         node.mistake(format!("{error}\nwrite `\\` before a character that stands for itself"))
@@ -365,7 +393,7 @@ fn layer(node: &Node) -> Result<Layer, Mistake> {
 }
 
 fn file_pattern(node: &Node) -> Result<String, Mistake> {
-    node.template(&["rank", "workload"])
+    node.template(&["rank", "workload", "work"])
 }
 
 fn contents(node: &Node) -> Result<Contents, Mistake> {

@@ -18,6 +18,7 @@ use crate::profiler::Profilers;
 const KEY: &str = "case";
 const VERSION: u32 = 1;
 
+#[derive(Default)]
 pub(crate) struct Suite {
     /// Each after those that it depends on.
     pub(crate) cases: Vec<Case>,
@@ -150,6 +151,7 @@ impl<'a> CaseFile<'a> {
             settings: Default::default(),
             baseline: None,
             depends_on: Vec::new(),
+            program: None,
         };
         let root = match &file.root {
             // Marking it would let `-m` drop it unseen, with the marks that could not be read.
@@ -211,7 +213,8 @@ impl<'a> CaseFile<'a> {
 
 /// Refuses the keys that would do nothing without a workload.
 fn check_only(root: &Node) -> Result<(), Mistake> {
-    let of_a_run = ["args", "options", "prefix", "launcher", "environment", "env"];
+    let of_a_run =
+        ["args", "options", "prefix", "launcher", "environment", "env", "witness", "inputs"];
     match of_a_run.iter().find_map(|key| Some((key, root.get(key)?))) {
         Some((key, node)) => {
             Err(node.mistake(format!("`{key}` needs a `workload`; move it to the case that runs")))

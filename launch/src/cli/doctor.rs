@@ -84,7 +84,9 @@ fn rows(context: &Context) -> Vec<Row> {
         row("cores", Ok(machine.cores().to_string())),
         row("memory", memory.ok_or("/proc/meminfo cannot be read".into())),
         row("site", Ok(machine.site.name.clone())),
+        modules(machine),
         workloads(context),
+        witness(machine),
         Row {
             problem: launcher,
             ..row("MPI", machine.mpi.linked.map(|_| machine.mpi.title()).ok_or(String::new()))
@@ -186,6 +188,17 @@ fn workloads(context: &Context) -> Row {
         _ => Some(format!("{} not built: {advice}", missing.join(", "))),
     };
     Row { problem, ..row("workloads", Ok(format!("{} in {}", found.len(), dir.display()))) }
+}
+
+fn modules(machine: &Machine) -> Row {
+    let found = Some(machine.site.modules.join(", ")).filter(|names| !names.is_empty());
+    Row { name: "modules".into(), found, problem: machine.unloaded.clone() }
+}
+
+fn witness(machine: &Machine) -> Row {
+    let found =
+        machine.witness().and_then(|path| describe(machine, &[path.to_str()?, "--version"]));
+    row("witness", found.ok_or(machine::NO_WITNESS.into()))
 }
 
 /// A program's version and path.

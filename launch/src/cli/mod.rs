@@ -6,6 +6,7 @@ mod doctor;
 mod dry_run;
 mod list;
 mod progress;
+mod qualify;
 mod report;
 mod run;
 
@@ -31,6 +32,7 @@ const DEFAULT_OUT: &str = "launch-run";
 Examples:
   launch doctor                                what this machine can run
   launch qualify --profiler rocprofv3          can it be trusted, and what does it cost?
+  launch qualify -- lmp -in in.melt            the same on your own MPI program
   launch compare before after                  what an upgrade changed
   launch list -m 'mpi and not slow'
   launch run -m pre_checkin
@@ -60,15 +62,14 @@ Examples:
   launch qualify --profiler rocprofv3
   launch qualify --profiler uftrace,eztrace --out both
   launch qualify --profiler nsys --rounds 0 -k kernels
+  launch qualify --profiler nsys --ranks 4 -- lmp -in in.melt
 
-Exit codes: 0 no fault was found, 1 one was, 2 wrong usage, 77 nothing could run.")]
-    Qualify {
-        /// Pairs of baseline and profiled runs for each cost; 0 measures none
-        #[arg(long, value_name = "N", default_value_t = 5)]
-        rounds: u8,
-        #[command(flatten)]
-        run: run::Args,
-    },
+A PROGRAM runs on 2 ranks, and under each installed profiler that records MPI,
+unless --ranks and --profiler say otherwise.
+
+Exit codes: 0 no fault was found, 1 one was or a case could not be judged,
+2 wrong usage, 77 nothing could run.")]
+    Qualify(qualify::Args),
     /// Show what an upgrade broke, fixed, slowed or began to skip
     Compare(compare::Args),
     /// Show the report of an earlier run, or merge those of several shards
@@ -108,7 +109,7 @@ pub(crate) fn main() -> u8 {
         Command::Doctor(args) => args.run(),
         Command::List(args) => args.run(),
         Command::Run(args) => args.run(),
-        Command::Qualify { rounds, run } => run.qualify(rounds.into()),
+        Command::Qualify(args) => args.run(),
         Command::Compare(args) => args.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

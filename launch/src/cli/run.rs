@@ -11,7 +11,7 @@ use super::dry_run;
 use super::progress::Progress;
 use crate::base::error::Error;
 use crate::base::{self, template};
-use crate::case::{Kind, Mark};
+use crate::case::{Kind, Mark, Program};
 use crate::execute::directory::RunDirectory;
 use crate::plan::{self, Capability, Planner};
 use crate::present::{html, junit, terminal};
@@ -27,7 +27,7 @@ pub(super) struct Args {
     #[arg(short, long, value_name = "DIR", default_value = super::DEFAULT_OUT)]
     out: PathBuf,
     /// Fail the cases that lack these, in place of skipping them: a profiler, gpu, multi_gpu, amd,
-    /// nvidia, rocm, mpi, shmem, site, cores, workloads, runtime or all
+    /// nvidia, rocm, mpi, shmem, site, cores, workloads, witness, runtime or all
     #[arg(long, value_name = "WHAT", value_delimiter = ',')]
     require: Vec<Capability>,
     /// Set a variable for every case, in place of the case's own value; the report shows it
@@ -55,24 +55,33 @@ pub(super) struct Args {
     output: super::Output,
     #[arg(skip)]
     qualifying: Option<usize>,
+    #[arg(skip)]
+    program: Option<Program>,
     #[command(flatten)]
     selection: Selection,
 }
 
 impl Args {
-    /// Runs the cases that are marked `qualify`, and measures each cost in so many rounds.
-    pub(super) fn qualify(mut self, rounds: usize) -> Result<u8, Error> {
-        if self.selection.profiler.is_empty() {
+    /// Runs the user's program, or else the cases that are marked `qualify`, and measures each cost
+    /// in so many rounds.
+    pub(super) fn qualify(mut self, rounds: usize, program: Option<Program>) -> Result<u8, Error> {
+        if program.is_some() {
+            // The runs without a profiler would pass, and the whole with them.
+            self.require.push(Capability::All);
+        } else if self.selection.profiler.is_empty() {
             return Err(Error::Usage("name the profiler to qualify: --profiler NAME".into()));
         }
         self.require.extend([Capability::Workloads, Capability::Mpi]);
-        self.qualifying = Some(rounds);
+        (self.qualifying, self.program) = (Some(rounds), program);
         self.run()
     }
 
     pub(super) fn run(self) -> Result<u8, Error> {
         let start = Instant::now();
-        let context = super::load(&self.selection)?;
+        let context = match &self.program {
+            Some(program) => self.selection.load_program(program)?,
+            None => super::load(&self.selection)?,
+        };
         let required = self.required(&context)?;
         let planner = Planner {
             timeout: self.timeout,
@@ -95,6 +104,9 @@ impl Args {
         let (mut cases, set_aside) = make_room(&directory, earlier, &selected)?;
         if let Some(place) = set_aside {
             self.say(&format!("The earlier run is now in {}\n", shown(&place)));
+        }
+        for warning in self.program.iter().flat_map(super::qualify::warnings) {
+            super::complain("warning", &Error::Usage(warning));
         }
         // Written first too, so that a run which is killed can still be reported.
         let waiting = cases.iter().chain(schedule.entries()).cloned().collect();

@@ -85,7 +85,12 @@ impl Pair<'_> {
             Measure::BytesPerEvent => (0.25, 4.0),
             Measure::PeakMemory => (0.25, 10.0),
             // It is the slowdown again, in other units.
-            Measure::TimePerEvent => return None,
+            Measure::TimePerEvent | Measure::Seconds => return None,
+            // It is the bytes per event again, if the events are known.
+            Measure::TraceSize if self.old.bytes_per_event.is_some() => return None,
+            Measure::TraceSize => (0.25, 0.1),
+            // These are not the profiler's.
+            Measure::BaselineSeconds | Measure::BaselinePeakMemory => return None,
             _ if self.was_disturbed() => return None,
             Measure::Slowdown => (0.2, 0.1),
             Measure::Startup | Measure::Finalisation => (0.5, 200.0),

@@ -15,7 +15,12 @@ const TELLING_SLOWDOWN: f64 = 1.05;
 
 /// One run.
 struct Sample {
-    timing: Timing,
+    /// Of the whole job.
+    seconds: f64,
+    /// Of the part that is timed.
+    timed_seconds: f64,
+    /// Those of one rank in that part.
+    events: Option<f64>,
     startup_ms: Option<f64>,
     finalisation_ms: Option<f64>,
     bytes: u64,
@@ -23,9 +28,10 @@ struct Sample {
 }
 
 impl OverheadMeasurement {
-    /// `run` runs a job in its emptied directory.
+    /// `verified` is the case's first job, and `run` runs a job in its emptied directory.
     pub(crate) fn measure(
         mut self,
+        verified: &JobSpec,
         run: impl Fn(&JobSpec) -> Ending,
     ) -> Result<Cost, MeasurementFailure> {
         // Converting a trace for the checker is no part of the profiler's cost.
@@ -45,14 +51,15 @@ impl OverheadMeasurement {
             Figure::of(rounds.iter().map(|(without, with)| of(without, with)))
         };
         // A sampler records no event, so it has no cost for each.
-        let verify = self.profiled.expectations.verify.as_ref();
-        let events = |sample: &Sample| verify.map(|_| sample.timing.pace.events as f64);
-        let seconds = |sample: &Sample| sample.timing.pace.seconds;
-        let ranks = self.profiled.expectations.ledgers.len() as f64;
-        let rate = figure(&|without, _| Some(without.timing.pace.per_second()));
+        let verify = verified.expectations.verify.as_ref();
+        let witnessed = self.times_whole_job.then(|| timing::events_per_rank(verified)).flatten();
+        let events = |sample: &Sample| verify.and(sample.events.or(witnessed));
+        let seconds = |sample: &Sample| sample.timed_seconds;
+        let ranks = verified.expectations.ledgers.len() as f64;
+        let rate = figure(&|without, _| Some(without.events.or(witnessed)? / seconds(without)));
         let slowdown = figure(&|without, with| Some(seconds(with) / seconds(without)));
         let added = figure(&|without, with| {
-            Some(1e9 * (seconds(with) - seconds(without)) / events(without)?)
+            Some(1e9 * (seconds(with) - seconds(without)) / verify.and(without.events)?)
         });
         Ok(Cost {
             rounds: self.rounds,
@@ -68,6 +75,9 @@ impl OverheadMeasurement {
             }),
             peak_mb: figure(&|_, with| with.peak_mb),
             baseline_peak_mb: figure(&|without, _| without.peak_mb),
+            seconds: figure(&|_, with| Some(with.seconds)),
+            baseline_seconds: figure(&|without, _| Some(without.seconds)),
+            trace_mb: figure(&|_, with| Some(with.bytes as f64 / 1e6)),
         })
     }
 
@@ -85,6 +95,19 @@ impl OverheadMeasurement {
             let how = ending.exit.describe(spec.job.timeout);
             return Err(failure(format!("{how}, in {}", dir.display())));
         }
+        let seconds = (ending.ended_ms - ending.launched_ms) / 1e3;
+        let whole = Sample {
+            seconds,
+            timed_seconds: seconds,
+            events: None,
+            startup_ms: None,
+            finalisation_ms: None,
+            bytes: trace_bytes(&dir.join(OUT)),
+            peak_mb: ending.peak_bytes.filter(|_| self.is_local).map(|bytes| bytes as f64 / 1e6),
+        };
+        if self.times_whole_job {
+            return Ok(whole);
+        }
         let timing = Timing::of(spec);
         let timing =
             timing.ok_or_else(|| failure("its ledger has no phase `run` to time".into()))?;
@@ -92,9 +115,9 @@ impl OverheadMeasurement {
         Ok(Sample {
             startup_ms: timing.began_ms.map(|began| began - ending.launched_ms),
             finalisation_ms: run_ended_ms.map(|ended| ending.ended_ms - ended),
-            bytes: trace_bytes(&dir.join(OUT)),
-            peak_mb: ending.peak_bytes.filter(|_| self.is_local).map(|bytes| bytes as f64 / 1e6),
-            timing,
+            timed_seconds: timing.pace.seconds,
+            events: Some(timing.pace.events as f64),
+            ..whole
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs::File;
 
-use tracewitness_ledger::{Line, Reader};
+use tracewitness_ledger::{Line, Reader, Summary};
 
 use crate::stored::layout::OUT;
 use crate::stored::{JobSpec, Pace};
@@ -12,6 +12,16 @@ const PHASE: &str = "run";
 
 pub(crate) fn pace(spec: &JobSpec) -> Option<Pace> {
     Timing::of(spec).map(|timing| timing.pace)
+}
+
+/// The mean over a job's ledgers, if they are all whole.
+pub(super) fn events_per_rank(spec: &JobSpec) -> Option<f64> {
+    let events = |ledger: &String| {
+        let file = File::open(spec.job.dir.join(OUT).join(ledger)).ok()?;
+        Some(Summary::of(Reader::new(file).ok()?)).filter(Summary::is_whole).map(|own| own.events())
+    };
+    let ledgers = &spec.expectations.ledgers;
+    Some(ledgers.iter().map(events).sum::<Option<u64>>()? as f64 / ledgers.len() as f64)
 }
 
 pub(super) struct Timing {

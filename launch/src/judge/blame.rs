@@ -5,7 +5,7 @@ use std::path::Path;
 use super::FollowUp;
 use super::examine::{Examination, Obstacle, examine};
 use super::{files, log};
-use crate::stored::layout::{BASELINE, LOG, OUT, REPEAT};
+use crate::stored::layout::{ALONE, BASELINE, LOG, OUT, REPEAT, UNWITNESSED, WORK};
 use crate::stored::{Blame, FinishedJob, Outcome, Record, Verdict};
 
 /// Sets the verdict's blame, and gives the ground for it as the last of its reasons.
@@ -27,6 +27,9 @@ pub(super) fn assign(
     let Some(profiler) = record.first.spec.expectations.profiler.clone() else {
         let has_run = !record.first.spec.job.steps.is_empty();
         verdict.blame = (has_run && !is_skipped).then_some(Blame::Workload);
+        if !is_skipped && let Some((blame, ground)) = without_witness(dir, record, run) {
+            conclude(verdict, blame, ground);
+        }
         return;
     };
 
@@ -52,11 +55,9 @@ pub(super) fn assign(
             return conclude(verdict, Blame::Setup, format!("without {profiler}, {first}"));
         }
         _ if !baseline.is_clean() => {
-            return conclude(
-                verdict,
-                Blame::Workload,
-                format!("it fails without {profiler} too: {first}"),
-            );
+            let plain = || (Blame::Workload, format!("it fails without {profiler} too: {first}"));
+            let (blame, ground) = without_witness(dir, record, run).unwrap_or_else(plain);
+            return conclude(verdict, blame, ground);
         }
         _ => {}
     }
@@ -75,6 +76,27 @@ pub(super) fn assign(
         return conclude(verdict, Blame::Setup, ground);
     }
 
+    if found.read_no_trace
+        && let Some(file) = files::unexplained(&dir.join(WORK), &dir.join(BASELINE).join(WORK))
+    {
+        let ground = format!(
+            "{profiler} left no trace in {OUT}/, and {WORK}/{} may be one; its command must use {{out}}",
+            file.display()
+        );
+        return conclude(verdict, Blame::Setup, ground);
+    }
+    // Two libraries that each stand between a program and its MPI may trip over each other.
+    if !found.problems.is_empty() {
+        record.unwitnessed = record.unwitnessed.take().or_else(|| run(FollowUp::Unwitnessed));
+    }
+    if let Some(job) = &record.unwitnessed {
+        let bare = examine(dir, &dir.join(UNWITNESSED), job);
+        if bare.is_clean() || bare.obstacle == Some(Obstacle::Interrupted) {
+            let ground = format!("it has failed under {profiler} only together with the witness");
+            return conclude(verdict, Blame::Setup, ground);
+        }
+    }
+
     record.repeat = record.repeat.take().or_else(|| run(FollowUp::Repeat));
     let again = record.repeat.as_ref().map(|job| examine(dir, &dir.join(REPEAT), job));
     let again = again
@@ -88,6 +110,24 @@ pub(super) fn assign(
         None => "",
     };
     conclude(verdict, Blame::Profiler, format!("it passes without {profiler}{recurrence}"));
+}
+
+/// Tells the program from the witness, after a run with just the two has failed. `None` for a
+/// program that has no witness.
+fn without_witness(
+    dir: &Path,
+    record: &mut Record,
+    mut run: impl FnMut(FollowUp) -> Option<FinishedJob>,
+) -> Option<(Blame, String)> {
+    record.alone = record.alone.take().or_else(|| run(FollowUp::Alone));
+    let alone = examine(dir, &dir.join(ALONE), record.alone.as_ref()?);
+    Some(match (alone.problems.first(), alone.obstacle) {
+        (None, _) => (Blame::Setup, "it passes without the witness".into()),
+        (Some(first), Some(Obstacle::Setup | Obstacle::Interrupted)) => {
+            (Blame::Setup, format!("without the witness, {}", first.message))
+        }
+        (Some(first), _) => (Blame::Workload, format!("it fails alone too: {}", first.message)),
+    })
 }
 
 /// A fault of the set-up that needs no baseline to tell.

@@ -62,9 +62,15 @@ pub(super) fn examine(case_dir: &Path, dir: &Path, job: &FinishedJob) -> Examina
     let mut found =
         Examination { problems: ledgers::problems(&out, expected), ..Default::default() };
     for problem in found.problems.iter_mut().filter(|own| own.kind == ProblemKind::NoLedger) {
-        problem.message += " (a program that has none needs `ledger: false`)";
+        problem.message += match expected.witnessed {
+            true => " (the witness did not run, or could not write)",
+            false => " (a program that has none needs `witness: true` or `ledger: false`)",
+        };
     }
-    found.obstacle = found.has(ProblemKind::WrongPlacement).then_some(Obstacle::Setup);
+    // The program has ended well, so what the witness's ledgers lack is the witness's failing.
+    let is_unwitnessed = expected.witnessed && !found.problems.is_empty();
+    found.obstacle =
+        (is_unwitnessed || found.has(ProblemKind::WrongPlacement)).then_some(Obstacle::Setup);
     let ran_properly = found.problems.is_empty();
     found.problems.extend(log::problems(&dir.join(LOG), &expected.pass, &expected.fail));
     found.problems.extend(expected.files.iter().filter_map(|file| files::problem(&out, file)));
@@ -133,7 +139,8 @@ fn after_failure(dir: &Path, job: &FinishedJob, checker: &Checker<'_>) -> Examin
     if are_whole && has_ledgers {
         found.problems[0].message += ", after every rank had reached its end";
     }
-    found.problems.extend(of_ledgers);
+    // Of a program that fails before it starts MPI, the witness has nothing to record.
+    found.problems.extend(of_ledgers.into_iter().filter(|own| own.kind != ProblemKind::Setup));
     // A profiler that aborts on a non-zero exit code turns a wrong result into a signal.
     found.problems.sort_by_key(|problem| problem.kind != ProblemKind::WrongResult);
     if found.has(ProblemKind::WrongPlacement) {
@@ -225,6 +232,10 @@ impl Examination {
                 )));
             }
             if verify.must_compare && self.compared == 0 && self.errors().next().is_none() {
+                if expected.witnessed {
+                    let reason = "the program makes no MPI call that this profiler records";
+                    return Err(NoVerdict::Because(reason.into()));
+                }
                 self.problems.push(ProblemKind::NothingCompared.because(
                     "no event was compared: the ledgers hold none of the expected layers",
                 ));

@@ -9,6 +9,9 @@ use tracewitness_report::{Finding, Kind, safe};
 
 use crate::stored::{Expectations, Invocation, Problem, ProblemKind};
 
+/// The phase that the witness begins once MPI has told it the rank.
+const MPI_RUNS: &str = "run";
+
 /// What is wrong, once for all the ranks that it concerns.
 pub(super) fn problems(out: &Path, expected: &Expectations) -> Vec<Problem> {
     let mut problems: Vec<(Problem, usize)> = Vec::new();
@@ -53,6 +56,13 @@ fn check(path: &Path, rank: u32, expected: &Expectations) -> Result<(), Problem>
     }
 
     let summary = Summary::of(reader);
+    if expected.witnessed && summary.last_phase.as_deref() != Some(MPI_RUNS) {
+        let why = summary.stopped().unwrap_or(
+            "it did not see MPI_Init return, or this MPI has the ABI of neither Open MPI nor MPICH",
+        );
+        let message = format!("the witness could not record rank {rank}: {why}");
+        return Err(ProblemKind::Setup.because(message));
+    }
     if let Some(finding) = Finding::of_ledger(&summary).pop() {
         let kind = if finding.kind() == Kind::WrongResult { WrongResult } else { IncompleteLedger };
         return Err(kind.because(finding.at(Some(rank), path).message()));

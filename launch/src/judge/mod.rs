@@ -10,6 +10,7 @@ mod log;
 
 use std::path::Path;
 
+use tracewitness_report::Reason;
 use tracewitness_report::words::counted;
 
 use self::examine::{Obstacle, examine};
@@ -23,6 +24,10 @@ use crate::stored::{
 pub(crate) enum FollowUp {
     Baseline,
     Repeat,
+    /// With neither profiler nor witness.
+    Alone,
+    /// With the profiler, and without the witness.
+    Unwitnessed,
 }
 
 /// Judges the case in `dir`. `run` is called for a further run that is needed and that the record
@@ -51,6 +56,10 @@ pub(crate) fn judge(
         crashed: ending.exit.is_crash(),
         ..Verdict::default()
     };
+    // A pass on the first part of a run must not look like one on the whole.
+    let mut reasons = verdict.not_checked.iter().map(|own| &own.reason);
+    let stopped = reasons.find(|reason| matches!(reason, Reason::LedgerStopped { .. }));
+    verdict.notes.extend(stopped.map(Reason::to_string));
     if outcome.fails_the_run() {
         let excerpt = log::Excerpt::of(&evidence.join(LOG), ending.log_offset);
         let has_problems = !found.problems.is_empty();

@@ -1,6 +1,7 @@
 //! What this machine has. Everything is probed when it is first needed, and once.
 
 mod gpu;
+mod modules;
 mod mpi;
 
 use std::collections::HashMap;
@@ -14,11 +15,13 @@ use tracewitness_profile::launch::{Launch, SilentVersion};
 pub(crate) use self::gpu::{Gpu, Gpus, show_only};
 pub(crate) use self::mpi::Mpi;
 use crate::base::error::Error;
-use crate::base::platform::Component;
+use crate::base::platform::{Component, MpiFamily};
 use crate::base::variable;
 use crate::process::{self, Captured};
 use crate::site::Site;
 use crate::stored::Exit;
+
+pub(crate) const NO_WITNESS: &str = "not found beside launch or on the PATH: `make` builds it, and with cargo it is the package tracewitness-witness";
 
 /// Where the user says that things are.
 #[derive(clap::Args)]
@@ -44,6 +47,8 @@ pub(crate) struct Machine {
     pub(crate) workloads: PathBuf,
     pub(crate) mpi: Mpi,
     pub(crate) site: Site,
+    /// Why the site's modules are not loaded.
+    pub(crate) unloaded: Option<String>,
     gpus: OnceLock<Gpus>,
     programs: Mutex<HashMap<String, Option<PathBuf>>>,
     answers: Mutex<HashMap<Vec<String>, Captured>>,
@@ -51,15 +56,18 @@ pub(crate) struct Machine {
 }
 
 impl Machine {
-    pub(crate) fn new(options: &Options) -> Result<Self, Error> {
+    /// `program` is the user's own, whose MPI then counts in place of the workloads'.
+    pub(crate) fn new(options: &Options, program: Option<&str>) -> Result<Self, Error> {
         let workloads = match &options.workloads {
             Some(dir) => dir.canonicalize().map_err(Error::io(dir))?,
             None => own_path()?.with_file_name(""),
         };
-        let mpi = Mpi::find(options.mpirun.as_deref(), &workloads);
         let in_allocation = variable("SLURM_JOB_ID").is_some() && which::which("srun").is_ok();
         let usual = if in_allocation { "srun" } else { "mpirun" };
         let name = options.site.as_deref().filter(|name| !name.is_empty()).unwrap_or(usual);
+        let modules = Site::load(name, MpiFamily::OpenMpi, false)?.modules;
+        let unloaded = modules::load(&modules, &own_path()?).err();
+        let mpi = Mpi::find(options.mpirun.as_deref(), &workloads, program);
         let site = Site::load(name, mpi.family(), mpi.is_cray)?;
         let given = Some(&options.arch).filter(|given| !given.is_empty()).or(site.gpus.as_ref());
         let gpus = given.map_or_else(OnceLock::new, |archs| Gpus::given(archs).into());
@@ -71,6 +79,7 @@ impl Machine {
             workloads: workloads.components().collect(),
             mpi,
             site,
+            unloaded,
             gpus,
             programs,
             answers,
@@ -100,6 +109,13 @@ impl Machine {
                 .find_map(|path: PathBuf| which::which(path).ok())
         };
         programs.entry(program.to_owned()).or_insert_with(search).clone()
+    }
+
+    /// That of launch's own release comes first.
+    pub(crate) fn witness(&self) -> Option<PathBuf> {
+        let beside = own_path().ok().map(|own| own.with_file_name("witness"));
+        let beside = beside.and_then(|path| self.find(path.to_str()?));
+        beside.or_else(|| self.find("witness")).map(|path| crate::base::absolute(&path))
     }
 
     /// The word that starts a program from any directory: its name if the PATH has it.

@@ -44,11 +44,14 @@ pub(crate) struct Mpi {
     /// Why the workloads cannot start.
     pub(crate) unloadable: Option<String>,
     wanted: String,
+    is_of_program: bool,
 }
 
 impl Mpi {
-    pub(super) fn find(named: Option<&str>, workloads: &Path) -> Self {
-        let libraries = process::ask("ldd", &[workloads.join(SPECIMEN).to_string_lossy()]).stdout;
+    pub(super) fn find(named: Option<&str>, workloads: &Path, program: Option<&str>) -> Self {
+        let specimen =
+            program.map_or(workloads.join(SPECIMEN), |name| which::which(name).unwrap_or_default());
+        let libraries = process::ask("ldd", &[specimen.to_string_lossy()]).stdout;
         let linked =
             family_by(&libraries, &["libmpi.so.40"], &["libmpich", "libmpi.so.12", CRAY_LIBRARY]);
         let is_cray = linked == Some(MpiFamily::Mpich) && libraries.contains(CRAY_LIBRARY);
@@ -65,6 +68,7 @@ impl Mpi {
             mpirun,
             unloadable,
             wanted: named.unwrap_or(LAUNCHERS[0]).to_owned(),
+            is_of_program: program.is_some(),
         }
     }
 
@@ -90,6 +94,12 @@ impl Mpi {
             ));
         };
         match self.linked.zip(mpirun.family) {
+            Some((linked, own)) if linked != own && self.is_of_program => Err(format!(
+                "the program was built with {}, but {} belongs to {}: name the other launcher with --mpirun",
+                linked.title(),
+                mpirun.name,
+                own.title()
+            )),
             Some((linked, own)) if linked != own => Err(format!(
                 "the workloads were built with {}, but {} belongs to {}: name the other launcher \
                  with --mpirun, or rebuild with `make MPICC=...`",

@@ -96,7 +96,9 @@ impl Planner<'_> {
         }
         env.extend(resolved.settings.env.iter().cloned());
         let of_mode = resolved.mode().into_iter().flat_map(|mode| &mode.env);
-        for (name, value) in of_mode.chain(resolved.launch().into_iter().flat_map(|own| &own.env)) {
+        let of_application = resolved.application().into_iter().flat_map(|own| &own.env);
+        let of_profiler = resolved.launch().into_iter().flat_map(|own| &own.env);
+        for (name, value) in of_mode.chain(of_application).chain(of_profiler) {
             match env.get_mut(name) {
                 Some(path) if name == LIBRARY_PATH => *path = format!("{path}:{value}"),
                 Some(_) => {}
@@ -111,7 +113,12 @@ impl Planner<'_> {
 fn fixed_variables(resolved: &Resolved<'_>, values: &Values) -> BTreeMap<String, String> {
     let mut fixed = vec![(RUN_VARIABLE, values.word("{run}"))];
     if resolved.case.kind == Kind::Run {
-        fixed.push((OWN_OUT, values.word("{out}/") + &resolved.rank_dir("%rank%")));
+        // A program may write a ledger of its own, which must not meet the witness's.
+        let dir = match resolved.settings.witness_options() {
+            Some(_) => resolved.for_rank("{work}/own-ledger.{rank}", "%rank%"),
+            None => resolved.rank_dir("%rank%"),
+        };
+        fixed.push((OWN_OUT, values.word("{out}/") + &dir));
         let threads = resolved.case.point.threads;
         fixed.extend(threads.map(|count| ("OMP_NUM_THREADS", count.to_string())));
         if resolved.launcher.is_none() {

@@ -2,8 +2,10 @@
 
 use tracewitness_ledger::FILE_NAME;
 use tracewitness_profile::Version;
+use tracewitness_profile::launch::SetupError;
 
 use super::{Planner, Resolved};
+use crate::base::modules;
 use crate::case::{Kind, Mark, Requires};
 use crate::machine::Gpu;
 use crate::stored::{Check, Contents, Defect, Expectations, Invocation, Provoked, Verify, Xfail};
@@ -43,7 +45,8 @@ impl Planner<'_> {
         let aborts = aborts.filter(|_| settings.abort_patterns.unwrap_or(runs));
         let converted = resolved.mode().and_then(|mode| mode.convert.as_ref()?.stdout.as_ref());
         let files = settings.files.iter().flatten().chain(converted);
-        let ledgers = if runs && settings.ledger != Some(false) { resolved.ranks } else { 0 };
+        let has_ledgers = runs && settings.ledger != Some(false) && !resolved.lacks_its_witness();
+        let ledgers = if has_ledgers { resolved.ranks } else { 0 };
         let checks = settings.checks.iter().flatten().flat_map(|check| {
             resolved
                 .for_each_rank(&check.file)
@@ -59,15 +62,18 @@ impl Planner<'_> {
         let (xfail, not_excused) = self.xfail(resolved);
         Expectations {
             profiler: resolved.profiler.as_ref().map(|profiler| profiler.name().to_owned()),
-            may_skip: runs,
+            may_skip: runs && resolved.case.program.is_none(),
             pass: settings.pass.clone().unwrap_or_default(),
             fail: settings.fail.iter().flatten().cloned().chain(aborts.cloned()).collect(),
             files: files.flat_map(|template| resolved.for_each_rank(template)).collect(),
             ledgers: (0..ledgers).map(|rank| resolved.rank_dir(rank) + "/" + FILE_NAME).collect(),
-            invocation: runs
+            witnessed: resolved.witness.is_some(),
+            // The witness sees the arguments at the first MPI call, and a program may have cut them up.
+            invocation: (runs && settings.witness_options().is_none())
                 .then(|| Invocation { program: resolved.workload(), args: resolved.args() }),
-            setup_errors: resolved.launch().map(|own| own.setup_errors.clone()).unwrap_or_default(),
-            threads: resolved.threads(),
+            setup_errors: self.setup_errors(resolved),
+            // The witness knows nothing of teams.
+            threads: if resolved.witness.is_some() { 1 } else { resolved.threads() },
             verify: self.verify(resolved),
             checks: checks.collect(),
             xfail,
@@ -78,7 +84,19 @@ impl Planner<'_> {
         }
     }
 
+    fn setup_errors(&self, resolved: &Resolved<'_>) -> Vec<SetupError> {
+        let of_modules = (!self.machine.site.modules.is_empty()).then(|| SetupError {
+            pattern: modules::FAILURE.into(),
+            advice: "the site's modules must load on the nodes too".into(),
+        });
+        let of_profiler = resolved.launch().into_iter().flat_map(|own| &own.setup_errors);
+        of_modules.into_iter().chain(of_profiler.cloned()).collect()
+    }
+
     fn verify(&self, resolved: &Resolved<'_>) -> Option<Verify> {
+        if resolved.lacks_its_witness() {
+            return None;
+        }
         let samples = resolved.settings.samples == Some(true);
         let profiler =
             resolved.profiler.as_ref().filter(|profiler| profiler.data.is_readable() || samples)?;

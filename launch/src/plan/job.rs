@@ -17,6 +17,8 @@ use crate::stored::{Job, Role, Step};
 const DEFAULT_TIMEOUT: f64 = 300.0;
 /// Tensile's own harness has no limit, and its long tests compile for many minutes.
 const TENSILE_TIMEOUT: f64 = 4.0 * 3600.0;
+/// For the first run of the user's own program. Later ones get a multiple of what that one took.
+const PROGRAM_TIMEOUT: f64 = 3600.0;
 /// Stands for the rank until a shell on that rank fills it in. No argument can hold it.
 const RANK: char = '\0';
 
@@ -33,7 +35,11 @@ impl Resolved<'_> {
 impl Planner<'_> {
     pub(super) fn job(&self, resolved: &Resolved<'_>, dir: &Path, run: &str) -> Job {
         let kind = resolved.case.kind;
-        let usual = if kind == Kind::Tensile { TENSILE_TIMEOUT } else { DEFAULT_TIMEOUT };
+        let usual = match kind {
+            Kind::Tensile => TENSILE_TIMEOUT,
+            _ if resolved.case.program.is_some() => PROGRAM_TIMEOUT,
+            _ => DEFAULT_TIMEOUT,
+        };
         let timeout = self.timeout.or(resolved.settings.timeout).unwrap_or(usual);
         let out = dir.join(OUT);
         let gpus = Some(self.gpus(resolved).0).filter(|&count| count > 0);
@@ -68,6 +74,8 @@ impl Planner<'_> {
         Job {
             dir: dir.to_owned(),
             cwd,
+            workspace: resolved.workspace(),
+            modules: self.machine.site.modules.clone(),
             rank_dirs: (0..ranks).map(|rank| resolved.rank_dir(rank)).collect(),
             env,
             unset,
@@ -96,12 +104,14 @@ impl Planner<'_> {
     }
 
     fn workload_steps(&self, resolved: &Resolved<'_>, values: &Values) -> Vec<Step> {
-        let settings = &resolved.settings;
+        let (program, args) = resolved.command(values);
+        let options = resolved.application().into_iter().flat_map(|own| &own.options);
+        let options = options.chain(resolved.settings.options.iter().flatten());
         let values = values
             .clone()
-            .with("program", resolved.program.as_deref().unwrap_or(Path::new("")).display())
-            .with_words("args", resolved.args())
-            .with_words("options", settings.options.clone().unwrap_or_default())
+            .with("program", program)
+            .with_words("args", args)
+            .with_words("options", options.cloned().collect())
             .with_words("layers", layer_words(resolved, values));
         let step = |role, template: &[String], values: &Values, stdout| Step {
             role,
@@ -121,7 +131,7 @@ impl Planner<'_> {
         let mut steps = Vec::from_iter(mode.and_then(prepare));
         steps.push(Step {
             role: Role::Run,
-            words: self.run_words(resolved, &values),
+            words: resolved.with_stdin(self.run_words(resolved, &values)),
             env: BTreeMap::new(),
             stdout: None,
         });
@@ -149,10 +159,10 @@ impl Planner<'_> {
             each.extend(["env".to_owned(), format!("{OWN_RANK}={RANK}"), size]);
         }
         each.extend(values.words(resolved.settings.prefix.as_deref().unwrap_or_default()));
-        let plain = ["{program}".to_owned(), "{args}".to_owned()];
-        each.extend(
-            self.located(values.words(resolved.mode().map_or(&plain[..], |mode| &mode.run))),
-        );
+        each.extend(match resolved.mode() {
+            Some(mode) => self.located(values.words(&mode.run)),
+            None => values.words(&["{program}".into(), "{args}".into()]),
+        });
         let launcher = resolved.launcher.map_or(&self.machine.site.single, |own| &own.command);
         let each =
             if launcher.is_empty() { each } else { shielded(each, resolved.rank_variable()) };

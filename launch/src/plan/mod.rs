@@ -5,6 +5,7 @@ mod expectations;
 mod job;
 mod resolve;
 mod unmet;
+mod witness;
 
 use std::path::{Path, PathBuf};
 
@@ -25,6 +26,12 @@ pub(crate) struct Plan {
     pub(crate) baseline: Option<JobSpec>,
     /// Run only if the profiler is about to be blamed.
     pub(crate) repeat: Option<JobSpec>,
+    /// With neither profiler nor witness. Run only if the job with the witness alone fails.
+    pub(crate) alone: Option<JobSpec>,
+    /// Run only if the job fails with both profiler and witness, and not for its traces.
+    pub(crate) unwitnessed: Option<JobSpec>,
+    /// Its time limit follows from how long the case took that it depends on.
+    pub(crate) has_relative_timeout: bool,
     /// Run after the first job, to measure the profiler's cost.
     pub(crate) overhead: Option<OverheadMeasurement>,
     pub(crate) is_burst: bool,
@@ -43,6 +50,8 @@ pub(crate) struct OverheadMeasurement {
     pub(crate) profiled: JobSpec,
     /// A launcher that starts the ranks elsewhere says nothing of their memory.
     pub(crate) is_local: bool,
+    /// The program marks no phases, so the whole job is timed.
+    pub(crate) times_whole_job: bool,
 }
 
 impl Plan {
@@ -50,6 +59,7 @@ impl Plan {
         let rounds =
             self.overhead.iter_mut().flat_map(|own| [&mut own.baseline, &mut own.profiled]);
         let specs = [&mut self.first].into_iter().chain(&mut self.baseline).chain(&mut self.repeat);
+        let specs = specs.chain(&mut self.alone).chain(&mut self.unwitnessed);
         specs.chain(rounds).map(|spec| &mut spec.job)
     }
 }
@@ -77,11 +87,18 @@ impl<'a> Planner<'a> {
         };
         let (case, site) = (resolved.case, &self.machine.site);
         let plain = resolved.without_profiler();
+        let alone = plain.as_ref().unwrap_or(resolved).without_witness();
+        let unwitnessed = plain.as_ref().and_then(|_| resolved.without_witness());
         let rounds = self.qualifying.filter(|&rounds| rounds > 0 && case.is(Mark::Cost));
         let overhead = rounds.zip(plain.as_ref()).map(|(rounds, plain)| OverheadMeasurement {
             rounds,
-            baseline: spec(plain, &dir.join(layout::COST_WITHOUT), "c"),
-            profiled: spec(resolved, &dir.join(layout::COST_WITH), "d"),
+            baseline: spec(alone.as_ref().unwrap_or(plain), &dir.join(layout::COST_WITHOUT), "c"),
+            profiled: spec(
+                unwitnessed.as_ref().unwrap_or(resolved),
+                &dir.join(layout::COST_WITH),
+                "d",
+            ),
+            times_whole_job: unwitnessed.is_some(),
             is_local: site.batch.is_none()
                 && resolved.launcher.map_or(site.single.is_empty(), |launcher| launcher.local),
         });
@@ -94,6 +111,9 @@ impl<'a> Planner<'a> {
             first: spec(resolved, dir, ""),
             baseline: plain.as_ref().map(|plain| spec(plain, &dir.join(layout::BASELINE), "b")),
             repeat: plain.as_ref().map(|_| spec(resolved, &dir.join(layout::REPEAT), "r")),
+            alone: alone.map(|alone| spec(&alone, &dir.join(layout::ALONE), "a")),
+            unwitnessed: unwitnessed.map(|own| spec(&own, &dir.join(layout::UNWITNESSED), "u")),
+            has_relative_timeout: case.program.is_some() && self.timeout.is_none(),
             overhead,
             is_burst: case.is(Mark::Burst),
             program: resolved.program.clone(),

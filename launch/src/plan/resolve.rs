@@ -14,6 +14,7 @@ use crate::case::{Case, Kind, Mark, Settings};
 use crate::machine::Machine;
 use crate::profiler::Runnable;
 use crate::site::Launcher;
+use crate::stored::layout::WORK;
 
 /// The programs that `make` builds.
 const OWN_WORKLOADS: &[&str] = include!(concat!(env!("OUT_DIR"), "/workloads.rs"));
@@ -25,6 +26,8 @@ pub(crate) struct Resolved<'a> {
     pub(super) settings: Cow<'a, Settings>,
     pub(super) profiler: Option<Runnable<'a>>,
     pub(super) program: Option<PathBuf>,
+    /// What this job puts before the program.
+    pub(super) witness: Option<PathBuf>,
     pub(super) launcher: Option<&'a Launcher>,
     pub(super) ranks: u32,
 }
@@ -49,8 +52,10 @@ impl<'a> Planner<'a> {
         }
         let workload = case.point.workload.as_deref().filter(|_| runs);
         let program = workload.map(|name| self.program(case, name, &mut unmet));
-        let is_ours =
-            program.as_ref().is_some_and(|path| path.starts_with(&self.machine.workloads));
+        let witness = settings.witness_options().filter(|_| runs);
+        let witness = witness.map(|_| self.machine.witness().unwrap_or("witness".into()));
+        let is_ours = witness.is_none()
+            && program.as_ref().is_some_and(|path| path.starts_with(&self.machine.workloads));
         if let Some(profiler) = &profiler
             && is_ours
             && profiler.data.hooks_plt
@@ -67,12 +72,17 @@ profiler.name()
         let is_alone = launcher.is_none() && runs && settings.requires.is_mpi_optional();
         let ranks = case.point.ranks.filter(|_| !is_alone).unwrap_or(1);
 
-        let resolved = Resolved { case, settings, profiler, program, launcher, ranks };
+        let resolved = Resolved { case, settings, profiler, program, witness, launcher, ranks };
+        unmet.extend(self.unmet_by_application(&resolved));
         unmet.extend(self.unmet(&resolved.settings.requires, &resolved));
         if !self.machine.site.oversubscribe && resolved.cores() > self.machine.cores() {
             let (needed, cores) = (resolved.cores(), self.machine.cores());
             let reason = format!("it needs {needed} cores, and there are {cores}");
             unmet.push(Unmet::of(Capability::Cores, reason));
+        }
+        if let Some(reason) = &self.machine.unloaded {
+            // Whatever else is absent may be in them.
+            unmet = vec![Unmet::mistake(Capability::Site, reason)];
         }
         if case.is(Mark::Skip) {
             unmet = vec![Unmet::other("it is marked `skip`")];
@@ -101,6 +111,9 @@ profiler.name()
 
     /// A path is taken from the case's file; a name from the workloads, else from the PATH.
     fn program(&self, case: &Case, name: &str, unmet: &mut Vec<Unmet>) -> PathBuf {
+        if let Some(program) = &case.program {
+            return program.path.clone().into();
+        }
         let is_path = name.contains('/');
         let base =
             if is_path { case.file.with_file_name("") } else { self.machine.workloads.clone() };
@@ -184,11 +197,14 @@ fn lacking(profiler: &Runnable<'_>, mode: &str, settings: &Settings) -> Option<S
 
 impl Resolved<'_> {
     pub(super) fn without_profiler(&self) -> Option<Self> {
-        Some(Self {
-            settings: Cow::Borrowed(self.case.baseline.as_deref()?),
-            profiler: None,
-            ..self.clone()
-        })
+        let mut settings = Cow::Borrowed(self.case.baseline.as_deref()?);
+        // Keys below a profiler are not the baseline's, but both must run the program alike.
+        if (&settings.witness, &settings.inputs) != (&self.settings.witness, &self.settings.inputs)
+        {
+            settings.to_mut().witness.clone_from(&self.settings.witness);
+            settings.to_mut().inputs.clone_from(&self.settings.inputs);
+        }
+        Some(Self { settings, profiler: None, ..self.clone() })
     }
 
     pub(super) fn threads(&self) -> u32 {
@@ -213,7 +229,8 @@ impl Resolved<'_> {
 
     /// A template's text for one rank, as a path below the output directory.
     pub(super) fn for_rank(&self, template: &str, rank: impl ToString) -> String {
-        Values::default().with("workload", self.workload()).with("rank", rank).word(template)
+        let values = Values::default().with("workload", self.workload()).with("rank", rank);
+        values.with("work", format!("../{WORK}")).word(template)
     }
 
     pub(super) fn rank_dir(&self, rank: impl ToString) -> String {

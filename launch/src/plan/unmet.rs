@@ -25,6 +25,7 @@ pub(crate) enum Capability {
     Site,
     Cores,
     Workloads,
+    Witness,
     Runtime,
     #[strum(default)]
     Profiler(String),
@@ -51,6 +52,10 @@ pub(crate) struct Unmet {
 impl Unmet {
     pub(crate) fn of(capability: Capability, reason: impl Into<String>) -> Self {
         Self { capability: Some(capability), ..Self::other(reason) }
+    }
+
+    pub(crate) fn mistake(capability: Capability, reason: impl Into<String>) -> Self {
+        Self { is_mistake: true, ..Self::of(capability, reason) }
     }
 
     pub(crate) fn other(reason: impl Into<String>) -> Self {

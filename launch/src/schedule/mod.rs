@@ -4,6 +4,7 @@ mod attempt;
 mod pool;
 mod required;
 mod scheduler;
+mod workspace;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use self::attempt::ProgramFile;
 pub(crate) use self::required::Required;
 pub(crate) use self::scheduler::Observer;
 use self::scheduler::Task;
+pub(crate) use self::workspace::too_large_to_copy;
 use crate::base::error::Error;
 use crate::case::{Kind, Mark};
 use crate::machine::Machine;

@@ -13,6 +13,9 @@ use crate::plan::Plan;
 use crate::process::signals;
 use crate::stored::{Entry, Outcome, Verdict};
 
+/// A relative time limit is so many seconds, and so many times what the job took before.
+const RELATIVE_TIMEOUT: (f64, f64) = (300.0, 20.0);
+
 /// One attempt at a case, before it runs.
 pub(super) struct Task {
     /// Holds the verdict already if there is no plan.
@@ -116,6 +119,13 @@ impl Scheduler<'_> {
             self.waiting.remove(position);
             self.observer.started(&task.entry);
             let mut plan = self.tasks[index].plan.take()?;
+            if let Some(&parent) = self.tasks[index].depends_on.first()
+                && plan.has_relative_timeout
+            {
+                let (margin, times) = RELATIVE_TIMEOUT;
+                let limit = margin + times * self.tasks[parent].entry.verdict.seconds;
+                plan.jobs_mut().for_each(|job| job.timeout = limit.ceil());
+            }
             if self.machine.site.assign_gpus {
                 plan.jobs_mut().for_each(|job| machine::show_only(&lease.gpus, job));
             }

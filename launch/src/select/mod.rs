@@ -1,5 +1,7 @@
 //! Which cases a command is about.
 
+mod program;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -91,7 +93,7 @@ impl Context {
         cases: Option<&Path>,
         ranks: &[u32],
     ) -> Result<Self, Error> {
-        let machine = Machine::new(machine)?;
+        let machine = Machine::new(machine, None)?;
         let profilers = Profilers::load(&data.profiler_data)?;
         let suite = Suite::load(cases, &profilers, || &machine.gpus().archs, ranks)?;
         Ok(Self { machine, profilers, suite })
@@ -130,24 +132,26 @@ impl Selected<'_> {
 
 impl Selection {
     pub(crate) fn load(&self) -> Result<Context, Error> {
-        let mut seen = HashSet::new();
-        let ranks: Vec<u32> =
-            self.ranks.iter().copied().filter(|&ranks| seen.insert(ranks)).collect();
         let Context { machine, profilers, suite } =
-            Context::load(&self.machine, &self.data, self.cases.as_deref(), &ranks)?;
+            Context::load(&self.machine, &self.data, self.cases.as_deref(), &self.ranks())?;
         for mark in self.marks.iter().flat_map(Expression::words) {
             suite.check_mark(mark, &profilers).map_err(Error::Usage)?;
         }
-        if let Some(name) =
-            self.profiler.iter().find(|name| *name != BASELINE && profilers.named(name).is_none())
-        {
-            return Err(Error::Usage(text::unknown(
-                "profiler",
-                name,
-                profilers.names().chain([BASELINE]),
-            )));
-        }
+        self.check_profilers(&profilers)?;
         Ok(Context { machine, profilers, suite })
+    }
+
+    fn ranks(&self) -> Vec<u32> {
+        let mut seen = HashSet::new();
+        self.ranks.iter().copied().filter(|&ranks| seen.insert(ranks)).collect()
+    }
+
+    fn check_profilers(&self, profilers: &Profilers) -> Result<(), Error> {
+        let known = || profilers.names().chain([BASELINE]);
+        match self.profiler.iter().find(|name| known().all(|own| own != *name)) {
+            Some(name) => Err(Error::Usage(text::unknown("profiler", name, known()))),
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn shard(&self) -> Option<(u64, u64)> {

@@ -38,6 +38,11 @@ pub(crate) struct Cost {
     /// Of the largest process, with the profiler and without.
     pub(crate) peak_mb: Option<Figure>,
     pub(crate) baseline_peak_mb: Option<Figure>,
+    /// Of the whole job, with the profiler and without.
+    pub(crate) seconds: Option<Figure>,
+    pub(crate) baseline_seconds: Option<Figure>,
+    /// All that the profiler wrote, for all ranks.
+    pub(crate) trace_mb: Option<Figure>,
 }
 
 /// One of the figures of a [`Cost`].
@@ -45,16 +50,24 @@ pub(crate) struct Cost {
 pub(crate) enum Measure {
     #[strum(to_string = "slowdown")]
     Slowdown,
+    #[strum(to_string = "seconds")]
+    Seconds,
+    #[strum(to_string = "seconds alone")]
+    BaselineSeconds,
     #[strum(to_string = "ns per event")]
     TimePerEvent,
     #[strum(to_string = "bytes per event")]
     BytesPerEvent,
+    #[strum(to_string = "trace MB")]
+    TraceSize,
     #[strum(to_string = "start-up ms")]
     Startup,
     #[strum(to_string = "finalisation ms")]
     Finalisation,
     #[strum(to_string = "peak MB")]
     PeakMemory,
+    #[strum(to_string = "peak MB alone")]
+    BaselinePeakMemory,
 }
 
 impl Measure {
@@ -66,11 +79,18 @@ impl Measure {
             Self::Startup => cost.startup_ms,
             Self::Finalisation => cost.finalisation_ms,
             Self::PeakMemory => cost.peak_mb,
+            Self::BaselinePeakMemory => cost.baseline_peak_mb,
+            Self::Seconds => cost.seconds,
+            Self::BaselineSeconds => cost.baseline_seconds,
+            Self::TraceSize => cost.trace_mb,
         }
     }
 
     pub(crate) fn text(self, cost: &Cost) -> String {
-        let digits = if self == Self::Slowdown { 2 } else { 0 };
+        let digits = match self {
+            Self::Slowdown | Self::Seconds | Self::BaselineSeconds | Self::TraceSize => 2,
+            _ => 0,
+        };
         self.of(cost).map_or("-".into(), |Figure { median, low, high }| {
             let [median, low, high] = [median, low, high].map(|value| format!("{value:.digits$}"));
             if low == high { median } else { format!("{median} ({low} to {high})") }

@@ -18,6 +18,8 @@ pub(crate) struct Expectations {
     pub(crate) contains: Vec<Contents>,
     /// Each rank's.
     pub(crate) ledgers: Vec<String>,
+    /// Whether the witness writes them, and not the program.
+    pub(crate) witnessed: bool,
     pub(crate) invocation: Option<Invocation>,
     /// The least size of a team that a ledger shows.
     pub(crate) threads: u32,

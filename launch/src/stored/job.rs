@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Expectations;
+use super::{Expectations, Workspace};
 
 /// A job, and what must hold after it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -19,6 +19,12 @@ pub(crate) struct Job {
     /// Holds the log and the output directory.
     pub(crate) dir: PathBuf,
     pub(crate) cwd: PathBuf,
+    /// Where the program runs, in place of `cwd`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) workspace: Option<Workspace>,
+    /// The site's. `launch` has them loaded, and its scripts load them again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) modules: Vec<String>,
     /// Made beforehand, below the output directory.
     pub(crate) rank_dirs: Vec<String>,
     /// What is set, on top of the caller's variables.

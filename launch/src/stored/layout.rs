@@ -17,8 +17,11 @@ pub(crate) const VERDICT: &str = "verdict.json";
 pub(crate) const COMMANDS: &str = "command.sh";
 pub(crate) const LOG: &str = "log";
 pub(crate) const OUT: &str = "out";
+pub(crate) const WORK: &str = "work";
 pub(crate) const BASELINE: &str = "baseline";
 pub(crate) const REPEAT: &str = "repeat";
+pub(crate) const ALONE: &str = "alone";
+pub(crate) const UNWITNESSED: &str = "unwitnessed";
 pub(crate) const COST_WITH: &str = "cost/with";
 pub(crate) const COST_WITHOUT: &str = "cost/without";
 

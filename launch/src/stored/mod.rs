@@ -13,6 +13,7 @@ mod record;
 mod run;
 mod script;
 mod verdict;
+mod workspace;
 
 pub(crate) use self::cost::{Cost, Figure, Measure, MeasurementFailure, Pace};
 pub(crate) use self::ending::{Ending, Exit};
@@ -24,3 +25,4 @@ pub(crate) use self::problem::{Problem, ProblemKind};
 pub(crate) use self::record::{FinishedJob, Record};
 pub(crate) use self::run::{Conclusion, Conditions, Entry, Run};
 pub(crate) use self::verdict::{Blame, Outcome, Verdict};
+pub(crate) use self::workspace::Workspace;

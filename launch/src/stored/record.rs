@@ -26,6 +26,12 @@ pub(crate) struct Record {
     pub(crate) baseline: Option<FinishedJob>,
     /// The second run with the profiler, before it is blamed.
     pub(crate) repeat: Option<FinishedJob>,
+    /// The run with neither profiler nor witness, after a failure with the witness alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) alone: Option<FinishedJob>,
+    /// The run with the profiler and without the witness, after a job with both has failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) unwitnessed: Option<FinishedJob>,
     pub(crate) notes: Vec<String>,
     /// The workload's file, if it changed between the start of the run and the end of this job.
     pub(crate) replaced: Option<PathBuf>,
@@ -41,6 +47,8 @@ impl Record {
             first,
             baseline: None,
             repeat: None,
+            alone: None,
+            unwitnessed: None,
             notes,
             replaced: None,
             measurement_failure: None,

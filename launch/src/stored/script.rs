@@ -5,7 +5,8 @@ use std::path::Path;
 use tracewitness_report::safe;
 
 use super::layout::{JOB_EXIT, JOB_SCRIPT, JOB_STARTED, LOG, OUT};
-use super::{Job, JobSpec, Record, Role, Step};
+use super::{Job, JobSpec, Record, Role, Step, Workspace};
+use crate::base::modules;
 use crate::base::template::Values;
 
 /// Stands for a directory that the script itself makes. Its angle brackets see to it that every
@@ -50,13 +51,46 @@ impl Job {
         [format!("cd {}", quote_path(&self.cwd))].into_iter().chain(unset).chain(set).collect()
     }
 
+    /// Commands that the user pastes run in the user's own directory, not in a copy.
+    fn in_place(&self) -> Self {
+        let workspace = match self.workspace.clone() {
+            Some(Workspace::CopyOf { dir, .. }) => Some(Workspace::InPlace(dir)),
+            other => other,
+        };
+        Self { workspace, ..self.clone() }
+    }
+
+    /// The step's line, with the way to its directory.
+    fn line(&self, step: &Step) -> String {
+        match self.work_dir().filter(|_| step.role == Role::Run) {
+            Some(dir) => format!("(cd {} && exec {})", quote_path(&dir), step.line()),
+            None => step.line(),
+        }
+    }
+
+    fn copying_inputs(&self) -> Vec<String> {
+        let Some((Workspace::Inputs(inputs), dir)) = self.workspace.as_ref().zip(self.work_dir())
+        else {
+            return Vec::new();
+        };
+        let dir = quote_path(&dir);
+        let copies = inputs.iter().map(|input| format!("cp -RHp {} {dir}", quote_path(input)));
+        [format!("mkdir -p {dir}")].into_iter().chain(copies).collect()
+    }
+
     /// A subshell, so that pasting it changes nothing in the user's own.
     pub(crate) fn script(&self) -> String {
+        self.in_place().subshell()
+    }
+
+    fn subshell(&self) -> String {
         let out = self.dir.join(OUT);
         let dirs = self.rank_dirs.iter().map(|dir| quote_path(&out.join(dir)));
         let dirs: Vec<String> =
             if self.rank_dirs.is_empty() { vec![quote_path(&out)] } else { dirs.collect() };
-        let mut lines = vec!["set -e".to_owned(), format!("mkdir -p {}", dirs.join(" "))];
+        let mut lines = modules::loading(&self.modules);
+        lines.extend(["set -e".to_owned(), format!("mkdir -p {}", dirs.join(" "))]);
+        lines.extend(self.copying_inputs());
         lines.extend(self.preamble());
         for step in &self.steps {
             match &self.submit {
@@ -72,9 +106,9 @@ impl Job {
                     format!("[ \"$(cat {})\" = 0 ]", self.file(JOB_EXIT)),
                 ]),
                 None if step.role == Role::Run && self.ends_by.is_some() => {
-                    lines.push(step.line() + " || true");
+                    lines.push(self.line(step) + " || true");
                 }
-                _ => lines.push(step.line()),
+                _ => lines.push(self.line(step)),
             }
         }
         format!("(\n  {}\n)\n", lines.join("\n  "))
@@ -82,10 +116,17 @@ impl Job {
 
     pub(crate) fn batch_script(&self, step: &Step) -> String {
         let mut lines = vec!["#!/bin/sh".to_owned()];
+        if !self.modules.is_empty() {
+            // A module that fails leaves the shell, and the node may lack one that launch had.
+            let report = format!("echo $? > {}", self.file(JOB_EXIT));
+            lines.extend([format!("trap {} EXIT", safe::word(&report)), "{".into()]);
+            lines.extend(modules::loading(&self.modules));
+            lines.extend([format!("}} 2>> {}", self.file(LOG)), "trap - EXIT".into()]);
+        }
         lines.extend(self.preamble());
         lines.extend([
             format!("echo > {}", self.file(JOB_STARTED)),
-            format!("{} < /dev/null >> {} 2>&1", step.line(), self.file(LOG)),
+            format!("{} < /dev/null >> {} 2>&1", self.line(step), self.file(LOG)),
             format!("echo $? > {}\n", self.file(JOB_EXIT)),
         ]);
         lines.join("\n")
