@@ -99,11 +99,12 @@ fn command(job: &Job, step: &Step, log: &File) -> io::Result<Command> {
         .as_ref()
         .map_or_else(|| log.try_clone(), |file| File::create(job.cwd.join(file)))?;
     let mut command = Command::new(program);
-    command.args(args).current_dir(&job.cwd).stdout(stdout).stderr(log.try_clone()?);
+    let cwd = job.cwd_of(step);
+    command.args(args).current_dir(&cwd).stdout(stdout).stderr(log.try_clone()?);
     for name in &job.unset {
         command.env_remove(name);
     }
     // rocprof-sys takes relative paths from PWD, not from the working directory.
-    command.env("PWD", &job.cwd).envs(&job.env).envs(&step.env);
+    command.env("PWD", &cwd).envs(&job.env).envs(&step.env);
     Ok(command)
 }
