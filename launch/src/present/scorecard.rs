@@ -239,6 +239,7 @@ fn cost_table(costs: &[&Cost]) -> Vec<String> {
     let rates = row("events a second", &|cost| rate(cost.events_per_second));
     let rows = Measure::VARIANTS
         .iter()
+        .filter(|measure| costs.iter().any(|cost| measure.of(cost).is_some()))
         .map(|measure| row(&measure.to_string(), &|cost| measure.text(cost)));
     [heading, rates].into_iter().chain(rows).collect()
 }
