@@ -49,6 +49,10 @@ extern "C-unwind" fn witness_call(entry: &Entry, words: &Words, caller: usize) -
     if next == 0 {
         return ERROR;
     }
+    // A profiler that reads MPI's clock does so in a script's helpers too, which are not the program.
+    if entry.effect == Effect::ReturnsDouble && Recorder::is_unasked() && !callers::is_used(entry) {
+        return pass_on(entry, next, words);
+    }
     let Some(recorder) = Recorder::get() else { return pass_on(entry, next, words) };
     THREAD.with(|thread| {
         let frame = words.as_ptr() as usize;

@@ -139,6 +139,15 @@ fn has_hooked(tool: &Caller, entry: &Entry) -> bool {
     answer
 }
 
+/// Whether an object names a function and is neither MPI nor a set of wrappers for it.
+#[cold]
+pub fn is_used(entry: &Entry) -> bool {
+    let uses = |object: &Object| {
+        object.refers_to(symbol(entry)) && object.definition(c"MPI_Init").is_none()
+    };
+    objects::find(|object| uses(object).then_some(())).is_some()
+}
+
 /// Whether a call by name has gone past the PLT, where a profiler may have waited for it.
 pub fn bypasses_plt(entry: &Entry, address: usize) -> bool {
     let name = symbol(entry);

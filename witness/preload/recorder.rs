@@ -42,6 +42,12 @@ impl Recorder {
         (!IS_COPY.load(Relaxed) && !recorder.channel.says(News::Closed)).then_some(recorder)
     }
 
+    /// No call has yet made this process ask to be the one that is recorded.
+    #[inline]
+    pub fn is_unasked() -> bool {
+        RECORDER.get().is_none()
+    }
+
     #[cold]
     fn attach() -> Option<Self> {
         let library = own_path()?;
