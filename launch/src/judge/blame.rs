@@ -91,8 +91,9 @@ pub(super) fn assign(
     }
     if let Some(job) = &record.unwitnessed {
         let bare = examine(dir, &dir.join(UNWITNESSED), job);
-        if bare.is_clean() || bare.obstacle == Some(Obstacle::Interrupted) {
-            let ground = format!("it has failed under {profiler} only together with the witness");
+        if !bare.shares_a_fault_with(found) {
+            let ground =
+                format!("under {profiler} it has failed so only together with the witness");
             return conclude(verdict, Blame::Setup, ground);
         }
     }

@@ -49,9 +49,9 @@ fn check(path: &Path, rank: u32, expected: &Expectations) -> Result<(), Problem>
             ),
         ));
     }
-    if let Some(text) =
-        expected.invocation.as_ref().and_then(|asked| other_arguments(header, asked))
-    {
+    // The witness sees the arguments at the first MPI call, and a program may have cut them up.
+    let asked = expected.invocation.as_ref().filter(|_| !expected.witnessed);
+    if let Some(text) = asked.and_then(|asked| other_arguments(header, asked)) {
         return Err(problem(ProblemKind::WrongArguments, text));
     }
 

@@ -17,6 +17,7 @@ use self::examine::{Obstacle, examine};
 use crate::stored::layout::LOG;
 use crate::stored::{
     Blame, Exit, FinishedJob, MeasurementFailure, Outcome, ProblemKind, Record, Run, Verdict,
+    Workspace,
 };
 
 /// The further runs that tell whose fault a failure is.
@@ -79,6 +80,11 @@ pub(crate) fn judge(
             (!is_excused || further == FollowUp::Baseline).then(|| run(further)).flatten()
         };
         blame::assign(&mut verdict, &found, dir, record, run);
+    }
+    if verdict.blame == Some(Blame::Workload)
+        && matches!(record.first.spec.job.workspace, Some(Workspace::CopyOf { .. }))
+    {
+        verdict.notes.push("it ran in a copy of your directory; --in-place makes none".into());
     }
     if is_excused && verdict.blame == Some(Blame::Profiler) {
         (verdict.outcome, verdict.reasons) = (Outcome::Xfailed, expected::reasons(&found));

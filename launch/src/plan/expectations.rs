@@ -68,8 +68,7 @@ impl Planner<'_> {
             files: files.flat_map(|template| resolved.for_each_rank(template)).collect(),
             ledgers: (0..ledgers).map(|rank| resolved.rank_dir(rank) + "/" + FILE_NAME).collect(),
             witnessed: resolved.witness.is_some(),
-            // The witness sees the arguments at the first MPI call, and a program may have cut them up.
-            invocation: (runs && settings.witness_options().is_none())
+            invocation: runs
                 .then(|| Invocation { program: resolved.workload(), args: resolved.args() }),
             setup_errors: self.setup_errors(resolved),
             // The witness knows nothing of teams.

@@ -9,6 +9,7 @@ use crate::base::absolute;
 use crate::base::error::Error;
 use crate::case::{Program, Suite};
 use crate::machine::Machine;
+use crate::plan::Capability;
 use crate::profiler::{BASELINE, Profilers, Runnable};
 
 impl Selection {
@@ -27,7 +28,15 @@ impl Selection {
         if !program.options.is_empty() && profilers.len() > 1 {
             return Err(Error::Usage("--options is for one profiler; name it alone".into()));
         }
-        context.suite.cases = program.cases(&profilers, &self.ranks());
+        let mut cases = program.cases(&profilers, &self.ranks());
+        // A case that cannot run says so at once, not after two long runs for its sake.
+        for case in cases.iter_mut().filter(|case| case.point.profiler.is_some()) {
+            let (_, unmet) = context.planner().resolve(case);
+            if unmet.iter().any(|own| matches!(own.capability, Some(Capability::Profiler(_)))) {
+                case.depends_on.clear();
+            }
+        }
+        context.suite.cases = cases;
         Ok(context)
     }
 
