@@ -92,12 +92,12 @@ test:
 	@if [ -f /etc/debian_version ] && [ "$(or $(MPICC),mpicc)" = mpicc ]; then ci/tests.sh audit "$(TEST_LOG)" ci/tests.list; \
 	else echo "SKIPPED: the list of tests that must run, which is for Debian and its default MPI"; fi
 
-# witness on Debian's builds, which use its Open MPI.
+# witness and `launch qualify` on Debian's builds, which use its Open MPI.
 test-applications:
 	@if [ ! -f /etc/debian_version ]; then \
 		echo "SKIPPED: witness on LAMMPS, hpcc and mpi4py, which needs Debian's packages of them"; exit; fi; \
-	ci/packages.sh build openmp profilers applications && $(TEST_IGNORED) applications:: && \
-	if command -v nsys > /dev/null; then $(TEST) --workspace --test witness -- --ignored nsys::; \
+	ci/packages.sh build openmp profilers applications modules && $(TEST_IGNORED) applications:: && \
+	if command -v nsys > /dev/null; then $(TEST) --workspace --test witness --test launch -- --ignored nsys::; \
 	else echo "SKIPPED: witness under Nsight Systems, because nsys is not on the PATH"; fi
 
 lint:
@@ -112,7 +112,7 @@ bench:
 	$(CARGO) bench --locked --workspace --bench '*'
 
 packages:
-	@ci/packages.sh build openmp profilers applications mpich test lint bench
+	@ci/packages.sh build openmp profilers applications modules mpich test lint bench
 
 clean:
 	$(CARGO) clean

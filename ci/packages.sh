@@ -2,7 +2,7 @@
 # Installs the system packages that are missing for the given purposes, and says which.
 # Where there is no apt, or with --check, it only lists them and fails.
 #
-# Usage: ci/packages.sh [--check] build|openmp|profilers|applications|mpich|slurm|test|lint|bench...
+# Usage: ci/packages.sh [--check] build|openmp|profilers|applications|modules|mpich|slurm|test|lint|bench...
 set -eu
 
 missing=
@@ -12,6 +12,8 @@ has_daemon() { has "$1" || [ -x "/usr/sbin/$1" ]; }
 has_library() { PATH=$PATH:/sbin:/usr/sbin ldconfig -p | grep -Eq "$1"; }
 has_libclang() { [ -n "${LIBCLANG_PATH:-}" ] || has_library 'libclang[-.][0-9s]'; }
 has_libotf2() { [ -n "${TRACEWITNESS_LIBOTF2:-}" ] || has_library 'lib(otf2|open-trace-format2)\.so'; }
+# The two systems of modules exclude each other, and either will do.
+has_modules() { [ -n "${MODULESHOME:-}" ] || [ -r /etc/profile.d/lmod.sh ] || [ -r /etc/profile.d/modules.sh ]; }
 has_mpi4py() { /usr/bin/python3 -c 'import mpi4py' 2> /dev/null; }
 # A launcher's package may bring the compiler wrapper without the headers.
 has_mpi() { has "$1" && echo '#include <mpi.h>' | "$1" -E -x c - > /dev/null 2>&1; }
@@ -60,6 +62,7 @@ for purpose in "$@"; do
             need hpcc has hpcc
             need python3-mpi4py has_mpi4py
             ;;
+        modules) need environment-modules has_modules ;;
         mpich) need 'mpich libmpich-dev' has_mpi mpicc.mpich ;;
         slurm)
             need slurm-wlm has_daemon slurmd

@@ -1,13 +1,16 @@
 //! `launch`, through its command line. Tests of real workloads and of Slurm are marked as ignored.
 
+mod applications;
 mod blame;
 mod bundle;
 mod captures;
 mod case_files;
+mod inputs;
 mod judging;
 mod layout;
 mod live;
 mod machine;
+mod nsys;
 mod qualify;
 mod queue;
 mod reference;

@@ -82,6 +82,16 @@ fn uftrace_is_right_but_for_the_calls_of_libraries() {
     }
 }
 
+/// EZTrace reads MPI's clock in `dirname`, and then aborts it.
+#[test]
+#[ignore = "needs LAMMPS"]
+fn a_scripts_helper_does_not_take_the_ledger() {
+    let site = site();
+    fs::write(site.path("run.sh"), format!("dirname .; exec {LAMMPS}")).unwrap();
+    site.eztrace("openmpi", "sh run.sh").ok();
+    assert_eq!(site.lines(0)[0]["workload"], "lmp");
+}
+
 #[test]
 #[ignore = "needs LAMMPS"]
 fn told_to_hook_libraries_uftrace_has_all_of_lammps() {
