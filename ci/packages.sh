@@ -13,7 +13,7 @@ has_library() { PATH=$PATH:/sbin:/usr/sbin ldconfig -p | grep -Eq "$1"; }
 has_libclang() { [ -n "${LIBCLANG_PATH:-}" ] || has_library 'libclang[-.][0-9s]'; }
 has_libotf2() { [ -n "${TRACEWITNESS_LIBOTF2:-}" ] || has_library 'lib(otf2|open-trace-format2)\.so'; }
 # The two systems of modules exclude each other, and either will do.
-has_modules() { [ -n "${MODULESHOME:-}" ] || [ -r /etc/profile.d/lmod.sh ] || [ -r /etc/profile.d/modules.sh ]; }
+has_modules() { [ -n "${MODULESHOME:-}" ] || [ -r /usr/share/lmod/lmod/init/sh ] || [ -r /usr/share/modules/init/sh ]; }
 has_mpi4py() { /usr/bin/python3 -c 'import mpi4py' 2> /dev/null; }
 # A launcher's package may bring the compiler wrapper without the headers.
 has_mpi() { has "$1" && echo '#include <mpi.h>' | "$1" -E -x c - > /dev/null 2>&1; }
