@@ -60,7 +60,7 @@ pub(crate) fn judge(
     // A pass on the first part of a run must not look like one on the whole.
     let mut reasons = verdict.not_checked.iter().map(|own| &own.reason);
     let stopped = reasons.find(|reason| matches!(reason, Reason::LedgerStopped { .. }));
-    verdict.notes.extend(stopped.map(Reason::to_string));
+    verdict.notes.extend(stopped.map(|reason| format!("not checked: {reason}")));
     if outcome.fails_the_run() {
         let excerpt = log::Excerpt::of(&evidence.join(LOG), ending.log_offset);
         let has_problems = !found.problems.is_empty();
