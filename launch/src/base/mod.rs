@@ -2,6 +2,7 @@
 
 pub(crate) mod error;
 pub(crate) mod expression;
+pub(crate) mod plain;
 pub(crate) mod platform;
 pub(crate) mod template;
 pub(crate) mod text;

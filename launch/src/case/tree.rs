@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use walkdir::WalkDir;
 
 use crate::base::error::Error;
-use crate::base::text;
+use crate::base::{plain, text};
 
 const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/cases.rs"));
 
@@ -37,6 +37,7 @@ impl Tree {
     pub(super) fn read(&self, name: impl AsRef<Path>) -> Result<Cow<'static, str>, Error> {
         let path = self.path(&name);
         if let Self::Directory(_) = self {
+            plain::open(&path).map_err(Error::io(&path))?;
             return text::read(&path).map(Cow::Owned);
         }
         let name = without_dots(name.as_ref());

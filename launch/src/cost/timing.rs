@@ -1,7 +1,6 @@
 //! How fast a workload made its events, from the first rank's ledger.
 
 use std::collections::HashMap;
-use std::fs::File;
 
 use tracewitness_ledger::{Line, Reader};
 
@@ -23,7 +22,7 @@ pub(super) struct Timing {
 impl Timing {
     pub(super) fn of(spec: &JobSpec) -> Option<Self> {
         let path = spec.job.dir.join(OUT).join(spec.expectations.ledgers.first()?);
-        let reader = Reader::new(File::open(path).ok()?).ok()?;
+        let reader = Reader::new(crate::base::plain::open(&path).ok()?).ok()?;
         let opened_ms = reader.header().started_ms;
         let (mut first, mut from, mut to, mut layers) = (None, None, None, HashMap::new());
         // A phase's line comes after all earlier events, and before all later ones.

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use crate::base::error::Error;
+use crate::base::plain;
 use crate::stored::layout::{self, CASES, EARLIER, JUNIT, MARKER, PAGE, RUN};
 use crate::stored::{Entry, Run};
 
@@ -23,8 +24,7 @@ impl<'a> RunDirectory<'a> {
             return Err(Error::file(path, reason));
         }
         let marker = path.join(MARKER);
-        let lock =
-            File::options().create(true).append(true).open(&marker).map_err(Error::io(&marker))?;
+        let lock = plain::append(&marker).map_err(Error::io(&marker))?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
                 Err(Error::file(path, "another run is using it; give --out another directory"))

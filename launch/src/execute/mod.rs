@@ -11,6 +11,7 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use tracewitness_ledger::{FILE_NAME, Reader, Summary};
 
+use crate::base::plain;
 use crate::process::{self, Purpose, Survivors};
 use crate::site::Batch;
 use crate::stored::layout::{COMMANDS, LOG, OUT};
@@ -31,7 +32,7 @@ fn run_steps(job: &Job, batch: Option<&Batch>, ending: &mut Ending) -> io::Resul
     fs::create_dir_all(&out)?;
     job.rank_dirs.iter().try_for_each(|dir| fs::create_dir_all(out.join(dir)))?;
     fs::write(job.dir.join(COMMANDS), job.script())?;
-    let log = File::options().create(true).append(true).open(job.dir.join(LOG))?;
+    let log = plain::append(&job.dir.join(LOG))?;
     for (index, step) in job.steps.iter().enumerate() {
         let limit = Duration::from_secs_f64((job.timeout - ending.seconds).max(0.0));
         let (start, log_offset) = (Instant::now(), log.metadata()?.len());
@@ -71,7 +72,7 @@ fn run_steps(job: &Job, batch: Option<&Batch>, ending: &mut Ending) -> io::Resul
 /// The ledgers tell that the workload came as far as its signal, and did not just fail.
 fn has_ended_by_its_signal(job: &Job, exit: &Exit) -> bool {
     let is_whole = |dir: &String| {
-        let file = File::open(job.dir.join(OUT).join(dir).join(FILE_NAME)).ok();
+        let file = plain::open(&job.dir.join(OUT).join(dir).join(FILE_NAME)).ok();
         file.and_then(|file| Reader::new(file).ok()).is_some_and(|own| Summary::of(own).is_whole())
     };
     job.ends_by.is_some_and(|signal| {
@@ -97,7 +98,7 @@ fn command(job: &Job, step: &Step, log: &File) -> io::Result<Command> {
     let stdout = step
         .stdout
         .as_ref()
-        .map_or_else(|| log.try_clone(), |file| File::create(job.cwd.join(file)))?;
+        .map_or_else(|| log.try_clone(), |file| plain::create(&job.cwd.join(file)))?;
     let mut command = Command::new(program);
     command.args(args).current_dir(&job.cwd).stdout(stdout).stderr(log.try_clone()?);
     for name in &job.unset {

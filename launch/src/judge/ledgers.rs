@@ -1,12 +1,12 @@
 //! What the ledgers say about the workload itself, with or without a profiler.
 
-use std::fs::File;
 use std::path::Path;
 
 use tracewitness_ledger::{Header, Reader, Summary};
 use tracewitness_report::words::counted;
 use tracewitness_report::{Finding, Kind, safe};
 
+use crate::base::plain;
 use crate::stored::{Expectations, Invocation, Problem, ProblemKind};
 
 /// What is wrong, once for all the ranks that it concerns.
@@ -33,7 +33,7 @@ pub(super) fn problems(out: &Path, expected: &Expectations) -> Vec<Problem> {
 fn check(path: &Path, rank: u32, expected: &Expectations) -> Result<(), Problem> {
     use ProblemKind::{IncompleteLedger, NoLedger, SmallTeam, WrongPlacement, WrongResult};
     let problem = |kind: ProblemKind, text: String| kind.because(format!("rank {rank} {text}"));
-    let file = File::open(path).map_err(|_| problem(NoLedger, "wrote no ledger".into()))?;
+    let file = plain::open(path).map_err(|_| problem(NoLedger, "wrote no ledger".into()))?;
     let damaged = |error| problem(IncompleteLedger, format!("left a damaged ledger: {error}"));
     let reader = Reader::new(file).map_err(damaged)?;
     let (header, ranks) = (reader.header(), expected.ledgers.len());

@@ -2,17 +2,19 @@
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::{Regex, RegexBuilder};
 
+use crate::base::plain;
 use crate::stored::{Problem, ProblemKind};
 
 const LARGEST_LOG: u64 = 1 << 30;
 const LONGEST_LINE: usize = 300;
+/// The most bytes of a line that are looked at. A whole log can be one line.
+const LONGEST_READ: usize = 1 << 16;
 
 pub(super) fn problems(log: &Path, pass: &[String], fail: &[String]) -> Vec<Problem> {
     if pass.is_empty() && fail.is_empty() {
@@ -30,7 +32,7 @@ fn read(log: &Path) -> io::Result<String> {
     if log.metadata()?.len() > LARGEST_LOG {
         return Err(io::Error::other(format!("it is over the limit of {} MiB", LARGEST_LOG >> 20)));
     }
-    let (mut bytes, mut from) = (std::fs::read(log)?, 0);
+    let (mut bytes, mut from) = (plain::read(log)?, 0);
     while let Err(error) = str::from_utf8(&bytes[from..]) {
         from += error.valid_up_to();
         bytes[from] = b'?';
@@ -74,7 +76,8 @@ pub(super) fn first_match<'a>(
 
 fn line_at(log: &str, at: usize) -> String {
     let start = log[..at].rfind('\n').map_or(0, |at| at + 1);
-    shorten(&without_colours(log[start..].lines().next().unwrap_or_default()))
+    let line = log[start..].lines().next().unwrap_or_default().as_bytes();
+    shorten(&without_colours(&String::from_utf8_lossy(&line[..line.len().min(LONGEST_READ)])))
 }
 
 fn shorten(line: &str) -> String {
@@ -127,16 +130,20 @@ impl Excerpt {
 
     pub(super) fn of(log: &Path, offset: u64) -> Self {
         let file =
-            File::open(log).and_then(|mut file| file.seek(SeekFrom::Start(offset)).and(Ok(file)));
+            plain::open(log).and_then(|mut file| file.seek(SeekFrom::Start(offset)).and(Ok(file)));
         file.map(|file| Self::read(file.take(LARGEST_LOG))).unwrap_or_default()
     }
 
     pub(super) fn read(input: impl Read) -> Self {
-        const LONGEST_READ: u64 = 1 << 16;
         let (mut fatal, mut errors, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
         let (mut end, mut is_closing) = (VecDeque::new(), false);
         let (mut input, mut bytes) = (BufReader::new(input), Vec::new());
-        while input.by_ref().take(LONGEST_READ).read_until(b'\n', &mut bytes).is_ok_and(|n| n > 0) {
+        while input
+            .by_ref()
+            .take(LONGEST_READ as u64)
+            .read_until(b'\n', &mut bytes)
+            .is_ok_and(|n| n > 0)
+        {
             let line = without_colours(&String::from_utf8_lossy(&bytes)).trim_end().to_owned();
             bytes.clear();
             is_closing = CLOSING_TEXT.is_match(&line) || is_closing && !line.starts_with("-----");
