@@ -4,7 +4,7 @@
 //! A serde reader cannot do that here. Most keys take a value, a list or a map, and for such a key
 //! serde must guess each scalar's type, which turns the version `6.10` into `6.1`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::str::FromStr;
 
 use libyaml_safer::{Event, EventData, Parser, ScalarStyle};
@@ -15,7 +15,7 @@ use crate::base::{template, text};
 
 const DEEPEST: usize = 100;
 /// Aliases of aliases would otherwise let a small file fill the memory.
-const MOST_ALIASED_NODES: usize = 1_000_000;
+const MOST_COPIED_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Node {
@@ -39,7 +39,7 @@ pub(crate) fn parse(text: &str) -> Result<Node, Mistake> {
     // The scanner expects the last line to end.
     let ended = format!("{text}\n");
     parser.set_input(ended.as_bytes());
-    let mut builder = Builder { parser, anchors: HashMap::new(), aliased: 0 };
+    let mut builder = Builder { parser, anchors: HashMap::new(), copied_bytes: 0 };
     let mut root = None;
     loop {
         let event = builder.next()?;
@@ -61,7 +61,7 @@ fn line_of(event: &Event) -> usize {
 struct Builder<'a> {
     parser: Parser<&'a [u8]>,
     anchors: HashMap<String, Node>,
-    aliased: usize,
+    copied_bytes: usize,
 }
 
 impl Builder<'_> {
@@ -84,11 +84,9 @@ impl Builder<'_> {
     fn node(&mut self, depth: usize) -> Result<Option<Node>, Mistake> {
         let event = self.next()?;
         let line = line_of(&event);
-        if depth > DEEPEST {
-            return Err(Mistake::new(line, format!("nested more than {DEEPEST} deep")));
-        }
+        check_depth(depth, line)?;
         let (anchor, value) = match event.data {
-            EventData::Alias { anchor } => return self.alias(&anchor, line).map(Some),
+            EventData::Alias { anchor } => return self.alias(&anchor, depth, line).map(Some),
             EventData::Scalar { anchor, value, style, .. } => {
                 let quoted = style != ScalarStyle::Plain;
                 let null = !quoted && matches!(&*value, "" | "~" | "null" | "Null" | "NULL");
@@ -99,7 +97,9 @@ impl Builder<'_> {
             _ => return Ok(None),
         };
         let node = Node { line, value };
-        self.anchors.extend(anchor.map(|anchor| (anchor, node.clone())));
+        if let Some(anchor) = anchor {
+            self.anchors.insert(anchor, copy(&node, &mut self.copied_bytes, line)?);
+        }
         Ok(Some(node))
     }
 
@@ -107,15 +107,28 @@ impl Builder<'_> {
         std::iter::from_fn(|| self.node(depth + 1).transpose()).collect()
     }
 
-    fn alias(&mut self, anchor: &str, line: usize) -> Result<Node, Mistake> {
+    fn alias(&mut self, anchor: &str, depth: usize, line: usize) -> Result<Node, Mistake> {
         let unknown = || Mistake::new(line, text::unknown("anchor", anchor, self.anchors.keys()));
         let node = self.anchors.get(anchor).ok_or_else(unknown)?;
-        self.aliased += node.size();
-        if self.aliased > MOST_ALIASED_NODES {
-            return Err(Mistake::new(line, "the aliases expand to more than a million values"));
-        }
-        Ok(node.clone())
+        check_depth(depth + node.height(), line)?;
+        copy(node, &mut self.copied_bytes, line)
     }
+}
+
+fn check_depth(depth: usize, line: usize) -> Result<(), Mistake> {
+    if depth > DEEPEST {
+        return Err(Mistake::new(line, format!("nested more than {DEEPEST} deep")));
+    }
+    Ok(())
+}
+
+fn copy(node: &Node, copied_bytes: &mut usize, line: usize) -> Result<Node, Mistake> {
+    *copied_bytes += node.bytes();
+    if *copied_bytes > MOST_COPIED_BYTES {
+        let most = MOST_COPIED_BYTES >> 20;
+        return Err(Mistake::new(line, format!("the aliases expand to more than {most} MiB")));
+    }
+    Ok(node.clone())
 }
 
 /// Pairs keys with values, and resolves `<<`.
@@ -131,10 +144,10 @@ fn map(children: Vec<Node>) -> Result<Value, Mistake> {
             entries.push((key, value));
         }
     }
-    for (key, value) in merged {
-        if entries.iter().all(|(own, _)| own.as_text() != key.as_text()) {
-            entries.push((key, value));
-        }
+    if !merged.is_empty() {
+        let name = |entry: &(Node, Node)| entry.0.as_text().map(str::to_owned);
+        let mut taken: HashSet<_> = entries.iter().map(name).collect();
+        entries.extend(merged.into_iter().filter(|entry| taken.insert(name(entry))));
     }
     Ok(Value::Map(entries))
 }
@@ -144,12 +157,19 @@ impl Node {
         Mistake::new(self.line, message)
     }
 
-    fn size(&self) -> usize {
-        1 + match &self.value {
-            Value::List(items) => items.iter().map(Self::size).sum(),
-            Value::Map(entries) => entries.iter().map(|(k, v)| k.size() + v.size()).sum(),
-            _ => 0,
-        }
+    fn children(&self) -> impl Iterator<Item = &Self> {
+        let items = if let Value::List(items) = &self.value { &items[..] } else { &[] };
+        let entries = if let Value::Map(entries) = &self.value { &entries[..] } else { &[] };
+        items.iter().chain(entries.iter().flat_map(|(key, value)| [key, value]))
+    }
+
+    fn bytes(&self) -> usize {
+        let own = size_of::<Self>() + self.as_text().map_or(0, str::len);
+        own + self.children().map(Self::bytes).sum::<usize>()
+    }
+
+    fn height(&self) -> usize {
+        self.children().map(|child| 1 + child.height()).max().unwrap_or(0)
     }
 
     pub(crate) fn as_text(&self) -> Option<&str> {
@@ -185,12 +205,10 @@ impl Node {
 
     /// A map's entries, none of whose keys is given twice.
     pub(crate) fn entries(&self) -> Result<&[(Self, Self)], Mistake> {
-        let entries = self.pairs()?;
-        for (index, (key, _)) in entries.iter().enumerate() {
+        let (entries, mut lines) = (self.pairs()?, HashMap::new());
+        for (key, _) in entries {
             let name = key.text()?;
-            if let Some((first, _)) = entries[..index].iter().find(|e| e.0.as_text() == Some(name))
-            {
-                let line = first.line;
+            if let Some(line) = lines.insert(name, key.line) {
                 return Err(key.mistake(format!("`{name}` is on line {line} too; keep one")));
             }
         }
@@ -353,7 +371,12 @@ mod tests {
         assert!(parse(&"[".repeat(5000)).unwrap_err().message.contains("nested"));
         let level = |n: usize| format!("k{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9));
         let bomb = format!("k0: &a0 x\n{}", (1..12).map(level).collect::<String>());
-        assert!(parse(&bomb).unwrap_err().message.contains("million"));
+        assert!(parse(&bomb).unwrap_err().message.contains("64 MiB"));
+        let long = format!("a: &a {}\nb: [{}]", "x".repeat(100_000), "*a,".repeat(1000));
+        assert!(parse(&long).unwrap_err().message.contains("64 MiB"));
+        let level = |n| format!("- &a{n} {}*a{}{}\n", "[".repeat(90), n - 1, "]".repeat(90));
+        let tower = format!("- &a0 x\n{}", (1..100).map(level).collect::<String>());
+        assert!(parse(&tower).unwrap_err().message.contains("nested"));
     }
 
     proptest! {

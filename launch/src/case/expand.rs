@@ -1,8 +1,10 @@
 //! From a file's axes to its cases.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::budget::{Budget, Tally};
 use super::settings::{Axis, Choice, ExpectedFailure, OTHERS};
 use super::{Case, Kind, Mark, Point, Settings};
 use crate::base::error::Mistake;
@@ -25,6 +27,7 @@ pub(super) struct Expansion<'a> {
     pub(super) profilers: &'a Profilers,
     /// In place of each case's own.
     pub(super) ranks: &'a [u32],
+    pub(super) budget: Budget,
 }
 
 impl Expansion<'_> {
@@ -34,16 +37,53 @@ impl Expansion<'_> {
         let mut drafts =
             vec![Draft { point: Point::default(), settings, baseline: None, label: Vec::new() }];
         for axis in [Axis::Workload, Axis::Backend] {
-            drafts = drafts.into_iter().flat_map(|draft| draft.along(axis, None)).collect();
+            self.tally(&drafts, axis)?;
+            drafts = self.along(drafts, axis);
         }
-        let profiled: Result<Vec<_>, _> =
-            drafts.into_iter().map(|draft| self.profiled(draft)).collect();
-        drafts = profiled?.concat();
-        for (axis, given) in [(Axis::Ranks, self.ranks), (Axis::Threads, &[])] {
-            let given = Some(given).filter(|given| !given.is_empty());
-            drafts = drafts.into_iter().flat_map(|draft| draft.along(axis, given)).collect();
+        let (mut profiled, mut tally) = (Vec::new(), Tally::default());
+        for draft in drafts {
+            for next in self.profiled(draft)? {
+                tally.add(&next.settings, &[Choice::plain(String::new())])?;
+                profiled.push(next);
+            }
         }
+        self.tally(&profiled, Axis::Ranks)?;
+        drafts = self.along(profiled, Axis::Ranks);
+        self.budget.take(self.tally(&drafts, Axis::Threads)?)?;
+        drafts = self.along(drafts, Axis::Threads);
         Ok(drafts.into_iter().map(|draft| draft.finish(stem)).collect())
+    }
+
+    /// The values that a draft takes on an axis, if it has that axis.
+    fn choices<'d>(&self, draft: &'d Draft, axis: Axis) -> Option<Cow<'d, [Choice]>> {
+        let own = draft.settings.axis(axis)?;
+        if axis != Axis::Ranks || self.ranks.is_empty() {
+            return Some(own.into());
+        }
+        let chosen = |count: &u32| {
+            let plain = Choice::plain(count.to_string());
+            own.iter().find(|choice| choice.value == plain.value).cloned().unwrap_or(plain)
+        };
+        Some(self.ranks.iter().map(chosen).collect())
+    }
+
+    /// The size of what `along` would give.
+    fn tally(&self, drafts: &[Draft], axis: Axis) -> Result<Tally, Mistake> {
+        let (mut tally, alone) = (Tally::default(), [Choice::plain(String::new())]);
+        for draft in drafts {
+            tally.add(&draft.settings, self.choices(draft, axis).as_deref().unwrap_or(&alone))?;
+        }
+        Ok(tally)
+    }
+
+    /// For each draft, one for each of its values on the axis.
+    fn along(&self, drafts: Vec<Draft>, axis: Axis) -> Vec<Draft> {
+        let along = |draft: Draft| {
+            let Some(choices) = self.choices(&draft, axis) else { return vec![draft] };
+            let has_several = draft.settings.axis(axis).is_some_and(|own| own.len() > 1);
+            choices.iter().map(|choice| draft.clone().at(axis, choice, has_several)).collect()
+        };
+        drafts.into_iter().flat_map(along).collect()
     }
 
     /// The baseline, and each profiler in each of the modes that it has.
@@ -113,11 +153,7 @@ fn modes_of(
     settings: &Settings,
 ) -> Result<Vec<Choice>, Mistake> {
     let Some(modes) = settings.axis(Axis::Mode) else {
-        return Ok(vec![Choice {
-            value: profiler.launch().default_mode.clone(),
-            line: 0,
-            settings: None,
-        }]);
+        return Ok(vec![Choice::plain(profiler.launch().default_mode.clone())]);
     };
     let (has, lacks): (Vec<Choice>, Vec<Choice>) =
         modes.iter().cloned().partition(|mode| profiler.launch().modes.contains_key(&mode.value));
@@ -148,19 +184,14 @@ fn check_layers(profiler: &Runnable<'_>, settings: &Settings) -> Result<(), Stri
     }
 }
 
-impl Draft {
-    /// One draft for each value on the axis, or for each of `given` instead.
-    fn along(self, axis: Axis, given: Option<&[u32]>) -> Vec<Self> {
-        let Some(own) = self.settings.axis(axis) else { return vec![self] };
-        let chosen = |count: &u32| {
-            let plain = Choice { value: count.to_string(), line: 0, settings: None };
-            own.iter().find(|choice| choice.value == plain.value).cloned().unwrap_or(plain)
-        };
-        let choices =
-            given.map_or_else(|| own.to_vec(), |given| given.iter().map(chosen).collect());
-        choices.iter().map(|choice| self.clone().at(axis, choice, own.len() > 1)).collect()
+impl Choice {
+    /// A value that no line of the file gives.
+    fn plain(value: String) -> Self {
+        Self { value, line: 0, settings: None }
     }
+}
 
+impl Draft {
     fn at(mut self, axis: Axis, choice: &Choice, is_one_of_several: bool) -> Self {
         let value = choice.value.clone();
         match axis {

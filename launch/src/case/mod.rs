@@ -1,5 +1,6 @@
 //! Cases: what to run and what must hold. `docs/cases.md` describes the files.
 
+mod budget;
 mod environments;
 mod expand;
 mod marks;

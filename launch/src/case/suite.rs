@@ -58,7 +58,7 @@ impl Suite {
         let mut files = read_files(&tree)?;
         take_environments(&mut files, &mut environments)?;
 
-        let expansion = Expansion { profilers, ranks };
+        let expansion = Expansion { profilers, ranks, budget: Default::default() };
         let case_files = files.par_iter().map(|file| {
             let directory = Path::new(&file.name).parent().unwrap_or(Path::new(""));
             let reader = Reader { tree: &tree, directory, profilers, environments: &environments };

@@ -6,6 +6,7 @@ mod captures;
 mod case_files;
 mod judging;
 mod layout;
+mod limits;
 mod live;
 mod machine;
 mod qualify;
