@@ -17,6 +17,7 @@ use serde::Serialize;
 use tracewitness_report::safe;
 
 use crate::base::error::Error;
+use crate::process::watcher;
 use crate::select::{Context, Selection};
 
 const WRONG_USAGE: u8 = 2;
@@ -103,6 +104,10 @@ pub(crate) fn main() -> u8 {
             &mut io::stdout(),
             &mut io::stderr(),
         );
+    }
+    if std::env::args_os().nth(1).is_some_and(|word| word == watcher::WORD) {
+        watcher::main();
+        return 0;
     }
     let result = match Cli::parse().command {
         Command::Doctor(args) => args.run(),

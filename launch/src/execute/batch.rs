@@ -4,7 +4,9 @@ use std::fs;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+use crate::base::plain;
 use crate::base::template::Values;
+use crate::process::watcher::Watch;
 use crate::process::{self, Captured, Purpose, signals};
 use crate::site::Batch;
 use crate::stored::layout::{JOB_EXIT, JOB_SCRIPT, JOB_STARTED};
@@ -37,16 +39,20 @@ pub(super) fn run(
     }
     let submitted = fs::write(job.dir.join(JOB_SCRIPT), job.batch_script(step))
         .map_err(|error| format!("cannot write the batch script: {error}"))
-        .and_then(|()| output_of(submit, call(submit, job, None)))
+        .and_then(|()| output_of(submit, call(command(submit, job, None))))
         .and_then(|answer| JobId::find(&answer).ok_or(format!("{} printed no job id", submit[0])));
     match submitted {
-        Ok(id) => Queued { batch, job, id }.wait(limit),
+        Ok(id) => {
+            let queued = Queued { batch, job, id };
+            let _watch = Watch::running(&queued.command(&batch.cancel));
+            queued.wait(limit)
+        }
         Err(reason) => (Exit::Broken(reason), Duration::ZERO),
     }
 }
 
-/// Runs one of the scheduler's commands.
-fn call(words: &[String], job: &Job, cluster: Option<&str>) -> Captured {
+/// One of the scheduler's commands.
+fn command(words: &[String], job: &Job, cluster: Option<&str>) -> Command {
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]).current_dir(&job.dir).env("PWD", &job.dir);
     for name in crate::base::variables_like(&SLURM_FILTERS) {
@@ -54,6 +60,10 @@ fn call(words: &[String], job: &Job, cluster: Option<&str>) -> Captured {
     }
     // sbatch also obeys SBATCH_CLUSTERS, which squeue and scancel do not read.
     command.envs(cluster.map(|name| ("SLURM_CLUSTERS", name)));
+    command
+}
+
+fn call(mut command: Command) -> Captured {
     process::capture(&mut command, LONGEST_CALL, Purpose::Query)
 }
 
@@ -90,9 +100,13 @@ struct Queued<'a> {
 }
 
 impl Queued<'_> {
-    fn call(&self, template: &[String]) -> Captured {
+    fn command(&self, template: &[String]) -> Command {
         let words = Values::default().with("job", &self.id.number).words(template);
-        call(&words, self.job, self.id.cluster.as_deref())
+        command(&words, self.job, self.id.cluster.as_deref())
+    }
+
+    fn call(&self, template: &[String]) -> Captured {
+        call(self.command(template))
     }
 
     fn is_listed(&self) -> Result<bool, String> {
@@ -104,7 +118,8 @@ impl Queued<'_> {
     }
 
     fn exit_code(&self) -> Option<i32> {
-        fs::read_to_string(self.job.dir.join(JOB_EXIT)).ok()?.strip_suffix('\n')?.parse().ok()
+        let line = plain::read(&self.job.dir.join(JOB_EXIT)).ok()?;
+        str::from_utf8(&line).ok()?.strip_suffix('\n')?.parse().ok()
     }
 
     fn wait(&self, limit: Duration) -> (Exit, Duration) {

@@ -35,8 +35,7 @@ fn because(reason: impl std::fmt::Display) -> NoVerdict {
 
 impl Checker<'_> {
     fn call(&self, args: &[String]) -> Result<Captured, NoVerdict> {
-        // This stays valid if the program is replaced by a new build during the run.
-        let mut command = Command::new("/proc/self/exe");
+        let mut command = Command::new(process::OWN_PROGRAM);
         command
             .arg("checker")
             .args(args)

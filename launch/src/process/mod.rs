@@ -2,6 +2,7 @@
 
 pub(crate) mod signals;
 mod tree;
+pub(crate) mod watcher;
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
@@ -15,11 +16,14 @@ use rustix::process::{Signal, set_parent_process_death_signal, setsid};
 use wait4::{ResUse, Wait4};
 
 use self::tree::ProcessTree;
+use self::watcher::Watch;
 use crate::stored::Exit;
 
 const POLL: Duration = Duration::from_millis(50);
 /// A variable whose value tells a job's processes from all others.
 pub(crate) const RUN_VARIABLE: &str = "TRACEWITNESS_RUN";
+/// `launch` itself. This stays valid if the program is replaced by a new build during the run.
+pub(crate) const OWN_PROGRAM: &str = "/proc/self/exe";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Purpose {
@@ -60,16 +64,22 @@ pub(crate) fn run(command: &mut Command, limit: Duration, purpose: Purpose) -> F
     if let Some(exit) = reason_to_stop() {
         return exit.into();
     }
-    // SAFETY: `detach` makes only system calls that are safe between fork and exec.
+    let tag = command.get_envs().find(|(name, _)| *name == RUN_VARIABLE).and_then(|pair| pair.1);
+    let tag = tag.map(|value| format!("{RUN_VARIABLE}={}", value.display()));
+    // By its tag, the watcher finds a command whose pid it has not been told yet.
+    let by_tag = tag.as_ref().and_then(|tag| Watch::ending(None, Some(tag.clone())));
+    // A leader that ended at once would cut the ties by which the watcher finds its descendants.
+    let detach = if by_tag.is_some() { new_session } else { new_session_that_ends_with_launch };
+    // SAFETY: both make only system calls that are safe between fork and exec.
     let spawned = unsafe { command.stdin(Stdio::null()).pre_exec(detach) }.spawn();
     let name = command.get_program().display();
     let mut child = match spawned {
         Ok(child) => child,
         Err(error) => return Exit::Broken(format!("cannot start {name}: {error}")).into(),
     };
-    let tag = command.get_envs().find(|(name, _)| *name == RUN_VARIABLE).and_then(|pair| pair.1);
-    let tag = tag.map(|value| format!("{RUN_VARIABLE}={}", value.display()));
-    let mut tree = ProcessTree::new(child.id(), tag);
+    let _watch = (purpose == Purpose::Job).then(|| Watch::ending(Some(child.id()), tag.clone()));
+    drop(by_tag);
+    let mut tree = ProcessTree::new(Some(child.id()), tag);
     let (sender, ended) = mpsc::channel();
     // It is never joined: a process that is stuck in a driver survives even SIGKILL.
     std::thread::spawn(move || sender.send(child.wait4()));
@@ -105,9 +115,13 @@ pub(crate) fn run(command: &mut Command, limit: Duration, purpose: Purpose) -> F
     Finished { exit, peak_bytes: Some(rusage.maxrss), survivors }
 }
 
-/// Keeps the terminal's signals from the child, and has it told if `launch` itself is killed.
-fn detach() -> io::Result<()> {
-    setsid()?;
+/// Keeps the terminal's signals from the child.
+fn new_session() -> io::Result<()> {
+    Ok(setsid().map(drop)?)
+}
+
+fn new_session_that_ends_with_launch() -> io::Result<()> {
+    new_session()?;
     Ok(set_parent_process_death_signal(Some(Signal::TERM))?)
 }
 

@@ -20,7 +20,7 @@ const BUSY_TICKS: u64 = 3;
 
 pub(super) struct ProcessTree {
     /// Leads a session of its own.
-    leader: i32,
+    leader: Option<i32>,
     /// `NAME=value`, in the environment of this tree alone.
     tag: Option<String>,
     /// The pid and start time of every member seen so far, for when the parent that ties one to the
@@ -60,8 +60,8 @@ impl Process {
 }
 
 impl ProcessTree {
-    pub(super) fn new(leader: u32, tag: Option<String>) -> Self {
-        Self { leader: leader as i32, tag, known: HashSet::new() }
+    pub(super) fn new(leader: Option<u32>, tag: Option<String>) -> Self {
+        Self { leader: leader.map(|pid| pid as i32), tag, known: HashSet::new() }
     }
 
     fn has_tag(&self, pid: i32) -> bool {
@@ -78,7 +78,7 @@ impl ProcessTree {
         let mut others: Vec<Process> =
             pids.filter(|&pid| is_candidate(pid)).filter_map(Process::read).collect();
         let is_own = |process: &mut Process| {
-            process.session == self.leader
+            Some(process.session) == self.leader
                 || self.known.contains(&(process.pid, process.started))
                 || self.has_tag(process.pid)
         };
@@ -97,7 +97,7 @@ impl ProcessTree {
     pub(super) fn has_survivors(&mut self) -> bool {
         let load = fs::read_to_string("/proc/loadavg").unwrap_or_default();
         let newest = load.split_whitespace().last().and_then(|pid| pid.parse().ok()).unwrap_or(0);
-        let leader = self.leader;
+        let leader = self.leader.unwrap_or(0);
         !self.members(|pid| pid > leader || newest < leader).is_empty()
     }
 

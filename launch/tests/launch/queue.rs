@@ -1,6 +1,6 @@
 //! The site sbatch, against programs that stand in for Slurm's.
 
-use crate::support::Tree;
+use crate::support::{Tree, finish, signal};
 
 /// A queue on the cluster `far` that never starts a job. It notes each call's variables.
 fn queue(squeue: &str) -> Tree {
@@ -21,6 +21,16 @@ fn a_job_is_followed_on_its_own_cluster_and_cancelled_when_it_seems_gone() {
     tree.run("--site sbatch").has("a", "failed", "job 41 left the queue").blames("a", "setup");
     assert_eq!(tree.read("asked"), "--noheader --jobs=41 --format=%T far/\n");
     assert_eq!(tree.read("cancelled"), "41 far/\n");
+}
+
+#[test]
+fn a_job_is_cancelled_after_launch_is_killed() {
+    let tree = queue("echo PENDING");
+    let child = tree.start("run --cases cases --site sbatch");
+    tree.await_file("asked");
+    signal(&child, libc::SIGKILL);
+    finish(child);
+    assert_eq!(tree.await_file("cancelled"), "41 far/\n");
 }
 
 #[test]

@@ -54,6 +54,16 @@ fn a_killed_run_keeps_its_results_and_leaves_no_old_pass() {
 }
 
 #[test]
+fn a_killed_run_leaves_no_process() {
+    let tree = Tree::new();
+    let child = tree.script("a", STUBBORN, "").start("run --cases cases");
+    let pids = tree.await_file("pids");
+    signal(&child, libc::SIGKILL);
+    finish(child);
+    wait_until("its processes to end", || !pids.split(' ').any(is_alive));
+}
+
+#[test]
 fn a_daemon_that_a_case_leaves_is_ended() {
     let tree = Tree::new();
     tree.script("a", r#"setsid sleep 300 & echo $! > "$T/pid""#, "")
