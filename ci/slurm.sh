@@ -1,15 +1,25 @@
 #!/bin/sh
-# Starts a one-node Slurm, runs a command that can use it, and stops it again.
+# Starts a Slurm, runs a command that can use it, and stops it again.
 #
-# All of that happens in namespaces of its own. Their network has only a loopback device, so
-# nothing outside can reach the daemons, and no process outlives them. This needs root.
+# All of that happens in namespaces of its own. Their network has no way out, so nothing outside
+# can reach the daemons, and no process outlives them. This needs root.
 #
-# Usage: ci/slurm.sh COMMAND [ARGUMENT...]
+# By default the command runs on the only node. With --nodes it runs on a login node, and the nodes
+# n1, n2... share only the file system with it; see ci/slurm-node.sh.
+#
+# Usage: ci/slurm.sh [--nodes N] COMMAND [ARGUMENT...]
 set -eu
 PATH=$PATH:/usr/sbin:/sbin
 
+nodes=
+if [ "${1:-}" = --nodes ]; then
+    case ${2:-} in
+        [1-9]) nodes=$2 && shift 2 ;;
+        *) set -- ;;
+    esac
+fi
 if [ "$#" = 0 ]; then
-    echo "Usage: $0 COMMAND [ARGUMENT...]" >&2
+    echo "Usage: $0 [--nodes 1..9] COMMAND [ARGUMENT...]" >&2
     exit 2
 fi
 
@@ -18,7 +28,7 @@ if [ -z "${TRACEWITNESS_SLURM_DIR:-}" ]; then
     export TRACEWITNESS_SLURM_DIR
     trap 'rm -rf "$TRACEWITNESS_SLURM_DIR"' EXIT
     trap 'exit 130' INT TERM
-    unshare --net --uts --pid --mount-proc --kill-child "$0" "$@"
+    unshare --net --uts --pid --mount-proc --kill-child "$0" ${nodes:+--nodes "$nodes"} "$@"
     exit
 fi
 
@@ -30,29 +40,52 @@ if [ "$$" != 1 ]; then
 fi
 trap 'exit 130' INT TERM
 
-hostname localhost
+# A node claims its cores whatever it has, so that every case fits.
 ip link set lo up
-# Slurm resolves names with AI_ADDRCONFIG, for which 127.0.0.1 does not count as an address.
-ip address add 127.0.0.2/8 dev lo
+if [ -z "$nodes" ]; then
+    hostname localhost
+    # Slurm resolves names with AI_ADDRCONFIG, for which 127.0.0.1 does not count as an address.
+    ip address add 127.0.0.2/8 dev lo
+    controller='localhost(127.0.0.1)'
+    machines='NodeName=localhost NodeAddr=127.0.0.1 CPUs=8'
+    # MPI libraries would look for a network, and find none.
+    export UCX_TLS=sm,self OMPI_MCA_btl=^tcp,openib,ofi,uct
+else
+    hostname login
+    ip link add cluster type bridge
+    # These addresses are reserved for examples.
+    ip address add 192.0.2.254/24 dev cluster
+    ip link set cluster up
+    {
+        echo '127.0.0.1 localhost'
+        echo '192.0.2.254 login'
+        for n in $(seq "$nodes"); do echo "192.0.2.$n n$n"; done
+    } > "$dir/hosts"
+    mount --bind "$dir/hosts" /etc/hosts
+    [ ! -e /etc/resolv.conf ] || mount --bind /dev/null /etc/resolv.conf
+    controller=login
+    machines="NodeName=n[1-$nodes] CPUs=4"
+    export UCX_TLS=tcp,sm,self OMPI_MCA_btl=^openib,ofi,uct
+fi
 
 chmod 755 "$dir"
 mungekey --create --keyfile="$dir/munge.key"
 munged --key-file="$dir/munge.key" --socket="$dir/munge.socket" --pid-file="$dir/munge.pid" \
     --seed-file="$dir/munge.seed" --log-file="$dir/munge.log"
 
-# The node claims 8 cores whatever it has, so that every case fits.
 export SLURM_CONF="$dir/slurm.conf"
 cat > "$SLURM_CONF" << END
 ClusterName=tracewitness
-SlurmctldHost=localhost(127.0.0.1)
+SlurmctldHost=$controller
 SlurmUser=root
 AuthInfo=socket=$dir/munge.socket
 StateSaveLocation=$dir/state
-SlurmdSpoolDir=$dir/spool
+SlurmdSpoolDir=$dir/local/spool
+TmpFS=$dir/local
 SlurmctldPidFile=$dir/slurmctld.pid
-SlurmdPidFile=$dir/slurmd.pid
+SlurmdPidFile=$dir/local/slurmd.pid
 SlurmctldLogFile=$dir/slurmctld.log
-SlurmdLogFile=$dir/slurmd.log
+SlurmdLogFile=$dir/slurmd.%n.log
 MailProg=/bin/true
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 ProctrackType=proctrack/linuxproc
@@ -62,12 +95,25 @@ SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
 KillWait=3
-NodeName=localhost NodeAddr=127.0.0.1 CPUs=8
-PartitionName=test Nodes=localhost Default=YES
+$machines
+PartitionName=test Nodes=ALL Default=YES
 END
-mkdir "$dir/state" "$dir/spool"
+mkdir -p "$dir/state" "$dir/local/spool"
 slurmctld
-slurmd
+if [ -z "$nodes" ]; then
+    slurmd
+else
+    for n in $(seq "$nodes"); do
+        ip link add "port$n" type veth peer name "eth$n"
+        ip link set "port$n" master cluster up
+        # Each node seems to have booted at another time.
+        unshare --net --uts --ipc --pid --mount-proc --kill-child \
+            --time --boottime="${n}0000" --monotonic="${n}0000" \
+            "$(dirname "$0")/slurm-node.sh" "$n" "$dir" > "$dir/n$n.log" 2>&1 &
+        while [ "$(readlink "/proc/$!/ns/net")" = "$(readlink /proc/1/ns/net)" ]; do sleep 0.1; done
+        ip link set "eth$n" netns "$!"
+    done
+fi
 
 tries=0
 until [ "$(sinfo --noheader --format=%T 2> /dev/null)" = idle ]; do
@@ -79,9 +125,6 @@ until [ "$(sinfo --noheader --format=%T 2> /dev/null)" = idle ]; do
     fi
     sleep 0.5
 done
-
-# MPI libraries would look for a network, and find none.
-export UCX_TLS=sm,self OMPI_MCA_btl=^tcp,openib,ofi,uct
 
 # Not by exec: this shell is the namespace's init, and must reap the daemons' orphans.
 status=0
