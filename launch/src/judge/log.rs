@@ -103,9 +103,11 @@ pub(super) struct Excerpt {
     pub(super) end: Vec<String>,
 }
 
-/// An uncaught C++ exception, glog's fatal level, a Rust panic, and the loader.
+/// An uncaught C++ exception, glog's fatal level, a Rust panic, the loader, and Open MPI.
 static FATAL: LazyLock<Regex> = LazyLock::new(|| {
-    fixed(r"what\(\):|^F[0-9]{4,8} |panicked at|error while loading shared|symbol lookup error")
+    fixed(
+        r"what\(\):|^F[0-9]{4,8} |panicked at|error while loading shared|symbol lookup error|\*\*\* An error occurred in ",
+    )
 });
 static ERROR: LazyLock<Regex> = LazyLock::new(|| {
     fixed(
@@ -117,6 +119,12 @@ static WARNING: LazyLock<Regex> = LazyLock::new(|| fixed(r"(?i)(^|[ \[])warning[
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
     fixed(
         r"^\s*$|^\s+@ +0x|^\[PID=[0-9]+\]\[TID=|^    \[\S+\] |^\[\S+\] \[ ?[0-9]+\] |^[-=]{20,}$|^=   ",
+    )
+});
+/// What Slurm says of the tasks that it has ended because another failed.
+static SLURM_NOISE: LazyLock<Regex> = LazyLock::new(|| {
+    fixed(
+        r"^srun: (error: \S+: tasks? \S+: (Killed|Terminated|Exited with exit code)|.*Terminat\w+ StepId=)|^\S*slurmstepd\S* error: .* CANCELLED AT \S+ \*\*\*$",
     )
 });
 /// It lasts until the next rule.
@@ -147,7 +155,7 @@ impl Excerpt {
             let line = without_colours(&String::from_utf8_lossy(&bytes)).trim_end().to_owned();
             bytes.clear();
             is_closing = CLOSING_TEXT.is_match(&line) || is_closing && !line.starts_with("-----");
-            if is_closing || NOISE.is_match(&line) {
+            if is_closing || NOISE.is_match(&line) || SLURM_NOISE.is_match(&line) {
                 continue;
             }
             let lists = [(&FATAL, &mut fatal), (&ERROR, &mut errors), (&WARNING, &mut warnings)];
@@ -184,6 +192,18 @@ impl Excerpt {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_cause_is_quoted_and_not_slurms_account_of_the_other_tasks() {
+        let log = "srun: error: n2: task 1: Killed\n\
+            [n1:00911] *** An error occurred in MPI_Win_allocate\n\
+            srun: launch/slurm: _step_signal: Terminating StepId=1.38\n\
+            slurmstepd-n1: error: *** STEP 1.38 ON n1 CANCELLED AT 2026-12-29T17:37:26 ***\n\
+            srun: error: n1: task 0: Out Of Memory\n";
+        let Excerpt { errors, end, .. } = Excerpt::read(log.as_bytes());
+        assert!(errors.len() == 2 && errors[0].ends_with("MPI_Win_allocate"), "{errors:?}");
+        assert_eq!(errors, end);
+    }
 
     #[test]
     fn patterns_mean_what_they_mean_to_pytest() {
