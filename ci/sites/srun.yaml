@@ -11,6 +11,8 @@ mpi: &srun
 single: [srun, --overlap, --export=ALL, --cpu-bind=none, --nodes=1, --ntasks=1, "--cpus-per-task={threads}"]
 oversubscribe: false
 assign_gpus: false
+# launch itself usually runs on a login node.
+check_on_nodes: {ranks: 64, megabytes: 256}
 
 # Set SLURM_MPI_TYPE in your shell if your Slurm has other plugins: `srun --mpi=list`.
 openmpi:

@@ -24,6 +24,7 @@ const KEYS: &[Key<Site>] = &[
     }),
     ("env", |site, node| node.variables(ENV_PLACEHOLDERS).map(|more| site.env.extend(more))),
     ("batch", |site, node| Batch::read(node).map(|value| site.batch = Some(value))),
+    ("check_on_nodes", |site, node| Large::read(node).map(|value| site.check_on_nodes = value)),
     ("cores", |site, node| node.positive().map(|value| site.cores = Some(value))),
     ("gpus", |site, node| node.strings().map(|value| site.gpus = Some(value))),
     ("oversubscribe", |site, node| node.flag().map(|value| site.oversubscribe = value)),
@@ -40,6 +41,8 @@ pub(crate) struct Site {
     pub(crate) single: Vec<String>,
     pub(crate) env: Vec<(String, String)>,
     pub(crate) batch: Option<Batch>,
+    /// The cases that are converted and checked under their own launcher.
+    pub(crate) check_on_nodes: Option<Large>,
     /// In place of this machine's.
     pub(crate) cores: Option<u32>,
     /// The architecture of each GPU, in place of this machine's.
@@ -68,6 +71,14 @@ pub(crate) struct Batch {
     /// Prints something for as long as the job is queued or running.
     pub(crate) status: Vec<String>,
     pub(crate) cancel: Vec<String>,
+}
+
+/// A case is large if it reaches either.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Large {
+    pub(crate) ranks: u32,
+    /// Of its ledgers and traces.
+    pub(crate) megabytes: u32,
 }
 
 impl Site {
@@ -139,6 +150,18 @@ impl Launcher {
             standard_variables: node.optional("standard_variables", Node::flag)?.unwrap_or(false),
             local: node.optional("local", Node::flag)?.unwrap_or(false),
         })
+    }
+}
+
+impl Large {
+    /// `false` says that no case is.
+    fn read(node: &Node) -> Result<Option<Self>, Mistake> {
+        if node.flag().is_ok_and(|flag| !flag) {
+            return Ok(None);
+        }
+        node.only(&["ranks", "megabytes"])?;
+        let least = |key| node.required(key)?.positive();
+        Ok(Some(Self { ranks: least("ranks")?, megabytes: least("megabytes")? }))
     }
 }
 

@@ -30,6 +30,7 @@ impl OverheadMeasurement {
     ) -> Result<Cost, MeasurementFailure> {
         // Converting a trace for the checker is no part of the profiler's cost.
         self.profiled.job.steps.retain(|step| step.role != Role::Convert);
+        self.profiled.job.on_nodes = None;
         let mut rounds = Vec::new();
         for round in 0..self.rounds {
             let sample = |spec| self.sample(spec, &run);

@@ -11,7 +11,7 @@ use crate::process::RUN_VARIABLE;
 pub(super) const OWN_RANK: &str = "TRACEWITNESS_RANK";
 pub(super) const OWN_SIZE: &str = "TRACEWITNESS_SIZE";
 const OWN_OUT: &str = "TRACEWITNESS_OUT";
-const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
+pub(super) const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 /// From the caller's shell, these would change what the workloads do or record.
 const NEVER_INHERITED: [&str; 3] = [OWN_RANK, OWN_SIZE, "TRACEWITNESS_NO_*"];
 

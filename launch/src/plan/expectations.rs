@@ -15,7 +15,7 @@ fn rules_file(index: usize) -> String {
 }
 
 impl Resolved<'_> {
-    fn rules(&self) -> &[String] {
+    pub(super) fn rules(&self) -> &[String] {
         self.settings.rules.as_deref().unwrap_or_default()
     }
 
@@ -78,7 +78,7 @@ impl Planner<'_> {
         }
     }
 
-    fn verify(&self, resolved: &Resolved<'_>) -> Option<Verify> {
+    pub(super) fn verify(&self, resolved: &Resolved<'_>) -> Option<Verify> {
         let samples = resolved.settings.samples == Some(true);
         let profiler =
             resolved.profiler.as_ref().filter(|profiler| profiler.data.is_readable() || samples)?;

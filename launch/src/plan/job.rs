@@ -18,7 +18,7 @@ const DEFAULT_TIMEOUT: f64 = 300.0;
 /// Tensile's own harness has no limit, and its long tests compile for many minutes.
 const TENSILE_TIMEOUT: f64 = 4.0 * 3600.0;
 /// Stands for the rank until a shell on that rank fills it in. No argument can hold it.
-const RANK: char = '\0';
+pub(super) const RANK: char = '\0';
 
 impl Resolved<'_> {
     pub(super) fn mode(&self) -> Option<&Mode> {
@@ -31,7 +31,13 @@ impl Resolved<'_> {
 }
 
 impl Planner<'_> {
-    pub(super) fn job(&self, resolved: &Resolved<'_>, dir: &Path, run: &str) -> Job {
+    pub(super) fn job(
+        &self,
+        resolved: &Resolved<'_>,
+        case_dir: &Path,
+        dir: &Path,
+        run: &str,
+    ) -> Job {
         let kind = resolved.case.kind;
         let usual = if kind == Kind::Tensile { TENSILE_TIMEOUT } else { DEFAULT_TIMEOUT };
         let timeout = self.timeout.or(resolved.settings.timeout).unwrap_or(usual);
@@ -55,6 +61,7 @@ impl Planner<'_> {
             .with("script", dir.join(JOB_SCRIPT).display());
         let Variables { env, unset, from_shell, not_from_shell, overridden } =
             self.variables(resolved, &values);
+        let on_nodes = self.on_nodes(resolved, case_dir, dir, &values, &env);
         let (steps, cwd) = match kind {
             Kind::Run => (self.workload_steps(resolved, &values), out),
             Kind::Check => (Vec::new(), out),
@@ -78,6 +85,7 @@ impl Planner<'_> {
             submit: batch.map(|batch| self.located(values.words(&batch.submit))),
             timeout,
             ends_by: resolved.settings.ends_by,
+            on_nodes,
         }
     }
 
@@ -96,13 +104,7 @@ impl Planner<'_> {
     }
 
     fn workload_steps(&self, resolved: &Resolved<'_>, values: &Values) -> Vec<Step> {
-        let settings = &resolved.settings;
-        let values = values
-            .clone()
-            .with("program", resolved.program.as_deref().unwrap_or(Path::new("")).display())
-            .with_words("args", resolved.args())
-            .with_words("options", settings.options.clone().unwrap_or_default())
-            .with_words("layers", layer_words(resolved, values));
+        let values = step_values(resolved, values);
         let step = |role, template: &[String], values: &Values, stdout| Step {
             role,
             words: self.located(values.words(template)),
@@ -160,12 +162,22 @@ impl Planner<'_> {
     }
 
     /// Spells out the path of a program that the PATH would not find from the case's directory.
-    fn located(&self, mut words: Vec<String>) -> Vec<String> {
+    pub(super) fn located(&self, mut words: Vec<String>) -> Vec<String> {
         if let Some(word) = words.first().and_then(|name| self.machine.word_for(name)) {
             words[0] = word;
         }
         words
     }
+}
+
+/// With the placeholders of a profiler's commands.
+pub(super) fn step_values(resolved: &Resolved<'_>, values: &Values) -> Values {
+    values
+        .clone()
+        .with("program", resolved.program.as_deref().unwrap_or(Path::new("")).display())
+        .with_words("args", resolved.args())
+        .with_words("options", resolved.settings.options.clone().unwrap_or_default())
+        .with_words("layers", layer_words(resolved, values))
 }
 
 /// The profiler's words that ask for the expected layers.
@@ -182,7 +194,7 @@ fn layer_words(resolved: &Resolved<'_>, values: &Values) -> Vec<String> {
 
 /// Puts into a shell script the words that need the rank, and those that a launcher would take
 /// for its own: `:` starts another program, and Open MPI reads `--mca` wherever it stands.
-fn shielded(mut words: Vec<String>, rank_variable: &str) -> Vec<String> {
+pub(super) fn shielded(mut words: Vec<String>, rank_variable: &str) -> Vec<String> {
     let is_taken = |word: &str| word == ":" || word.starts_with('-') && word.ends_with("mca");
     let Some(last) = words.iter().rposition(|word| word.contains(RANK) || is_taken(word)) else {
         return words;

@@ -3,6 +3,7 @@
 mod environment;
 mod expectations;
 mod job;
+mod on_nodes;
 mod resolve;
 mod unmet;
 
@@ -71,8 +72,8 @@ pub(crate) struct Planner<'a> {
 impl<'a> Planner<'a> {
     /// `dir` is the case's directory, and `run` tells its processes from all others.
     pub(crate) fn plan(&self, resolved: &Resolved<'a>, dir: &Path, run: &str) -> Plan {
-        let spec = |resolved: &Resolved<'a>, dir: &Path, suffix: &str| JobSpec {
-            job: self.job(resolved, dir, &format!("{run}{suffix}")),
+        let spec = |resolved: &Resolved<'a>, job_dir: &Path, suffix: &str| JobSpec {
+            job: self.job(resolved, dir, job_dir, &format!("{run}{suffix}")),
             expectations: self.expectations(resolved),
         };
         let (case, site) = (resolved.case, &self.machine.site);

@@ -1,6 +1,7 @@
 //! How a command or a job ended.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -85,4 +86,27 @@ pub(crate) struct Ending {
     pub(crate) ended_ms: f64,
     #[serde(skip)]
     pub(crate) peak_bytes: Option<u64>,
+    /// Not stored, so that no later verdict rests on their parts.
+    #[serde(skip)]
+    pub(crate) shards: Option<Shards>,
+}
+
+/// The checker's shards, after they have run on the job's nodes.
+#[derive(Clone, Debug)]
+pub(crate) struct Shards {
+    pub(crate) count: u32,
+    pub(crate) exit: Exit,
+    /// Holds their parts.
+    pub(crate) dir: Arc<ScratchDir>,
+}
+
+/// A directory that is removed with this value.
+#[derive(Debug)]
+pub(crate) struct ScratchDir(pub(crate) PathBuf);
+
+impl Drop for ScratchDir {
+    fn drop(&mut self) {
+        // What stays behind is never read again.
+        let _ = std::fs::remove_dir_all(&self.0);
+    }
 }

@@ -40,6 +40,21 @@ pub(crate) struct Job {
     /// The signal by which the workload means to end.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) ends_by: Option<i32>,
+    /// Not stored: a run is judged again where `launch check` runs.
+    #[serde(skip)]
+    pub(crate) on_nodes: Option<OnNodes>,
+}
+
+/// What follows the workload if the case turns out large, in place of the steps that convert.
+#[derive(Clone, Debug)]
+pub(crate) struct OnNodes {
+    /// Succeeds if it is.
+    pub(crate) is_large: Step,
+    /// Converts all ranks' traces at once.
+    pub(crate) convert: Option<Step>,
+    /// The checker's shards, which write their parts.
+    pub(crate) examine: Step,
+    pub(crate) shards: u32,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -17,6 +17,9 @@ pub(crate) const VERDICT: &str = "verdict.json";
 pub(crate) const COMMANDS: &str = "command.sh";
 pub(crate) const LOG: &str = "log";
 pub(crate) const OUT: &str = "out";
+/// What the checker's shards printed, and the directory of their parts.
+pub(crate) const SHARDS_LOG: &str = "shards.log";
+pub(crate) const PARTS: &str = "parts";
 pub(crate) const BASELINE: &str = "baseline";
 pub(crate) const REPEAT: &str = "repeat";
 pub(crate) const COST_WITH: &str = "cost/with";
@@ -26,6 +29,9 @@ pub(crate) const COST_WITHOUT: &str = "cost/without";
 pub(crate) const JOB_SCRIPT: &str = "job.sh";
 pub(crate) const JOB_STARTED: &str = "job.started";
 pub(crate) const JOB_EXIT: &str = "job.exit";
+pub(crate) const JOB_IS_LARGE: &str = "job.large";
+pub(crate) const JOB_CONVERTED: &str = "job.converted";
+pub(crate) const JOB_EXAMINED: &str = "job.examined";
 
 pub(crate) fn is_run_directory(path: &Path) -> bool {
     path.join(MARKER).exists()

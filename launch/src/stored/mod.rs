@@ -15,11 +15,11 @@ mod script;
 mod verdict;
 
 pub(crate) use self::cost::{Cost, Figure, Measure, MeasurementFailure, Pace};
-pub(crate) use self::ending::{Ending, Exit};
+pub(crate) use self::ending::{Ending, Exit, ScratchDir, Shards};
 pub(crate) use self::expectations::{
     Check, Contents, Defect, Expectations, Invocation, Provoked, Verify, Xfail,
 };
-pub(crate) use self::job::{Job, JobSpec, Role, Step};
+pub(crate) use self::job::{Job, JobSpec, OnNodes, Role, Step};
 pub(crate) use self::problem::{Problem, ProblemKind};
 pub(crate) use self::record::{FinishedJob, Record};
 pub(crate) use self::run::{Conclusion, Conditions, Entry, Run};

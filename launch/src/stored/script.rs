@@ -4,7 +4,10 @@ use std::path::Path;
 
 use tracewitness_report::safe;
 
-use super::layout::{JOB_EXIT, JOB_SCRIPT, JOB_STARTED, LOG, OUT};
+use super::layout::{
+    JOB_CONVERTED, JOB_EXAMINED, JOB_EXIT, JOB_IS_LARGE, JOB_SCRIPT, JOB_STARTED, LOG, OUT,
+    SHARDS_LOG,
+};
 use super::{Job, JobSpec, Record, Role, Step};
 use crate::base::template::Values;
 
@@ -85,10 +88,34 @@ impl Job {
         lines.extend(self.preamble());
         lines.extend([
             format!("echo > {}", self.file(JOB_STARTED)),
-            format!("{} < /dev/null >> {} 2>&1", step.line(), self.file(LOG)),
-            format!("echo $? > {}\n", self.file(JOB_EXIT)),
+            self.reporting(step, LOG, JOB_EXIT),
         ]);
         lines.join("\n")
+    }
+
+    /// The rest of the batch script. It takes the turns that `execute::on_nodes` expects.
+    pub(crate) fn batch_script_on_nodes(&self) -> String {
+        let Some(nodes) = &self.on_nodes else { return String::new() };
+        let succeeded = |report| format!("[ \"$(cat {})\" = 0 ]", self.file(report));
+        let or_stop = |step, report| {
+            format!("{}{} || exit 0\n", self.reporting(step, LOG, report), succeeded(report))
+        };
+        let convert = nodes.convert.as_ref().map(|step| {
+            let convert = or_stop(step, JOB_CONVERTED);
+            match self.ends_by {
+                Some(_) => convert,
+                None => format!("if {}; then\n{convert}fi\n", succeeded(JOB_EXIT)),
+            }
+        });
+        or_stop(&nodes.is_large, JOB_IS_LARGE)
+            + &convert.unwrap_or_default()
+            + &self.reporting(&nodes.examine, SHARDS_LOG, JOB_EXAMINED)
+    }
+
+    /// Runs a step, and writes its exit code to the file `report`.
+    fn reporting(&self, step: &Step, log: &str, report: &str) -> String {
+        let (log, report) = (self.file(log), self.file(report));
+        format!("{} < /dev/null >> {log} 2>&1\necho $? > {report}\n", step.line())
     }
 }
 
