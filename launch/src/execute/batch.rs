@@ -9,7 +9,7 @@ use crate::base::template::Values;
 use crate::process::watcher::Watch;
 use crate::process::{self, Captured, Purpose, signals};
 use crate::site::Batch;
-use crate::stored::layout::{JOB_EXIT, JOB_SCRIPT, JOB_STARTED};
+use crate::stored::layout::{JOB_SCRIPT, JOB_STARTED};
 use crate::stored::{Exit, Job, Step};
 
 const POLL: Duration = Duration::from_millis(100);
@@ -25,31 +25,6 @@ const LONGEST_CALL: Duration = Duration::from_secs(600);
 const SLURM_FILTERS: [&str; 2] = ["SQUEUE_*", "SCANCEL_*"];
 /// squeue fails with this for a job that Slurm has forgotten.
 const SLURM_PURGED: &str = "Invalid job id";
-
-/// Also returns the time spent in the queue, which does not count against `limit`.
-pub(super) fn run(
-    batch: &Batch,
-    submit: &[String],
-    job: &Job,
-    step: &Step,
-    limit: Duration,
-) -> (Exit, Duration) {
-    if signals::interrupted() {
-        return (Exit::Interrupted, Duration::ZERO);
-    }
-    let submitted = fs::write(job.dir.join(JOB_SCRIPT), job.batch_script(step))
-        .map_err(|error| format!("cannot write the batch script: {error}"))
-        .and_then(|()| output_of(submit, call(command(submit, job, None))))
-        .and_then(|answer| JobId::find(&answer).ok_or(format!("{} printed no job id", submit[0])));
-    match submitted {
-        Ok(id) => {
-            let queued = Queued { batch, job, id };
-            let _watch = Watch::running(&queued.command(&batch.cancel));
-            queued.wait(limit)
-        }
-        Err(reason) => (Exit::Broken(reason), Duration::ZERO),
-    }
-}
 
 /// One of the scheduler's commands.
 fn command(words: &[String], job: &Job, cluster: Option<&str>) -> Command {
@@ -93,13 +68,37 @@ impl JobId {
     }
 }
 
-struct Queued<'a> {
+/// A job that was submitted.
+pub(super) struct Queued<'a> {
     batch: &'a Batch,
     job: &'a Job,
     id: JobId,
+    watch: Option<Watch>,
 }
 
-impl Queued<'_> {
+impl<'a> Queued<'a> {
+    pub(super) fn submit(
+        batch: &'a Batch,
+        submit: &[String],
+        job: &'a Job,
+        step: &Step,
+    ) -> Result<Self, Exit> {
+        if signals::interrupted() {
+            return Err(Exit::Interrupted);
+        }
+        let script = job.batch_script(step) + &job.batch_script_on_nodes();
+        let id = fs::write(job.dir.join(JOB_SCRIPT), script)
+            .map_err(|error| format!("cannot write the batch script: {error}"))
+            .and_then(|()| output_of(submit, call(command(submit, job, None))))
+            .and_then(|answer| {
+                JobId::find(&answer).ok_or(format!("{} printed no job id", submit[0]))
+            })
+            .map_err(Exit::Broken)?;
+        let mut queued = Self { batch, job, id, watch: None };
+        queued.watch = Watch::running(&queued.command(&batch.cancel));
+        Ok(queued)
+    }
+
     fn command(&self, template: &[String]) -> Command {
         let words = Values::default().with("job", &self.id.number).words(template);
         command(&words, self.job, self.id.cluster.as_deref())
@@ -117,12 +116,14 @@ impl Queued<'_> {
         output_of(&self.batch.status, answer).map(|answer| !answer.trim().is_empty())
     }
 
-    fn exit_code(&self) -> Option<i32> {
-        let line = plain::read(&self.job.dir.join(JOB_EXIT)).ok()?;
+    fn exit_code(&self, report: &str) -> Option<i32> {
+        let line = plain::read(&self.job.dir.join(report)).ok()?;
         str::from_utf8(&line).ok()?.strip_suffix('\n')?.parse().ok()
     }
 
-    fn wait(&self, limit: Duration) -> (Exit, Duration) {
+    /// Waits for the script to write an exit code to the file `report`. Also gives the time spent in
+    /// the queue, which does not count against `limit`.
+    pub(super) fn wait_for(&self, report: &str, limit: Duration) -> (Exit, Duration) {
         let submitted = Instant::now();
         let (mut started, mut asked, mut listed) = (None, submitted, submitted);
         let exit = loop {
@@ -131,7 +132,7 @@ impl Queued<'_> {
             if started.is_none() && self.job.dir.join(JOB_STARTED).exists() {
                 started = Some(Instant::now());
             }
-            if let Some(code) = self.exit_code() {
+            if let Some(code) = self.exit_code(report) {
                 break Exit::Code(code);
             } else if signals::interrupted() {
                 break self.cancel(Exit::Interrupted);
@@ -141,7 +142,9 @@ impl Queued<'_> {
                 asked = Instant::now();
                 match self.is_listed() {
                     Ok(true) => listed = asked,
-                    Ok(false) if listed.elapsed() >= FILE_DELAY && self.exit_code().is_none() => {
+                    Ok(false)
+                        if listed.elapsed() >= FILE_DELAY && self.exit_code(report).is_none() =>
+                    {
                         // Should the job be there after all, it must not run unwatched.
                         self.call(&self.batch.cancel);
                         break Exit::Broken(format!(

@@ -2,6 +2,7 @@
 
 mod batch;
 pub(crate) mod directory;
+mod on_nodes;
 
 use std::fs::{self, File};
 use std::io;
@@ -11,10 +12,11 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use tracewitness_ledger::{FILE_NAME, Reader, Summary};
 
+use self::batch::Queued;
 use crate::base::plain;
 use crate::process::{self, Purpose, Survivors};
 use crate::site::Batch;
-use crate::stored::layout::{COMMANDS, LOG, OUT};
+use crate::stored::layout::{COMMANDS, JOB_EXIT, LOG, OUT};
 use crate::stored::{Ending, Exit, Job, Role, Step};
 
 pub(crate) fn run(job: &Job, batch: Option<&Batch>) -> Ending {
@@ -34,39 +36,60 @@ fn run_steps(job: &Job, batch: Option<&Batch>, ending: &mut Ending) -> io::Resul
     fs::write(job.dir.join(COMMANDS), job.script())?;
     let log = plain::append(&job.dir.join(LOG))?;
     for (index, step) in job.steps.iter().enumerate() {
-        let limit = Duration::from_secs_f64((job.timeout - ending.seconds).max(0.0));
-        let (start, log_offset) = (Instant::now(), log.metadata()?.len());
-        let (exit, queued) = match batch.zip(job.submit.as_ref()) {
-            Some((batch, submit)) if step.role == Role::Run => {
-                batch::run(batch, submit, job, step, limit)
-            }
-            _ => {
-                let finished = process::run(&mut command(job, step, &log)?, limit, Purpose::Job);
-                if let Some(survivors) = &finished.survivors {
-                    ending.left_behind += survivors.count;
-                    let files = being_written(&out.canonicalize()?, survivors);
-                    ending.being_written.get_or_insert_default().extend(files);
-                }
-                ending.peak_bytes = finished.peak_bytes;
-                (finished.exit, Duration::ZERO)
-            }
+        let (log_offset, seconds_before) = (log.metadata()?.len(), ending.seconds);
+        let batch = batch.zip(job.submit.as_ref()).filter(|_| step.role == Role::Run);
+        let queued = batch.map(|(batch, submit)| Queued::submit(batch, submit, job, step));
+        let run = |step: &Step, log: &str, report: &str, ending: &mut Ending| {
+            let limit = Duration::from_secs_f64((job.timeout - ending.seconds).max(0.0));
+            let start = Instant::now();
+            let (exit, waited) = match &queued {
+                Some(Ok(queued)) => queued.wait_for(report, limit),
+                Some(Err(exit)) => (exit.clone(), Duration::ZERO),
+                None => (run_here(job, step, log, limit, ending)?, Duration::ZERO),
+            };
+            ending.seconds += start.elapsed().saturating_sub(waited).as_secs_f64();
+            ending.queued_seconds += waited.as_secs_f64();
+            io::Result::Ok(exit)
         };
-        let seconds = start.elapsed().saturating_sub(queued).as_secs_f64();
+        let exit = run(step, LOG, JOB_EXIT, ending)?;
+        let is_as_meant = step.role == Role::Run && has_ended_by_its_signal(job, &exit);
+        (ending.exit, ending.step) =
+            (if is_as_meant { Exit::Code(0) } else { exit.clone() }, index);
+        let mut is_done = false;
         if step.role == Role::Run {
             let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
             ending.ended_ms = 1e3 * now.as_secs_f64();
-            ending.launched_ms = ending.ended_ms - 1e3 * seconds;
+            ending.launched_ms = ending.ended_ms - 1e3 * (ending.seconds - seconds_before);
+            if let Some(nodes) = &job.on_nodes {
+                is_done = on_nodes::follow(job, nodes, &exit, ending, run)?;
+            }
         }
-        ending.seconds += seconds;
-        ending.queued_seconds += queued.as_secs_f64();
-        let is_as_meant = step.role == Role::Run && has_ended_by_its_signal(job, &exit);
-        (ending.exit, ending.step) = (if is_as_meant { Exit::Code(0) } else { exit }, index);
         if !ending.exit.is_success() {
             ending.log_offset = log_offset;
+        }
+        if is_done || !ending.exit.is_success() {
             break;
         }
     }
     Ok(())
+}
+
+fn run_here(
+    job: &Job,
+    step: &Step,
+    log: &str,
+    limit: Duration,
+    ending: &mut Ending,
+) -> io::Result<Exit> {
+    let log = plain::append(&job.dir.join(log))?;
+    let finished = process::run(&mut command(job, step, &log)?, limit, Purpose::Job);
+    if let Some(survivors) = &finished.survivors {
+        ending.left_behind += survivors.count;
+        let files = being_written(&job.dir.join(OUT).canonicalize()?, survivors);
+        ending.being_written.get_or_insert_default().extend(files);
+    }
+    ending.peak_bytes = finished.peak_bytes;
+    Ok(finished.exit)
 }
 
 /// The ledgers tell that the workload came as far as its signal, and did not just fail.

@@ -11,7 +11,8 @@ use tracewitness_report::safe;
 use super::log::Excerpt;
 use crate::base::template::Values;
 use crate::process::{self, Captured, Purpose};
-use crate::stored::{Exit, Problem, ProblemKind, Verify};
+use crate::stored::layout::SHARDS_LOG;
+use crate::stored::{Exit, Problem, ProblemKind, Shards, Verify};
 
 /// With a thousand ranks that all show one fault, more would only swell the reports.
 const MOST_TIMELINES: usize = 24;
@@ -27,6 +28,8 @@ pub(super) struct Checker<'a> {
     pub(super) out: &'a Path,
     /// For each call, in seconds.
     pub(super) limit: f64,
+    /// They have examined the output already.
+    pub(super) shards: Option<&'a Shards>,
 }
 
 fn because(reason: impl std::fmt::Display) -> NoVerdict {
@@ -53,7 +56,10 @@ impl Checker<'_> {
     pub(super) fn verify(&self, verify: &Verify) -> Result<Report, NoVerdict> {
         let args = Values::default().with("case", self.case_dir.display()).words(&verify.args);
         let verify = ["verify", "--json", "--timelines"].map(String::from);
-        let answer = self.call(&[&verify, &args[..]].concat())?;
+        let answer = match self.shards {
+            Some(shards) => self.merge(shards)?,
+            None => self.call(&[&verify, &args[..]].concat())?,
+        };
         let mut report: Report =
             serde_json::from_str(&answer.stdout).map_err(|_| because(answer.stderr.trim()))?;
         report
@@ -63,6 +69,22 @@ impl Checker<'_> {
             .skip(MOST_TIMELINES)
             .for_each(|own| own.timeline = None);
         Ok(report)
+    }
+
+    fn merge(&self, shards: &Shards) -> Result<Captured, NoVerdict> {
+        let dir = &shards.dir.0;
+        let how = match &shards.exit {
+            Exit::Code(0) => {
+                let merge = ["merge", "--json", "--timelines", &dir.to_string_lossy()];
+                return self.call(&merge.map(String::from));
+            }
+            Exit::Interrupted => return Err(NoVerdict::Interrupted),
+            Exit::TimedOut => "the case's timeout passed".into(),
+            exit => exit.describe(0.0),
+        };
+        let Excerpt { errors, end, .. } = Excerpt::of(&dir.with_file_name(SHARDS_LOG), 0);
+        let said = errors.first().or(end.first()).map(|line| format!(": {line}"));
+        Err(because(format!("its shards on the nodes failed ({how}){}", said.unwrap_or_default())))
     }
 
     /// Runs one of a case's own checker commands, and says why it failed if it did.

@@ -52,15 +52,14 @@ pub(super) fn examine(case_dir: &Path, dir: &Path, job: &FinishedJob) -> Examina
     let FinishedJob { spec, ending } = job;
     let (expected, out) = (&spec.expectations, dir.join(OUT));
     let limit = if spec.job.steps.is_empty() { spec.job.timeout } else { CHECK_SECONDS };
-    let checker = Checker { case_dir, out: &out, limit };
+    let checker = Checker { case_dir, out: &out, limit, shards: ending.shards.as_ref() };
     if !ending.exit.is_success() {
         let mut found = after_failure(dir, job, &checker);
         found.label_provoked(expected, &dir.join(LOG));
         return found;
     }
 
-    let mut found =
-        Examination { problems: ledgers::problems(&out, expected), ..Default::default() };
+    let mut found = Examination { problems: ledgers::problems(&out, job), ..Default::default() };
     for problem in found.problems.iter_mut().filter(|own| own.kind == ProblemKind::NoLedger) {
         problem.message += " (a program that has none needs `ledger: false`)";
     }
@@ -128,7 +127,7 @@ fn after_failure(dir: &Path, job: &FinishedJob, checker: &Checker<'_>) -> Examin
         return found;
     }
 
-    let of_ledgers = ledgers::problems(checker.out, expected);
+    let of_ledgers = ledgers::problems(checker.out, job);
     let are_whole = of_ledgers.is_empty();
     if are_whole && has_ledgers {
         found.problems[0].message += ", after every rank had reached its end";

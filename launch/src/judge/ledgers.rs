@@ -1,5 +1,6 @@
 //! What the ledgers say about the workload itself, with or without a profiler.
 
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use tracewitness_ledger::{Header, Reader, Summary};
@@ -7,13 +8,17 @@ use tracewitness_report::words::counted;
 use tracewitness_report::{Finding, Kind, safe};
 
 use crate::base::plain;
-use crate::stored::{Expectations, Invocation, Problem, ProblemKind};
+use crate::stored::{Expectations, FinishedJob, Invocation, Problem, ProblemKind};
 
 /// What is wrong, once for all the ranks that it concerns.
-pub(super) fn problems(out: &Path, expected: &Expectations) -> Vec<Problem> {
+pub(super) fn problems(out: &Path, job: &FinishedJob) -> Vec<Problem> {
+    let expected = &job.spec.expectations;
     let mut problems: Vec<(Problem, usize)> = Vec::new();
     for (rank, ledger) in (0..).zip(&expected.ledgers) {
-        let Err(problem) = check(&out.join(ledger), rank, expected) else { continue };
+        let Err(problem) = check(&out.join(ledger), rank, expected, job.ending.shards.is_some())
+        else {
+            continue;
+        };
         match problems.iter_mut().find(|(first, _)| first.kind == problem.kind) {
             Some((_, more)) => *more += 1,
             None => problems.push((problem, 0)),
@@ -30,7 +35,8 @@ pub(super) fn problems(out: &Path, expected: &Expectations) -> Vec<Problem> {
     problems.into_iter().map(with_others).collect()
 }
 
-fn check(path: &Path, rank: u32, expected: &Expectations) -> Result<(), Problem> {
+/// The shards of a large case have read every line, and report those that are damaged.
+fn check(path: &Path, rank: u32, expected: &Expectations, is_large: bool) -> Result<(), Problem> {
     use ProblemKind::{IncompleteLedger, NoLedger, SmallTeam, WrongPlacement, WrongResult};
     let problem = |kind: ProblemKind, text: String| kind.because(format!("rank {rank} {text}"));
     let file = plain::open(path).map_err(|_| problem(NoLedger, "wrote no ledger".into()))?;
@@ -52,6 +58,9 @@ fn check(path: &Path, rank: u32, expected: &Expectations) -> Result<(), Problem>
         return Err(problem(ProblemKind::WrongArguments, text));
     }
 
+    if is_large && looks_sound(path, expected.threads).unwrap_or(false) {
+        return Ok(());
+    }
     let summary = Summary::of(reader);
     if let Some(finding) = Finding::of_ledger(&summary).pop() {
         let kind = if finding.kind() == Kind::WrongResult { WrongResult } else { IncompleteLedger };
@@ -65,6 +74,22 @@ fn check(path: &Path, rank: u32, expected: &Expectations) -> Result<(), Problem>
         ));
     }
     Ok(())
+}
+
+/// Whether a ledger's last line says that all went well, and its first lines show the whole team.
+fn looks_sound(path: &Path, threads: u32) -> Option<bool> {
+    const START: u64 = 1 << 20;
+    const END: u64 = 256;
+    let mut file = plain::open(path).ok()?;
+    if threads > 1
+        && Summary::of(Reader::new((&file).take(START)).ok()?).team_size() < threads as usize
+    {
+        return Some(false);
+    }
+    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(END))).ok()?;
+    let end = io::read_to_string(file).ok()?;
+    let last: serde_json::Value = serde_json::from_str(end.lines().last()?).ok()?;
+    Some(last["end"] == "ok")
 }
 
 /// A workload that is a script starts another program, whose arguments are its own affair. A

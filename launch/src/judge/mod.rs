@@ -120,6 +120,9 @@ fn notes(record: &Record) -> Vec<String> {
             notes.push(format!("{what} {}", names.join(", ")));
         }
     }
+    if let Some(shards) = ending.shards.as_ref().filter(|shards| shards.exit.is_success()) {
+        notes.push(format!("checked on its nodes, in {}", counted(shards.count, "shard")));
+    }
     if ending.left_behind > 0 {
         let programs = counted(ending.left_behind, "program");
         notes.push(format!("{programs} outlived the job, and had to be ended"));
