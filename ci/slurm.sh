@@ -65,7 +65,10 @@ else
     [ ! -e /etc/resolv.conf ] || mount --bind /dev/null /etc/resolv.conf
     controller=login
     machines="NodeName=n[1-$nodes] CPUs=4"
-    export UCX_TLS=tcp,sm,self OMPI_MCA_btl=^openib,ofi,uct
+    # Debian turns off the only one-sided component of Open MPI 4 that works over TCP.
+    export UCX_TLS=tcp,sm,self OMPI_MCA_btl=^openib,ofi,uct OMPI_MCA_osc=^ucx
+    # All nodes' ranks share this machine's cores.
+    export OMPI_MCA_mpi_yield_when_idle=1
 fi
 
 chmod 755 "$dir"
@@ -86,6 +89,7 @@ SlurmctldPidFile=$dir/slurmctld.pid
 SlurmdPidFile=$dir/local/slurmd.pid
 SlurmctldLogFile=$dir/slurmctld.log
 SlurmdLogFile=$dir/slurmd.%n.log
+TaskProlog=$dir/prolog
 MailProg=/bin/true
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 ProctrackType=proctrack/linuxproc
@@ -98,6 +102,9 @@ KillWait=3
 $machines
 PartitionName=test Nodes=ALL Default=YES
 END
+# /tmp is shared, and programs such as Nsight Systems name their files there by pid alone.
+printf '#!/bin/sh\necho export TMPDIR=%s\n' "$dir/local" > "$dir/prolog"
+chmod +x "$dir/prolog"
 mkdir -p "$dir/state" "$dir/local/spool"
 slurmctld
 if [ -z "$nodes" ]; then

@@ -7,10 +7,10 @@
 #     SITE=sbatch                a built-in site, or a file
 #     LAUNCH_FLAGS='--shard 1/2' anything else for `launch run`
 # make test-matrix  the pre-checkin selection, under both MPIs; part of `make test`
-# make test-slurm   the sites srun and sbatch, against a one-node Slurm; needs root
+# make test-slurm   the sites srun and sbatch, against a Slurm of one node and one of two; needs root
 # make bench-launch what launch adds to a case, and how fast it lists
 
-.PHONY: matrix test-matrix test-slurm bench-launch
+.PHONY: matrix test-matrix test-slurm test-cluster bench-launch
 
 comma := ,
 MATRIX_OUT ?= $(TARGET)/matrix$(MPI:%=-%)
@@ -43,6 +43,12 @@ test-slurm: same-mpi
 	@ci/packages.sh build profilers slurm
 	$(CARGO) test --locked --workspace --no-run
 	$(RUN_TESTS) ci/slurm.sh $(CARGO) test --offline --workspace --test launch -- --ignored --test-threads 1 slurm::
+	@if why=$$(unshare --net --time ip link add a type veth peer name b 2>&1 && \
+		unshare --net ip link add a type bridge 2>&1); then $(MAKE) --no-print-directory test-cluster; \
+	else echo "SKIPPED: the tests across two nodes, which need time namespaces, veth and a bridge: $$why"; fi
+
+test-cluster:
+	$(RUN_TESTS) ci/slurm.sh --nodes 2 $(CARGO) test --offline --workspace --test launch -- --ignored --test-threads 1 cluster::
 
 bench-launch:
 	$(CARGO) bench --locked -p tracewitness-launch --bench overhead

@@ -9,7 +9,7 @@ const SELECTION: &str =
     "-k 'small/allreduce or fortran-host' --profiler baseline,uftrace,eztrace --require all";
 
 /// Other people's jobs must never be touched, so this refuses any other cluster.
-fn slurm(line: &str) -> String {
+pub fn slurm(line: &str) -> String {
     let conf =
         std::fs::read_to_string(std::env::var("SLURM_CONF").expect("ci/slurm.sh sets it")).unwrap();
     assert!(conf.contains("ClusterName=tracewitness"));
@@ -18,7 +18,7 @@ fn slurm(line: &str) -> String {
     String::from_utf8(output.stdout).unwrap().trim().to_owned()
 }
 
-fn tree() -> Tree {
+pub fn tree() -> Tree {
     wait_until("an empty queue", || slurm("squeue -h").is_empty());
     Tree::new()
 }
@@ -96,6 +96,20 @@ fn an_interrupt_cancels_running_and_waiting_jobs() {
     signal(&child, libc::SIGINT);
     finish(child).exits(130).says("2 interrupted");
     assert!(slurm("squeue -h").is_empty() && !is_alive(&pid));
+}
+
+#[test]
+#[ignore = "needs ci/slurm.sh"]
+fn running_and_waiting_jobs_end_after_launch_is_killed() {
+    let tree = tree();
+    let script = r#"echo $$ > "$T/pid"; exec sleep 600"#;
+    tree.script("a", script, "threads: 8").script("b", script, "threads: 8");
+    let child = tree.start("run --cases cases --site sbatch");
+    let pid = tree.await_file("pid");
+    wait_until("a job to wait", || !slurm("squeue -h -t PD").is_empty());
+    signal(&child, libc::SIGKILL);
+    finish(child);
+    wait_until("both to end", || slurm("squeue -h").is_empty() && !is_alive(&pid));
 }
 
 #[test]
