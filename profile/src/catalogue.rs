@@ -40,17 +40,27 @@ pub struct Catalogue(Vec<ProfilerFile>);
 impl Catalogue {
     /// `paths` are data files, or directories of them. Of two with one name, the first is kept.
     pub fn load(paths: &[PathBuf]) -> Result<Self, LoadError> {
-        let failed = |path: &Path, reason: String| LoadError { path: path.to_owned(), reason };
-        let mut own = Vec::new();
+        Self::of(&Self::read(paths)?)
+    }
+
+    /// Each data file in `paths`, with its text.
+    pub fn read(paths: &[PathBuf]) -> Result<Vec<(PathBuf, String)>, LoadError> {
+        let mut texts = Vec::new();
         for path in paths {
-            for file in data_files(path).map_err(|error| failed(path, error.to_string()))? {
-                let text =
-                    tracewitness_ledger::text::read(&file).map_err(|error| error.to_string());
-                own.push(
-                    text.and_then(ProfilerFile::parse).map_err(|reason| failed(&file, reason))?,
-                );
+            for file in data_files(path).map_err(|error| failed(path, error))? {
+                let text = tracewitness_ledger::text::read(&file).map_err(|e| failed(&file, e))?;
+                texts.push((file, text));
             }
         }
+        Ok(texts)
+    }
+
+    /// As [`load`](Self::load), from what [`read`](Self::read) gave.
+    pub fn of(texts: &[(PathBuf, String)]) -> Result<Self, LoadError> {
+        let parse = |(file, text): &(PathBuf, String)| {
+            ProfilerFile::parse(text.clone()).map_err(|reason| failed(file, reason))
+        };
+        let own = texts.iter().map(parse).collect::<Result<Vec<_>, _>>()?;
         let mut files: Vec<ProfilerFile> = Vec::new();
         for file in own.into_iter().chain(BUILT_IN.iter().copied().map(ProfilerFile::built_in)) {
             if files.iter().all(|known| known.name() != file.name()) {
@@ -97,6 +107,10 @@ impl Catalogue {
             .or_else(|| self.named(GENERIC))
             .expect("the generic profiler is built in")
     }
+}
+
+fn failed(path: &Path, reason: impl ToString) -> LoadError {
+    LoadError { path: path.to_owned(), reason: reason.to_string() }
 }
 
 fn data_files(path: &Path) -> std::io::Result<Vec<PathBuf>> {
