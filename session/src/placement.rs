@@ -12,7 +12,7 @@ const PALS_RANK: &str = "PALS_RANKID";
 
 /// Rank and size variables, innermost launcher first: `mpirun` and Flux may run inside a Slurm
 /// step. A batch script has `SLURM_PROCID` but no step, and a program run there is alone.
-const LAUNCHERS: [(&str, &str); 8] = [
+const LAUNCHERS: [(&str, &str); 9] = [
     ("TRACEWITNESS_RANK", OWN_SIZE),
     ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
     ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
@@ -22,6 +22,8 @@ const LAUNCHERS: [(&str, &str); 8] = [
     (PALS_RANK, "PMI_SIZE"),
     (PALS_RANK, OWN_SIZE),
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+    // Nor has PMIx. The launchers above that use it set their own variables too.
+    ("PMIX_RANK", OWN_SIZE),
 ];
 
 /// The variables that give the rank among the processes of one host, in the same order.
