@@ -148,6 +148,7 @@ impl Reader<'_> {
         while !window.want(1).is_empty() {
             let text = window.rest();
             let len = match dialect.split(text, end, &mut fields) {
+                Split::Row(len) if len > MAX_ITEM_BYTES => return Err(too_long("a row")),
                 Split::Row(len)
                     if text[len - 1] != dialect.newline && self.is_torn(text, &fields) =>
                 {

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
@@ -39,10 +40,20 @@ pub(super) fn is_gzip(file: &mut File) -> io::Result<bool> {
     Ok(magic == [0x1f, 0x8b])
 }
 
+/// Opens a regular file. A FIFO would wait for its writer, and a device may never end.
+pub(crate) fn open(path: &Path) -> io::Result<File> {
+    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    if file.metadata()?.is_file() {
+        Ok(file)
+    } else {
+        Err(io::Error::other("it is not a regular file"))
+    }
+}
+
 /// A file's bytes, decompressed if it is gzip.
 pub(crate) fn bytes(path: &Path, progress: &ProgressBar) -> Result<Input, Error> {
     let open = || -> io::Result<Input> {
-        let mut file = File::open(path)?;
+        let mut file = self::open(path)?;
         let (gzip, limit) = (is_gzip(&mut file)?, inflation_limit(file.metadata()?.len()));
         let file = progress.wrap_read(file);
         if !gzip {

@@ -1,6 +1,5 @@
 //! Telling what a file is from its first bytes, and from its name when those say nothing.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
@@ -129,7 +128,7 @@ fn database(path: &Path) -> Option<Content> {
             .find(|(word, _)| memmem::find(text, word.as_bytes()).is_some())
             .map(|known| known.1)
     };
-    if !input::is_gzip(&mut File::open(path).ok()?).ok()? {
+    if !input::is_gzip(&mut input::open(path).ok()?).ok()? {
         return by_schema(sqlite::schema(path)?.as_bytes());
     }
     // To open it, all of it would have to be unpacked. The schema is plain text in its first pages.

@@ -75,7 +75,7 @@ impl Database {
     /// one touches nothing, but ignores a write-ahead log, so a file that has one is copied.
     pub(crate) fn open(path: &Path) -> Result<Opened, Error> {
         let gzip =
-            File::open(path).and_then(|mut f| input::is_gzip(&mut f)).map_err(Error::io(path))?;
+            input::open(path).and_then(|mut f| input::is_gzip(&mut f)).map_err(Error::io(path))?;
         let (log, mut file, mut copy) = (beside(path, "-wal"), path.to_owned(), None);
         if gzip || has_content(&log) {
             let dir = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
@@ -184,7 +184,7 @@ impl Database {
 /// A committed transaction leaves no journal, an empty one, or one whose whole header is zero.
 fn is_hot(journal: &Path) -> bool {
     let mut header = [0; 28];
-    File::open(journal).and_then(|mut f| io::Read::read_exact(&mut f, &mut header)).is_ok()
+    input::open(journal).and_then(|mut f| io::Read::read_exact(&mut f, &mut header)).is_ok()
         && header != [0; 28]
 }
 

@@ -110,7 +110,7 @@ fn limits_are_stated_and_kept() {
             "{values}"
         );
     };
-    let long = "x".repeat(40 << 20);
+    let long = "x".repeat(17 << 20);
     refused(
         "a.json",
         format!("{{\"traceEvents\":[{{\"x\":{}", "[".repeat(100_000)).as_bytes(),
@@ -177,5 +177,28 @@ fn names_that_are_not_utf8_match_the_ledgers_replacement() {
         bytes[at + 3] = 0xff;
         capture.write(file, bytes);
         capture.verify(file).passed(93);
+    }
+}
+
+#[test]
+fn a_fifo_in_the_place_of_a_file_is_not_waited_for() {
+    for (name, file, code) in [
+        ("eztrace-ring", "witness_trace/eztrace_log/0.evt", 1),
+        ("eztrace-ring", "witness_trace/eztrace_log/0.def", 1),
+        ("eztrace-ring", "witness_trace/eztrace_log.def", 1),
+        ("rocprofv3-per-rank", "rank.0/out_results.db-journal", 0),
+        ("rocprofv3-per-rank", "rank.0/out_results.db-wal", 0),
+        ("rocprofv3-per-rank", "rank.0/out_results.db-shm", 0),
+        ("rocprofv3-per-rank", ROCPD, 1),
+        ("rocprofv3-per-rank", LEDGER, 1),
+    ] {
+        let capture = Capture::open(name);
+        let _ = std::fs::remove_file(capture.path(file));
+        let made = std::process::Command::new("mkfifo").arg(capture.path(file)).status();
+        assert!(made.unwrap().success());
+        assert_eq!(capture.run("verify .").code, code, "{file}");
+        for command in ["summary", "merge", "perfetto -i", "timemory -i"] {
+            assert_ne!(capture.run(&format!("{command} {file}")).code, 0, "{command} {file}");
+        }
     }
 }

@@ -19,7 +19,7 @@ use self::events::Events;
 use self::library::Otf2;
 use self::pipe::{Kind, Message};
 use self::worker::Worker;
-use super::input::Window;
+use super::input::{self, Window};
 use crate::error::Error;
 use heck::ToShoutySnakeCase;
 use tracewitness_trace::{Capabilities, DamageKind, Format, Harm, Position, Trace};
@@ -56,7 +56,7 @@ fn is_cut_short(path: &Path) -> bool {
         let mut last = vec![0; len.min(4) as usize];
         file.read_exact_at(&mut last, len.saturating_sub(4)).map(|()| last)
     };
-    File::open(path).is_ok_and(|file| {
+    input::open(path).is_ok_and(|file| {
         !last_bytes(file).is_ok_and(|last| last.trim_ascii_end().ends_with(&END_OF_FILE))
     })
 }

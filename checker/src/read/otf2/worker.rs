@@ -86,6 +86,15 @@ fn size(path: &Path) -> u64 {
     path.metadata().map_or(0, |file| file.len())
 }
 
+/// libotf2 would wait for ever on a FIFO.
+fn regular(path: &Path) -> Result<(), String> {
+    if path.metadata().is_ok_and(|file| !file.is_file()) {
+        let name = path.file_name().unwrap_or_default().display();
+        return Err(format!("{name} is not a regular file"));
+    }
+    Ok(())
+}
+
 fn present(handle: Handle, what: &str) -> Result<Handle, String> {
     if handle.is_null() { Err(format!("libotf2 cannot open {what}")) } else { Ok(handle) }
 }
@@ -166,6 +175,7 @@ unsafe fn read_definitions(
     anchor: &Path,
 ) -> Result<(), String> {
     let (otf2, mut count, mut declared) = (state.otf2, 0, 0);
+    regular(&definitions_file(anchor))?;
     // SAFETY: `state` is not touched while the callbacks have it.
     unsafe {
         let reader = present((otf2.global_reader)(archive), "the definitions")?;
@@ -200,6 +210,7 @@ unsafe fn read_location(
     anchor: &Path,
 ) -> Result<u64, String> {
     let (otf2, most, mut count) = (state.otf2, size(&location_file(anchor, id, "evt")), 0);
+    ["def", "evt"].iter().try_for_each(|ending| regular(&location_file(anchor, id, ending)))?;
     // SAFETY: `state` is not touched while the callbacks have it, and no closed reader is used.
     unsafe {
         // Local definitions are optional. They map ids and correct the clock.
