@@ -1,15 +1,12 @@
 //! Holding each process of one trace against its ledger.
 
-use std::collections::BTreeMap;
-
 use rayon::prelude::*;
-use tracewitness_report::{Cause, Finding, Kind, Reason};
+use tracewitness_report::{Cause, Finding};
 use tracewitness_trace::collections::HashSet;
 use tracewitness_trace::{LabelId, Process};
 
 use super::pairing::{Pairing, predates};
-use crate::checks::messages::Channels;
-use crate::checks::{self, Comparison, damage, skew};
+use crate::checks::{self, Comparison};
 use crate::digest::{Examined, Owner, ProcessDigest};
 use crate::discover::{Inventory, LedgerId};
 use crate::error::Error;
@@ -30,22 +27,7 @@ pub(super) fn examine(
         });
     }
     measure_intruders(pairing, inventory, &mut examined.processes)?;
-    compare_all(pairing, inventory, &mut examined.processes)?;
-
-    let comparisons =
-        || examined.processes.iter().filter_map(|process| process.comparison.as_ref());
-    let absent = comparisons()
-        .flat_map(|c| &c.absent)
-        .map(|&(_, events)| events)
-        .filter(|_| examined.damaged);
-    let lost = comparisons().map(|comparison| comparison.excused).chain(absent).sum();
-    let is_loss = |finding: &Finding| finding.kind() == Kind::Missing && finding.is_error();
-    examined.findings =
-        damage::findings(trace, lost, comparisons().flat_map(|c| &c.findings).any(is_loss));
-    if let Some(finding) = examined.findings.iter_mut().find(|finding| finding.is_error()) {
-        finding.timeline = comparisons().find_map(|c| c.excused_timeline.clone());
-    }
-    clocks(pairing, inventory, examined)
+    compare_all(pairing, inventory, &mut examined.processes)
 }
 
 /// Sizes up the other processes in a file that lies with one ledger.
@@ -93,7 +75,7 @@ fn compare_all(
         strays.fold(Loss::of(trace), |loss, stray| loss.plus(stray.intruding))
     };
     let belongs = |&id: &LedgerId| {
-        inventory.is_judged(id)
+        pairing.compares(id)
             && (!is_mixed || home.is_none_or(|home| inventory.rank(home) == inventory.rank(id)))
     };
     let compare = |(digest, process): (&mut ProcessDigest, &Process)| {
@@ -124,8 +106,8 @@ fn compare(
         process,
         header: &inventory.ledgers[ledger].header,
         truth: &*truths.get(ledger)?,
-        parent: truths.parent(ledger).map(|parent| inventory.ledgers[parent].header.pid),
-        is_foreign: &|tid| truths.index.with_pid(tid).iter().any(|&other| other != ledger),
+        parent: truths.index.parent(ledger).map(|parent| inventory.ledgers[parent].header.pid),
+        is_foreign: &|tid| truths.is_anothers_pid(tid, ledger),
         loss,
         with_timelines: inventory.request.timelines,
     }))
@@ -149,38 +131,4 @@ fn wrong_rank(pairing: &Pairing<'_>, owner: Owner, process: &Process) -> Option<
         .chain(named)
         .find(|&rank| rank != u64::from(header.rank))?;
     Some(Finding::new(Cause::WrongRank { actual }, 0))
-}
-
-/// Skew between the ranks of one file: measured on one host, inferred from messages across hosts.
-fn clocks(
-    pairing: &Pairing<'_>,
-    inventory: &Inventory,
-    examined: &mut Examined,
-) -> Result<(), Error> {
-    let trace = pairing.reading.trace;
-    let (mut fitted, mut clocks, mut messages) = (Vec::new(), BTreeMap::new(), BTreeMap::new());
-    for (digest, process) in examined.processes.iter().zip(&trace.processes) {
-        let Some((ledger, comparison)) = digest.ledger().zip(digest.comparison.as_ref()) else {
-            continue;
-        };
-        let header = &inventory.ledgers[ledger].header;
-        messages.extend(process.messages.as_deref().map(|messages| (header.rank, messages)));
-        if let Some((offset, span)) =
-            comparison.offset.zip(span_of(pairing.truths.summary(ledger)?))
-        {
-            fitted.push(skew::FittedRank { header, offset, events: comparison.compared, span });
-            clocks.insert(header.rank, skew::clock_of(header));
-        }
-    }
-    if fitted.len() == 1 && examined.processes.iter().filter_map(ProcessDigest::ledger).count() > 1
-    {
-        examined.not_checked.push(Reason::SkewNeedsAllRanks);
-    }
-    let is_unmeasured =
-        |a: u32, b: u32| !clocks.contains_key(&a) || clocks.get(&a) != clocks.get(&b);
-    let has_one_clock = trace.capabilities.global_clock && !examined.damaged;
-    let acausal =
-        || has_one_clock.then(|| Channels::new(&messages).acausal(is_unmeasured)).flatten();
-    examined.findings.extend(skew::check(&fitted, inventory.request.timelines).or_else(acausal));
-    Ok(())
 }

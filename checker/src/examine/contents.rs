@@ -9,7 +9,7 @@ use tracewitness_trace::collections::{HashSet, IdVec, id_vec};
 use tracewitness_trace::{LabelId, Process, Span};
 
 use crate::checks::device::{Flaws, Links, Standing};
-use crate::checks::{damage, unwitnessed};
+use crate::checks::{damage, messages, unwitnessed};
 use crate::digest::{Contents, LabelContents, Sum};
 use crate::names::{is_collective, plain_name};
 use crate::subject::{Loss, Reading};
@@ -74,7 +74,7 @@ pub(super) fn of(reading: &Reading<'_>, process: &Process) -> Contents {
         host: process.host.clone(),
         rank: process.rank,
         extent: process.lifetime.or(process.extent()),
-        messages: process.messages.clone(),
+        messages: process.messages.as_deref().map(messages::ends),
         collectives: collectives(reading, process),
         labels: labels.collect(),
     }
