@@ -1,24 +1,25 @@
-//! What examining leaves for concluding. It is owned and can be stored, and it holds no events
-//! apart from the ends of messages, so the work on a run can be divided.
+//! What examining leaves for concluding. It holds no events, and what it has on each source can be
+//! stored, so the work on a run can be divided.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use tracewitness_ledger::{Layer, Summary};
 use tracewitness_report::{Finding, Reason};
-use tracewitness_trace::{Capabilities, Message, Span};
+use tracewitness_trace::collections::IdVec;
+use tracewitness_trace::{Capabilities, Span};
 
 use crate::checks::Comparison;
+use crate::checks::messages::{Early, Ends};
 use crate::discover::{Inventory, LedgerId, SourceId};
 use crate::profilers::Writer;
 
-/// The result of examining all of an inventory, or a part of it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// The result of examining an inventory.
 pub(crate) struct Digest {
     pub(crate) inventory: Inventory,
     /// Of the judged ledgers.
     pub(crate) summaries: BTreeMap<LedgerId, Summary>,
-    pub(crate) sources: BTreeMap<SourceId, Examined>,
+    pub(crate) sources: IdVec<SourceId, Examined>,
     /// The kind and name of each processor in the inventory's lists.
     pub(crate) agents: Vec<(String, String)>,
 }
@@ -50,6 +51,22 @@ pub(crate) struct Examined {
     pub(crate) is_named_merged: bool,
     /// Records by type, where a format has more than events.
     pub(crate) records: Vec<(String, u64)>,
+    /// The messages that arrive before they are sent, if it has all ranks on one clock.
+    pub(crate) early: Vec<Early>,
+}
+
+impl Examined {
+    pub(crate) fn unread(reason: Option<Reason>) -> Self {
+        Self { not_checked: Vec::from_iter(reason), ..Self::default() }
+    }
+
+    pub(crate) fn drop_timelines(&mut self) {
+        self.findings.iter_mut().for_each(|finding| finding.timeline = None);
+        for comparison in self.processes.iter_mut().flat_map(|process| &mut process.comparison) {
+            comparison.findings.iter_mut().for_each(|finding| finding.timeline = None);
+            comparison.excused_timeline = None;
+        }
+    }
 }
 
 /// Whose events a process's part of a trace holds.
@@ -64,6 +81,16 @@ pub(crate) enum Owner {
     /// Nothing in or about the file says whose it is.
     #[default]
     Unknown,
+}
+
+impl Owner {
+    pub(crate) fn map(self, renumber: impl FnOnce(LedgerId) -> LedgerId) -> Self {
+        match self {
+            Self::Proven(ledger) => Self::Proven(renumber(ledger)),
+            Self::Presumed(ledger) => Self::Presumed(renumber(ledger)),
+            Self::Stranger | Self::Unknown => self,
+        }
+    }
 }
 
 /// One process in a source.
@@ -105,7 +132,7 @@ pub(crate) struct Contents {
     pub(crate) host: Option<String>,
     pub(crate) rank: Option<u32>,
     pub(crate) extent: Option<Span>,
-    pub(crate) messages: Option<Vec<Message>>,
+    pub(crate) messages: Option<Vec<Ends>>,
     /// How often it made each collective call on the world; `None` if the trace cannot tell.
     pub(crate) collectives: Option<BTreeMap<String, u64>>,
     pub(crate) labels: Vec<LabelContents>,

@@ -17,6 +17,7 @@ mod paths;
 mod profilers;
 mod progress;
 mod read;
+mod shard;
 mod subject;
 mod truth;
 mod validate;

@@ -1,6 +1,6 @@
 //! Which profiler, in which version, wrote a trace.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -17,13 +17,21 @@ pub(crate) struct Writer {
     pub(crate) version: Option<Version>,
 }
 
-/// The known profilers, and what the user said about the one that ran.
-pub(crate) struct Profilers {
-    catalogue: Catalogue,
+/// What the user said about profilers. A part carries it, so that merging needs no data file.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Choice {
+    /// The texts of the user's own data files.
+    texts: Vec<String>,
     /// The name that `--profiler` stands for.
     chosen: Option<String>,
     /// From `--profiler-version`.
     version: Option<Version>,
+}
+
+/// The known profilers, and what the user said about the one that ran.
+pub(crate) struct Profilers {
+    catalogue: Catalogue,
+    pub(crate) choice: Choice,
 }
 
 impl Profilers {
@@ -36,7 +44,8 @@ impl Profilers {
         let own_file = chosen.filter(|word| word.ends_with(".toml") || word.contains('/'));
         let paths: Vec<PathBuf> =
             own_file.map(PathBuf::from).into_iter().chain(paths.to_vec()).collect();
-        let catalogue = Catalogue::load(&paths)?;
+        let files = Catalogue::read(&paths)?;
+        let catalogue = Catalogue::of(&files)?;
         let find = |word: &str| {
             let file =
                 if own_file.is_some() { catalogue.iter().next() } else { catalogue.named(word) };
@@ -47,12 +56,20 @@ impl Profilers {
                 ))
             })
         };
-        Ok(Self { chosen: chosen.map(find).transpose()?, catalogue, version })
+        let texts = files.into_iter().map(|(_, text)| text).collect();
+        let choice = Choice { texts, chosen: chosen.map(find).transpose()?, version };
+        Ok(Self { catalogue, choice })
+    }
+
+    /// As they were for the shard that wrote a part.
+    pub(crate) fn restore(choice: Choice, part: &Path) -> Result<Self, Error> {
+        let files = choice.texts.iter().map(|text| (part.to_owned(), text.clone()));
+        Ok(Self { catalogue: Catalogue::of(&files.collect::<Vec<_>>())?, choice })
     }
 
     /// The profiler that a ledger's process ran under, as far as the user or its header says.
     pub(crate) fn attached(&self, attached: Option<&Attached>) -> Option<Writer> {
-        let name = self.chosen.as_deref().or(attached.map(|attached| &*attached.profiler))?;
+        let name = self.choice.chosen.as_deref().or(attached.map(|attached| &*attached.profiler))?;
         Some(self.writer(self.catalogue.named(name)?, attached, None))
     }
 
@@ -63,7 +80,7 @@ impl Profilers {
         trace: &Trace,
         attached: Option<&Attached>,
     ) -> Writer {
-        let chosen = self.chosen.as_ref().and_then(|name| self.catalogue.named(name));
+        let chosen = self.choice.chosen.as_ref().and_then(|name| self.catalogue.named(name));
         let file = chosen.filter(|file| file.any_version().writes(format)).unwrap_or_else(|| {
             self.catalogue.recognise(format, trace, attached.map(|attached| &*attached.profiler))
         });
@@ -78,8 +95,11 @@ impl Profilers {
         creator: Option<&str>,
     ) -> Writer {
         let name = file.name().to_owned();
-        let given =
-            self.version.clone().filter(|_| self.chosen.as_ref().is_none_or(|own| *own == name));
+        let given = self
+            .choice
+            .version
+            .clone()
+            .filter(|_| self.choice.chosen.as_ref().is_none_or(|own| *own == name));
         let detected = attached.filter(|attached| attached.profiler == name);
         let detected = detected.and_then(|attached| attached.version.as_deref());
         Writer { version: given.or_else(|| detected.or(creator).and_then(Version::find)), name }
@@ -96,7 +116,8 @@ impl Profilers {
         &self,
         formats: impl Iterator<Item = Format> + Clone,
     ) -> Result<(), Error> {
-        let Some(file) = self.chosen.as_ref().and_then(|name| self.catalogue.named(name)) else {
+        let Some(file) = self.choice.chosen.as_ref().and_then(|name| self.catalogue.named(name))
+        else {
             return Ok(());
         };
         let is_its_own = |format: Format| {

@@ -1,82 +1,127 @@
 //! Sends against receives, from the traces alone.
+//!
+//! A channel is a sender, a receiver, a communicator and a tag. Its messages do not overtake each
+//! other. A digest keeps sums for each channel, and no single message.
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use tracewitness_ledger::Layer;
 use tracewitness_report::{Cause, Finding, Imbalance};
-use tracewitness_trace::{Message, Time};
+use tracewitness_trace::collections::IndexMap;
+use tracewitness_trace::{Message, Process, Time};
 
 const EXAMPLES: usize = 3;
 
-/// The sends of one channel, or its receives.
-#[derive(Default)]
-struct Ends {
-    times: Vec<Time>,
+/// A rank's sends on one channel, or its receives.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Ends {
+    side: Side,
+    count: Count,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+struct Side {
+    sent: bool,
+    peer: u32,
+    comm: u32,
+    tag: i64,
+}
+
+impl Side {
+    fn of(&Message { sent, peer, comm, tag, .. }: &Message) -> Self {
+        Self { sent, peer, comm, tag }
+    }
+
+    fn channel(self, rank: u32) -> (u32, u32, u32, i64) {
+        let (from, to) = if self.sent { (rank, self.peer) } else { (self.peer, rank) };
+        (from, to, self.comm, self.tag)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+struct Count {
+    certain: u64,
     /// How many more there may have been.
-    doubtful: usize,
+    doubtful: u64,
 }
 
-impl Ends {
-    /// Their number, as near to that of the `others` as doubt allows.
-    fn count(&self, others: &Self) -> u64 {
-        others.times.len().clamp(self.times.len(), self.times.len() + self.doubtful) as u64
+impl Count {
+    /// As near to the `other` as doubt allows.
+    fn near(self, other: Self) -> u64 {
+        other.certain.clamp(self.certain, self.certain + self.doubtful)
     }
 }
 
-/// The sends and the receives, by sender, receiver, communicator and tag. Messages in one
-/// such channel do not overtake each other.
-pub(crate) struct Channels(BTreeMap<(u32, u32, u32, i64), [Ends; 2]>);
+pub(crate) fn ends(messages: &[Message]) -> Vec<Ends> {
+    let mut counts: IndexMap<Side, Count> = IndexMap::default();
+    for message in messages {
+        let count = counts.entry(Side::of(message)).or_default();
+        *if message.is_certain { &mut count.certain } else { &mut count.doubtful } += 1;
+    }
+    counts.into_iter().map(|(side, count)| Ends { side, count }).collect()
+}
 
-impl Channels {
-    /// Messages to or from a rank that is not among `ranks` are left out.
-    pub(crate) fn new(ranks: &BTreeMap<u32, &[Message]>) -> Self {
-        let mut channels: BTreeMap<_, [Ends; 2]> = BTreeMap::new();
-        for (&rank, messages) in ranks {
-            for message in messages.iter().filter(|message| ranks.contains_key(&message.peer)) {
-                let (from, to) =
-                    if message.sent { (rank, message.peer) } else { (message.peer, rank) };
-                let ends = channels.entry((from, to, message.comm, message.tag)).or_default();
-                let ends = &mut ends[usize::from(!message.sent)];
-                if message.is_certain {
-                    ends.times.push(message.time);
-                } else {
-                    ends.doubtful += 1;
-                }
-            }
+/// Messages to or from a rank that is not among `ranks` are left out.
+pub(crate) fn unpaired(ranks: &BTreeMap<u32, &[Ends]>) -> Option<Finding> {
+    let mut channels: BTreeMap<_, [Count; 2]> = BTreeMap::new();
+    for (&rank, &all) in ranks {
+        for Ends { side, count } in all.iter().filter(|ends| ranks.contains_key(&ends.side.peer)) {
+            channels.entry(side.channel(rank)).or_default()[usize::from(!side.sent)] = *count;
         }
-        channels.values_mut().flatten().for_each(|ends| ends.times.sort());
-        Self(channels)
     }
+    let imbalance = |((from, to, _, tag), [sent, received]): (_, [Count; 2])| Imbalance {
+        from,
+        to,
+        tag,
+        sent: sent.near(received),
+        received: received.near(sent),
+    };
+    let mut uneven: Vec<Imbalance> =
+        channels.into_iter().map(imbalance).filter(|it| it.sent != it.received).collect();
+    let (count, channels) =
+        (uneven.iter().map(|it| it.sent.abs_diff(it.received)).sum(), uneven.len() as u64);
+    uneven.truncate(EXAMPLES);
+    let finding = Finding::new(Cause::UnpairedMessages { first: uneven, channels }, count);
+    (count > 0).then(|| finding.about(Some(Layer::Mpi), None))
+}
 
-    pub(crate) fn unpaired(&self) -> Option<Finding> {
-        let imbalance = |(&(from, to, _, tag), [sent, received]): (_, &[Ends; 2])| Imbalance {
-            from,
-            to,
-            tag,
-            sent: sent.count(received),
-            received: received.count(sent),
-        };
-        let mut uneven: Vec<Imbalance> =
-            self.0.iter().map(imbalance).filter(|it| it.sent != it.received).collect();
-        let (count, channels) =
-            (uneven.iter().map(|it| it.sent.abs_diff(it.received)).sum(), uneven.len() as u64);
-        uneven.truncate(EXAMPLES);
-        let finding = Finding::new(Cause::UnpairedMessages { first: uneven, channels }, count);
-        (count > 0).then(|| finding.about(Some(Layer::Mpi), None))
-    }
+/// The messages from one rank to another that arrive before they are sent.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Early {
+    pub(crate) from: u32,
+    pub(crate) to: u32,
+    count: u64,
+    most_ns: Time,
+}
 
-    /// Messages that arrive before they are sent, between the ranks that are `compared`.
-    pub(crate) fn acausal(&self, compared: impl Fn(u32, u32) -> bool) -> Option<Finding> {
-        let even = self.0.iter().filter(|(key, [sent, received])| {
-            sent.times.len() == received.times.len() && compared(key.0, key.1)
-        });
-        let leads = even.flat_map(|(key, [sent, received])| {
-            sent.times.iter().zip(&received.times).map(move |(s, r)| (s - r, key))
-        });
-        let early: Vec<_> = leads.filter(|(lead, _)| *lead > 0).collect();
-        let &(lead_ns, &(from, to, ..)) = early.iter().max()?;
-        let finding =
-            Finding::new(Cause::ReceivedBeforeSent { from, to, lead_ns }, early.len() as u64);
-        Some(finding.about(Some(Layer::Mpi), None))
+/// Only a channel with as many receives as sends says which belong together.
+pub(crate) fn early(processes: &[Process]) -> Vec<Early> {
+    let ranks: BTreeMap<u32, &[Message]> =
+        processes.iter().filter_map(|p| Some((p.rank?, p.messages.as_deref()?))).collect();
+    let mut channels: IndexMap<_, [Vec<Time>; 2]> = IndexMap::default();
+    for (rank, messages) in ranks {
+        for message in messages.iter().filter(|message| message.is_certain) {
+            let times = channels.entry(Side::of(message).channel(rank)).or_default();
+            times[usize::from(!message.sent)].push(message.time);
+        }
     }
+    let mut pairs = BTreeMap::new();
+    for ((from, to, ..), mut times) in channels.into_iter().filter(|(_, [a, b])| a.len() == b.len())
+    {
+        times.iter_mut().for_each(|times| times.sort());
+        let leads = times[0].iter().zip(&times[1]).map(|(sent, received)| sent - received);
+        for lead in leads.filter(|&lead| lead > 0) {
+            let pair = pairs.entry((from, to)).or_insert(Early { from, to, count: 0, most_ns: 0 });
+            (pair.count, pair.most_ns) = (pair.count + 1, pair.most_ns.max(lead));
+        }
+    }
+    pairs.into_values().collect()
+}
+
+pub(crate) fn acausal<'a>(early: impl Iterator<Item = &'a Early> + Clone) -> Option<Finding> {
+    let (lead_ns, from, to) = early.clone().map(|it| (it.most_ns, it.from, it.to)).max()?;
+    let count = early.map(|it| it.count).sum();
+    let finding = Finding::new(Cause::ReceivedBeforeSent { from, to, lead_ns }, count);
+    Some(finding.about(Some(Layer::Mpi), None))
 }

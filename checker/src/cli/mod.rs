@@ -1,6 +1,8 @@
 //! The command line.
 
 mod console;
+mod merge;
+mod report;
 mod rocpd;
 mod summary;
 mod verify;
@@ -32,6 +34,7 @@ Examples:
   checker verify rank.0/            one rank
   checker verify .                  a whole run
   checker verify --no-ledger out/   any application's traces
+  srun checker verify . --shard auto --part parts/%rank%.part && checker merge parts
   checker summary out_results.db
 
 Exit codes: 0 no error, 1 an error (or with --strict a warning), 2 no verdict is possible.
@@ -46,6 +49,8 @@ struct Cli {
 enum Command {
     /// Hold each rank's traces against its ledger, event by event
     Verify(verify::Args),
+    /// Give the report of a run from the parts that its shards wrote
+    Merge(merge::Args),
     /// Count the events in traces; needs no ledger
     Summary(summary::Args),
     /// Run rules files against a rocpd database, like validate-rocpd.py
@@ -121,6 +126,7 @@ impl Command {
     fn run(self, words: &[OsString], out: &mut Console<'_>) -> Result<u8, (u8, Error)> {
         match self {
             Self::Verify(args) => args.run(words, out).map_err(|error| (NO_VERDICT, error)),
+            Self::Merge(args) => args.run(out).map_err(|error| (NO_VERDICT, error)),
             Self::Summary(args) => args.run(out).map_err(|error| (NO_VERDICT, error)),
             Self::Completions { shell } => {
                 let mut script = Vec::new();

@@ -30,7 +30,7 @@ impl Args {
         {
             return Err(Error::Usage("no trace was found in the given paths".into()));
         }
-        let summary = summarise(vec![examine(inventory, &profilers, |_| true)?], &profilers);
+        let summary = summarise(examine(inventory, &profilers)?, &profilers);
         if self.traces.json {
             out.json(&summary)
         } else {

@@ -5,19 +5,27 @@ use std::path::PathBuf;
 
 use tracewitness_ledger::Layer;
 use tracewitness_report::words::counted;
-use tracewitness_report::{Cause, Evidence, Finding, Report, Verdict, html, safe, text};
+use tracewitness_report::{Cause, Evidence, Finding};
+use tracewitness_session::Environment;
 use tracewitness_trace::Format;
-use tracewitness_trace::collections::{HashSet, IndexMap};
+use tracewitness_trace::collections::IndexMap;
 
-use super::{Console, FAILED, PASSED, TraceOptions};
+use super::report::{Showing, commands};
+use super::{Console, PASSED, TraceOptions};
 use crate::conclude::conclude;
-use crate::discover::{Inventory, Request, discover};
+use crate::discover::{Request, discover};
 use crate::error::Error;
 use crate::examine::examine;
+use crate::paths::stored::Paths;
+use crate::profilers::Profilers;
+use crate::shard::{self, Options, PartFile, Shard};
 use crate::validate::rocshmem;
 use crate::validate::rules::{Rules, Settings};
 
-const MOST_COMMANDS: usize = 10;
+const RANK: &str = "%rank%";
+/// A shard gives no report, and `merge` reads no trace.
+const NOT_FOR_SHARDS: [&str; 7] =
+    ["json", "verbose", "html", "timelines", "rules", "json_input", "rocpd_input"];
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -29,21 +37,19 @@ pub(super) struct Args {
     /// The layers that the profiler was meant to trace: mpi, openmp, shmem, marker, kernel, copy; or none
     #[arg(long, value_name = "LAYER", value_delimiter = ',', value_parser = layer_or_none)]
     expect: Option<Vec<LayerOrNone>>,
-    /// Fail on warnings too
-    #[arg(long)]
-    strict: bool,
     /// Check the traces alone; a clean result is "unverified"
     #[arg(long)]
     no_ledger: bool,
-    /// List every finding, every file and everything that was not checked
-    #[arg(short, long)]
-    verbose: bool,
-    /// Also write the report as one HTML file, with a timeline for each finding
-    #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
-    /// Put each finding's timeline into the JSON
-    #[arg(long, requires = "json")]
-    timelines: bool,
+    #[command(flatten)]
+    showing: Showing,
+    /// Examine only some ranks, for `checker merge`: the I-th share of N, from 1, or that of this
+    /// process's rank under mpirun or srun
+    #[arg(long, value_name = "auto|I/N", value_parser = shard_or_auto, help_heading = "Shards")]
+    #[arg(requires = "part", conflicts_with_all = NOT_FOR_SHARDS)]
+    shard: Option<(Shard, bool)>,
+    /// Where the shard writes its part; %rank% is its number, from 0
+    #[arg(long, value_name = "FILE", requires = "shard", help_heading = "Shards")]
+    part: Option<PathBuf>,
     /// Rules files that every rocpd database must pass
     #[arg(long, value_name = "FILE", num_args = 1.., help_heading = "Rules")]
     rules: Vec<PathBuf>,
@@ -61,6 +67,14 @@ type LayerOrNone = Option<Layer>;
 
 fn layer_or_none(word: &str) -> Result<LayerOrNone, String> {
     Some(word).filter(|&word| word != "none").map(str::parse).transpose()
+}
+
+/// A shard, and whether the launcher chose it.
+fn shard_or_auto(word: &str) -> Result<(Shard, bool), String> {
+    match word {
+        "auto" => Ok((Shard::of_launcher(&Environment::current())?, true)),
+        _ => Ok((word.parse()?, false)),
+    }
 }
 
 impl Args {
@@ -85,47 +99,58 @@ impl Args {
         let rules = (!self.rules.is_empty())
             .then(|| Rules::load(&self.rules, self.settings))
             .transpose()?;
-        // With expectations of the caller's own, the lack of a ledger is no mistake.
-        let needs_ledger =
-            !self.no_ledger && self.expect.is_none() && rules.is_none() && inputs.is_empty();
-        let inventory = discover(Request {
-            paths: self.paths.iter().cloned().chain(files).collect(),
-            expect: self.expect.map(|layers| layers.into_iter().flatten().collect()),
-            ignore: self.traces.ignore.concat(),
-            no_ledger: self.no_ledger,
-            timelines: self.timelines || self.html.is_some(),
-        })?;
-        if needs_ledger && !inventory.has_ledgers {
-            let advice = "run a Tracewitness workload under the profiler, or pass --no-ledger to check the traces alone";
-            return Err(Error::Usage(format!("no ledger was found in the given paths: {advice}")));
+        let options = Options {
+            needs_ledger: !self.no_ledger
+                && self.expect.is_none()
+                && rules.is_none()
+                && inputs.is_empty(),
+            request: Request {
+                paths: self.paths.iter().cloned().chain(files).collect(),
+                expect: self.expect.map(|layers| layers.into_iter().flatten().collect()),
+                ignore: self.traces.ignore.concat(),
+                no_ledger: self.no_ledger,
+                timelines: self.showing.has_timelines() || self.shard.is_some(),
+            },
+            profilers: profilers.choice.clone(),
+            strict: self.showing.strict,
+            words: words.iter().skip(1).map(|word| word.to_string_lossy().into()).collect(),
+        };
+        if let Some((shard, part)) = self.shard.zip(self.part) {
+            return run_shard(shard, part, options, &profilers, out);
         }
-        let sound = inventory
-            .sources
-            .iter()
-            .filter(|located| located.given && !located.source.by_name_only());
-        profilers.check_choice(sound.map(|located| located.format()))?;
-        let commands = commands(&inventory, words);
-        let mut evidence = conclude(vec![examine(inventory, &profilers, |_| true)?], &profilers)?;
+        let inventory = discover(options.request.clone())?;
+        options.admit(&inventory, &profilers)?;
+        let commands = commands(&inventory, &options.words);
+        let mut evidence = conclude(examine(inventory, &profilers)?, &profilers)?;
         rules.iter().try_for_each(|rules| apply(rules, &mut evidence))?;
         for input in &inputs {
             evidence.findings.extend(input.check()?);
         }
-        let report = Report::new(evidence, self.strict);
-        if self.traces.json {
-            out.json(&report)
-        } else {
-            out.lines(&text::lines(&report, self.verbose))
-        }
-        if let Some(path) = &self.html {
-            html::write(path, &html::report(&report, &commands)).map_err(Error::io(path))?;
-        }
-        match report.evidence.no_verdict {
-            Some(doubt) => Err(Error::Usage(
-                doubt.file.map(|file| file + ": ").unwrap_or_default() + &doubt.reason.to_string(),
-            )),
-            None => Ok(if report.verdict == Verdict::Fail { FAILED } else { PASSED }),
-        }
+        self.showing.show(evidence, self.traces.json, &commands, out)
     }
+}
+
+/// Findings are no failure of a shard, or the launcher would end the others.
+fn run_shard(
+    (shard, is_auto): (Shard, bool),
+    pattern: PathBuf,
+    mut options: Options,
+    profilers: &Profilers,
+    out: &mut Console<'_>,
+) -> Result<u8, Error> {
+    let pattern = pattern.to_text();
+    if is_auto && shard.count > 1 && !pattern.contains(RANK) {
+        return Err(Error::Usage(format!(
+            "all shards would write one part: put {RANK} into its name"
+        )));
+    }
+    let path = PathBuf::from_text(pattern.replace(RANK, &shard.index.to_string()));
+    options.words = for_all_shards(options.words);
+    let done = shard::run(shard, &options, profilers, PartFile::clear(path.clone())?)?;
+    let (ledgers, traces) = (counted(done.ledgers, "ledger"), counted(done.traces, "trace"));
+    let note = if done.looked_at_all { "; it needed the other ranks' headers" } else { "" };
+    out.lines(&[format!("shard {shard}: {ledgers} and {traces} are in {}{note}", path.display())]);
+    Ok(PASSED)
 }
 
 /// Every database that was judged must pass, not just one of them.
@@ -148,19 +173,15 @@ fn apply(rules: &Rules, evidence: &mut Evidence) -> Result<(), Error> {
     Ok(())
 }
 
-/// The workloads' command lines, as far as the ledgers know them, and then ours.
-fn commands(inventory: &Inventory, words: &[OsString]) -> Vec<String> {
-    let (mut lines, mut runs) = (Vec::new(), HashSet::default());
-    let firsts =
-        inventory.judged().filter(|(_, ledger)| !ledger.is_child && runs.insert(ledger.run));
-    for (_, ledger) in firsts.take(MOST_COMMANDS) {
-        let (header, profiler) = (&ledger.header, ledger.attached().unwrap_or("the profiler"));
-        lines.push(format!("# On {}, under {profiler}:", counted(header.size, "rank")));
-        lines.push(safe::command(
-            header.argv.iter().chain(header.argv.is_empty().then_some(&header.workload)),
-        ));
+/// A shard's command line without its own two options, so that it verifies the whole run.
+fn for_all_shards(words: Vec<String>) -> Vec<String> {
+    let (mut kept, mut words) = (Vec::new(), words.into_iter());
+    while let Some(word) = words.next() {
+        match word.split('=').next() {
+            Some("--shard" | "--part") if word.contains('=') => {}
+            Some("--shard" | "--part") => drop(words.next()),
+            _ => kept.push(word),
+        }
     }
-    let words = words.iter().skip(1).map(|word| word.to_string_lossy());
-    lines.push(format!("checker {}", safe::command(words)));
-    lines
+    kept
 }

@@ -16,12 +16,15 @@ use crate::truth::span_of;
 struct Others {
     layers: HashSet<(usize, Layer)>,
     /// Formats that hold events, each with the first rank that has it.
-    formats: IndexMap<(usize, Format), u32>,
+    formats: HashMap<usize, IndexMap<Format, u32>>,
     /// An output of one rank whose place and name say nothing of that rank, so that any could have
     /// written it.
     contested: HashMap<usize, (SourceId, u32)>,
     /// The runs whose ranks share a directory, and tell their files apart by a number.
     numbered: HashSet<usize>,
+    /// The first file in a format that cannot be read.
+    unread: Option<NotChecked>,
+    any_is_ignored: bool,
 }
 
 pub(super) fn report(run: &Run<'_>, accounts: &mut Accounts, evidence: &mut Evidence) {
@@ -47,12 +50,16 @@ pub(super) fn report(run: &Run<'_>, accounts: &mut Accounts, evidence: &mut Evid
 impl Others {
     fn new(run: &Run<'_>, accounts: &Accounts) -> Self {
         let (inventory, (mut layers, mut formats)) =
-            (&run.inventory, <(HashSet<_>, IndexMap<_, _>)>::default());
+            (&run.inventory, <(HashSet<_>, HashMap<_, IndexMap<_, _>>)>::default());
         for (id, ledger) in inventory.judged() {
             for output in &accounts[id].outputs {
                 layers.extend(output.comparison.shown.iter().map(|&layer| (ledger.run, layer)));
                 if !ledger.is_child && run.sources[output.source].capabilities.events {
-                    formats.entry((ledger.run, output.format)).or_insert(ledger.header.rank);
+                    formats
+                        .entry(ledger.run)
+                        .or_default()
+                        .entry(output.format)
+                        .or_insert(ledger.header.rank);
                 }
             }
         }
@@ -74,7 +81,15 @@ impl Others {
         let numbered = numbered.filter_map(|(.., source)| {
             Some(inventory.ledgers[source.processes.first()?.ledger()?].run)
         });
-        Self { layers, formats, contested: contested.collect(), numbered: numbered.collect() }
+        let left_out = || inventory.evidence.not_checked.iter();
+        Self {
+            layers,
+            formats,
+            contested: contested.collect(),
+            numbered: numbered.collect(),
+            unread: left_out().find(|it| matches!(it.reason, Reason::UnreadFormat { .. })).cloned(),
+            any_is_ignored: left_out().any(|it| matches!(it.reason, Reason::Ignored { .. })),
+        }
     }
 }
 
@@ -85,8 +100,7 @@ fn no_output(
     others: &Others,
     evidence: &mut Evidence,
 ) -> Option<Finding> {
-    let (ledger, summary, left_out) =
-        (&run.inventory.ledgers[id], &run.summaries[&id], &run.inventory.evidence.not_checked);
+    let (ledger, summary) = (&run.inventory.ledgers[id], &run.summaries[&id]);
     // An interposer sees only MPI, so the profiler may have had nothing to write.
     let asked = ledger.header.attached.as_ref().and_then(|attached| attached.layers.as_ref());
     let owes_none = ledger.header.interposed && asked.is_some_and(|all| !all.contains(&Layer::Mpi));
@@ -107,15 +121,14 @@ fn no_output(
     let layers = ledger.header.attached.as_ref().and_then(|attached| attached.layers.as_ref());
     let is_owed =
         layers.is_some_and(|layers| !layers.is_empty()) && run.formats_asked(id).count() > 0;
-    let unread = left_out.iter().find(|entry| matches!(entry.reason, Reason::UnreadFormat { .. }));
-    if let Some(unread) = unread.filter(|_| others.formats.is_empty() && !is_owed) {
+    if let Some(unread) = others.unread.as_ref().filter(|_| others.formats.is_empty() && !is_owed) {
         evidence.no_verdict.get_or_insert_with(|| unread.clone());
         return None;
     }
     let hint = run.attached(id).and_then(|profiler| profiler.advice.clone());
     let cause = if account.has_stale {
         Cause::StaleOutput
-    } else if left_out.iter().any(|entry| matches!(entry.reason, Reason::Ignored { .. })) {
+    } else if others.any_is_ignored {
         Cause::AllIgnored
     } else if summary.outcome.is_none() {
         Cause::NoOutputUnfinished
@@ -147,12 +160,10 @@ fn absent_formats(run: &Run<'_>, id: LedgerId, account: &Account, others: &Other
     }
     let events_lost =
         account.outputs.iter().all(|output| !run.sources[output.source].capabilities.events);
-    let elsewhere = others
-        .formats
-        .iter()
-        .filter(|((of_run, format), _)| *of_run == ledger.run && lacks(format));
+    let elsewhere = others.formats.get(&ledger.run).into_iter().flatten();
     elsewhere
-        .map(|(&(_, format), &other_rank)| {
+        .filter(|(format, _)| lacks(format))
+        .map(|(&format, &other_rank)| {
             finding(format, Cause::FormatOnlyElsewhere { format, other_rank, events_lost })
         })
         .collect()

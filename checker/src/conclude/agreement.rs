@@ -1,5 +1,6 @@
 //! The formats that one process wrote must hold the same events.
 
+use std::hash::Hash;
 use std::sync::Arc;
 
 use tracewitness_ledger::Layer;
@@ -12,12 +13,18 @@ use super::run::Run;
 use crate::digest::{Contents, Examined, LabelContents, Sum};
 use crate::discover::{Located, SourceId};
 use crate::names::{has_standard_names, may_be_cut_from};
+use crate::paths::number_of;
 
 const EXAMPLES: usize = 3;
 /// A profile and a trace read the clock apart, and a thread may lose its core between the readings.
 const DESCHEDULED: Time = 100_000_000;
 
+/// No process writes more outputs than this.
+const MOST_OUTPUTS: usize = 32;
+
 type Name<'a> = (Option<Layer>, &'a str);
+/// A process's part of a source.
+type Place<'a> = (SourceId, &'a Located, &'a Contents);
 
 /// One process in one format.
 struct Output<'a> {
@@ -34,36 +41,58 @@ struct Output<'a> {
 type Difference<'a> = (Name<'a>, u64, u64);
 
 pub(super) fn check(run: &Run<'_>, comparable: &[SourceId]) -> Vec<Finding> {
-    let mut processes: IndexMap<_, Vec<Output<'_>>> = IndexMap::default();
+    let mut pids: IndexMap<_, Vec<Place<'_>>> = IndexMap::default();
     for &id in comparable {
         let (located, source) = (&run.inventory.sources[id], &run.sources[id]);
-        let Some(profiler) = run.profiler(id) else { continue };
-        for contents in source
-            .processes
-            .iter()
-            .flat_map(|process| &process.contents)
-            .filter(|c| c.pid.is_some())
-        {
-            let mut sums: IndexMap<Name<'_>, [Sum; 2]> = IndexMap::default();
-            for label in &contents.labels {
-                let [ranges, instants] = sums.entry((label.layer, &label.name)).or_default();
-                (*ranges, *instants) = (*ranges + label.ranges, *instants + label.instants);
-            }
-            let output = Output { id, located, source, profiler: profiler.clone(), contents, sums };
-            processes.entry((contents.pid, profiler.name.clone())).or_default().push(output);
+        let Some(writer) = &source.writer else { continue };
+        let all = source.processes.iter().flat_map(|process| &process.contents);
+        for contents in all.filter(|contents| contents.pid.is_some()) {
+            pids.entry((contents.pid, &writer.name)).or_default().push((id, located, contents));
         }
     }
-    let findings = processes.values().flat_map(|outputs| {
-        outputs.iter().flat_map(move |own| {
-            let findings = own.disagreement(outputs).into_iter().chain(own.isolation(outputs));
-            let findings = findings.chain(own.wrong_total(outputs));
-            findings.map(move |finding| run.place(finding, own.contents.rank, own.id))
-        })
+    // Many hosts or containers have used one pid.
+    let hosts = pids.into_values().flat_map(|all| {
+        let is_known = all.iter().all(|(.., contents)| contents.host.is_some());
+        apart(all, move |(.., contents)| contents.host.as_ref().filter(|_| is_known))
     });
-    findings.collect()
+    let dirs = hosts.flat_map(|all| apart(all, |(_, located, _)| &located.dir));
+    let processes = dirs.flat_map(|all| apart(all, |(_, located, _)| number_of(&located.name)));
+    let mut findings = Vec::new();
+    for all in processes.filter(|all| all.iter().any(|own| own.1.format() != all[0].1.format())) {
+        let outputs: Vec<_> = all.into_iter().filter_map(|own| Output::new(run, own)).collect();
+        for own in &outputs {
+            let found = own.disagreement(&outputs).into_iter().chain(own.isolation(&outputs));
+            let found = found.chain(own.wrong_total(&outputs));
+            findings.extend(found.map(|finding| run.place(finding, own.contents.rank, own.id)));
+        }
+    }
+    findings
+}
+
+/// Divides outputs by a key, if they are too many to be one process's.
+fn apart<'a, K: Hash + Eq>(
+    all: Vec<Place<'a>>,
+    key: impl Fn(Place<'a>) -> K,
+) -> Vec<Vec<Place<'a>>> {
+    if all.len() <= MOST_OUTPUTS {
+        return vec![all];
+    }
+    let mut groups: IndexMap<K, Vec<_>> = IndexMap::default();
+    all.into_iter().for_each(|own| groups.entry(key(own)).or_default().push(own));
+    groups.into_values().collect()
 }
 
 impl<'a> Output<'a> {
+    fn new(run: &'a Run<'_>, (id, located, contents): Place<'a>) -> Option<Self> {
+        let mut sums: IndexMap<Name<'_>, [Sum; 2]> = IndexMap::default();
+        for label in &contents.labels {
+            let [ranges, instants] = sums.entry((label.layer, &label.name)).or_default();
+            (*ranges, *instants) = (*ranges + label.ranges, *instants + label.instants);
+        }
+        let (source, profiler) = (&run.sources[id], run.profiler(id)?);
+        Some(Self { id, located, source, profiler, contents, sums })
+    }
+
     /// An output is blamed once, and only if no more formats side with it than with the other.
     fn disagreement(&self, outputs: &[Self]) -> Option<Finding> {
         let allies = |own: &Self| {

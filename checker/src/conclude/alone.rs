@@ -10,7 +10,7 @@ use tracewitness_trace::collections::IndexMap;
 
 use super::run::Run;
 use super::{agreement, sift};
-use crate::checks::messages::Channels;
+use crate::checks::messages::{acausal, unpaired};
 use crate::digest::{Contents, Examined};
 use crate::discover::SourceId;
 use crate::names::has_standard_names;
@@ -151,15 +151,10 @@ fn ranks(run: &Run<'_>, judged: &[SourceId], evidence: &mut Evidence) {
             evidence.not_checked.push(NotChecked::new(Reason::MessagesNotPaired { format }));
             continue;
         }
-        let channels = Channels::new(&messages);
-        let has_one_clock = own_file.is_some_and(|id| run.sources[id].capabilities.global_clock);
-        let unpaired = channels
-            .unpaired()
+        let unpaired = unpaired(&messages)
             .map(|finding| finding.about(Some(Layer::Mpi), silent_receive(&processes)));
-        for finding in unpaired
-            .into_iter()
-            .chain(has_one_clock.then(|| channels.acausal(|_, _| true)).flatten())
-        {
+        let acausal = own_file.and_then(|id| acausal(run.sources[id].early.iter()));
+        for finding in unpaired.into_iter().chain(acausal) {
             let file = own_file.map(|id| run.inventory.sources[id].path().display().to_string());
             evidence.findings.push(Finding { file, format: Some(format), ..finding });
         }

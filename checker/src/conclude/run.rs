@@ -1,4 +1,4 @@
-//! All digests of one inventory, joined.
+//! A digest, and the questions that all steps of concluding ask of it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -22,17 +22,9 @@ pub(super) struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub(super) fn new(digests: Vec<Digest>, profilers: &'a Profilers) -> Self {
-        let join = |mut all: Digest, mut other: Digest| {
-            all.summaries.append(&mut other.summaries);
-            all.sources.append(&mut other.sources);
-            all.agents.append(&mut other.agents);
-            all
-        };
-        let Digest { inventory, summaries, sources, agents } =
-            digests.into_iter().reduce(join).expect("there is a digest");
-        assert_eq!(sources.len(), inventory.sources.len(), "each source is in one digest");
-        Self { inventory, summaries, sources: sources.into_values().collect(), agents, profilers }
+    pub(super) fn new(digest: Digest, profilers: &'a Profilers) -> Self {
+        let Digest { inventory, summaries, sources, agents } = digest;
+        Self { inventory, summaries, sources, agents, profilers }
     }
 
     /// Each source, with where it lies.

@@ -10,9 +10,10 @@ use super::run::Run;
 use crate::digest::{Examined, Owner, ProcessDigest};
 use crate::discover::{LedgerId, Located, SourceId};
 use crate::error::Error;
+use crate::profilers::Writer;
 
 fn set_aside(source: &mut Examined, reason: Reason) {
-    *source = Examined { not_checked: vec![reason], ..Examined::default() };
+    *source = Examined::unread(Some(reason));
 }
 
 /// A file that only its name calls a trace is a damaged one if it is the profiler's own, and
@@ -26,16 +27,23 @@ pub(super) fn non_traces(run: &mut Run<'_>) {
     if doubtful.is_empty() {
         return;
     }
-    let sound = SoundFiles::new(run);
+    let mut sound = SoundFiles::new(run);
     let strangers: Vec<SourceId> =
         doubtful.into_iter().filter(|&id| !sound.vouch_for(&run.inventory.sources[id])).collect();
     strangers.into_iter().for_each(|id| set_aside(&mut run.sources[id], Reason::NotATrace));
 }
 
+fn prefix(name: &str) -> &str {
+    name.split(['_', '.']).next().unwrap_or_default()
+}
+
 /// The files whose content is a trace's.
 struct SoundFiles<'a> {
     run: &'a Run<'a>,
-    by_dir: HashMap<&'a Path, Vec<SourceId>>,
+    /// Who wrote into each directory, and how the names of its files there begin.
+    by_dir: HashMap<&'a Path, HashMap<&'a Writer, HashSet<&'a str>>>,
+    /// For each format that was asked about, whether any rank lacks it.
+    is_lacking: HashMap<Format, bool>,
     names: HashSet<&'a str>,
     formats: HashMap<LedgerId, Vec<Format>>,
     named_by_user: HashSet<&'a Path>,
@@ -44,12 +52,12 @@ struct SoundFiles<'a> {
 impl<'a> SoundFiles<'a> {
     fn new(run: &'a Run<'a>) -> Self {
         let named_by_user = run.inventory.request.paths.iter().map(|path| path.as_path()).collect();
-        let (by_dir, names, formats) = Default::default();
-        let mut sound = Self { run, by_dir, names, formats, named_by_user };
-        for (id, located, source) in run.each().filter(|(_, located, source)| {
-            !located.source.by_name_only() && source.writer.is_some()
-        }) {
-            sound.by_dir.entry(&located.dir).or_default().push(id);
+        let (by_dir, is_lacking, names, formats) = Default::default();
+        let mut sound = Self { run, by_dir, is_lacking, names, formats, named_by_user };
+        for (_, located, source) in run.each().filter(|(_, own, _)| !own.source.by_name_only()) {
+            let Some(writer) = &source.writer else { continue };
+            let prefixes = sound.by_dir.entry(&located.dir).or_default().entry(writer).or_default();
+            prefixes.insert(prefix(&located.name));
             sound.names.insert(&located.name);
             for ledger in source.processes.iter().filter_map(ProcessDigest::ledger) {
                 sound.formats.entry(ledger).or_default().push(located.format());
@@ -60,16 +68,11 @@ impl<'a> SoundFiles<'a> {
 
     /// Whether a file is the profiler's own: by its name beside the sound ones, or because it
     /// stands where an output is lacking.
-    fn vouch_for(&self, located: &Located) -> bool {
+    fn vouch_for(&mut self, located: &Located) -> bool {
         let (inventory, format) = (&self.run.inventory, located.format());
-        let prefix = |name: &'_ str| name.split(['_', '.']).next().map(str::to_owned);
-        let is_kin = |&other: &SourceId| {
-            let has_its_prefix = prefix(&inventory.sources[other].name) == prefix(&located.name);
-            let profiler = self.run.profiler(other);
-            profiler.is_some_and(|p| {
-                p.formats
-                    .get(&format)
-                    .is_some_and(|output| has_its_prefix || output.files.any(&located.name))
+        let is_kin = |(writer, prefixes): (&&Writer, &HashSet<&str>)| {
+            self.run.profilers.get(writer).formats.get(&format).is_some_and(|output| {
+                prefixes.contains(prefix(&located.name)) || output.files.any(&located.name)
             })
         };
         let lacks_it = |ledger: LedgerId| {
@@ -77,10 +80,13 @@ impl<'a> SoundFiles<'a> {
                 !formats.contains(&format) && self.run.formats_asked(ledger).any(|f| f == format)
             })
         };
-        let fills_a_gap = || match located.home {
+        let mut fills_a_gap = || match located.home {
             _ if !inventory.has_ledgers => self.names.is_empty(),
             Some(home) => lacks_it(home),
-            None => inventory.judged().any(|(id, _)| lacks_it(id)),
+            None => *self
+                .is_lacking
+                .entry(format)
+                .or_insert_with(|| inventory.judged().any(|(id, _)| lacks_it(id))),
         };
         self.named_by_user.contains(located.path())
             || self.names.contains(&*located.name)

@@ -1,6 +1,10 @@
 //! Outputs that are in the wrong place, or nobody's.
 
+use std::path::Path;
+
 use tracewitness_report::{Cause, Evidence, Finding, Intruder, NotChecked, Reason};
+use tracewitness_trace::Format;
+use tracewitness_trace::collections::{HashMap, IndexSet};
 
 use super::credit::{Account, Accounts};
 use super::run::Run;
@@ -14,8 +18,8 @@ enum Standing {
     Intruded(LedgerId, Box<Finding>),
     /// It is this run's.
     Owned,
-    /// Damage has taken its identity. It stands for these ledgers, whose output it may have been.
-    DamagedBeyondRecognition(Vec<LedgerId>),
+    /// Damage has taken its identity. It stands for its home's output, or else for all that are absent.
+    DamagedBeyondRecognition,
     Foreign(Reason),
     /// It was found by its name alone, outside the given paths.
     Irrelevant,
@@ -26,11 +30,14 @@ pub(super) fn report(
     accounts: &mut Accounts,
     evidence: &mut Evidence,
 ) -> Result<(), Error> {
-    let inventory = &run.inventory;
+    let (inventory, beside) = (&run.inventory, beside_merged(run, accounts));
+    let bare = inventory.judged().map(|(id, _)| id).filter(|&id| accounts[id].outputs.is_empty());
+    let mut bare: Vec<LedgerId> = bare.collect();
+    let any_is_bare = !bare.is_empty();
     for (id, located, source) in run.each().filter(|(.., source)| !source.processes.is_empty()) {
         let home = located.home.filter(|&home| inventory.is_judged(home));
         let note = |reason| NotChecked::new(reason).at(None, located.path());
-        match classify(run, id, accounts) {
+        match classify(run, id, accounts, any_is_bare) {
             Standing::Intruded(host, finding) => {
                 evidence.findings.push(run.place(*finding, Some(inventory.rank(host)), id));
                 accounts[host].explained = true;
@@ -47,11 +54,12 @@ pub(super) fn report(
                         .map(|process| note(Reason::ProcessWithoutLedger { pid: process.pid })),
                 );
             }
-            Standing::DamagedBeyondRecognition(ledgers) => {
+            Standing::DamagedBeyondRecognition => {
                 let rank = home.map(|home| inventory.rank(home));
                 evidence.findings.extend(
                     source.findings.iter().map(|finding| run.place(finding.clone(), rank, id)),
                 );
+                let ledgers = home.map_or_else(|| std::mem::take(&mut bare), |home| vec![home]);
                 ledgers.into_iter().for_each(|ledger| accounts[ledger].explained = true);
             }
             Standing::Foreign(reason) => {
@@ -60,12 +68,12 @@ pub(super) fn report(
             }
             Standing::Owned | Standing::Irrelevant => {}
         }
-        evidence.findings.extend(left_out_of_merge(run, id, accounts));
+        evidence.findings.extend(left_out_of_merge(run, id, accounts, &beside));
     }
     unconverted(run, accounts, evidence)
 }
 
-fn classify(run: &Run<'_>, id: SourceId, accounts: &Accounts) -> Standing {
+fn classify(run: &Run<'_>, id: SourceId, accounts: &Accounts, any_is_bare: bool) -> Standing {
     let (inventory, located, source) =
         (&run.inventory, &run.inventory.sources[id], &run.sources[id]);
     let home = located.home.filter(|&home| inventory.is_judged(home));
@@ -82,15 +90,9 @@ fn classify(run: &Run<'_>, id: SourceId, accounts: &Accounts) -> Standing {
         .processes
         .iter()
         .all(|process| process.owner == Owner::Unknown || process.concurrent);
-    if source.damaged && is_unidentified {
-        let judged = inventory.judged().map(|(id, _)| id);
-        let lacking: Vec<LedgerId> = home.map_or_else(
-            || judged.filter(|&id| accounts[id].outputs.is_empty()).collect(),
-            |home| vec![home],
-        );
-        if located.given || source.is_named_merged || !lacking.is_empty() {
-            return Standing::DamagedBeyondRecognition(lacking);
-        }
+    let may_be_ours = located.given || source.is_named_merged || home.is_some() || any_is_bare;
+    if source.damaged && is_unidentified && may_be_ours {
+        return Standing::DamagedBeyondRecognition;
     }
     match source.processes[0].owner {
         _ if !located.given && located.source.by_name_only() => Standing::Irrelevant,
@@ -130,8 +132,28 @@ fn intruders(run: &Run<'_>, id: SourceId, host: LedgerId, account: &Account) -> 
     ))
 }
 
+/// The ranks that have an output in each directory and format.
+type Beside<'a> = HashMap<(&'a Path, Format), IndexSet<LedgerId>>;
+
+/// Empty if no file is a merged one.
+fn beside_merged<'a>(run: &'a Run<'_>, accounts: &Accounts) -> Beside<'a> {
+    let (mut beside, any) = (Beside::default(), run.sources.iter().any(|s| s.is_named_merged));
+    for (id, _) in run.inventory.judged().filter(|(_, ledger)| any && !ledger.is_child) {
+        for output in &accounts[id].outputs {
+            let dir = &run.inventory.sources[output.source].dir;
+            beside.entry((dir, output.format)).or_default().insert(id);
+        }
+    }
+    beside
+}
+
 /// The ranks that have a file of their own beside a merged one, and are not in that.
-fn left_out_of_merge(run: &Run<'_>, id: SourceId, accounts: &Accounts) -> Vec<Finding> {
+fn left_out_of_merge(
+    run: &Run<'_>,
+    id: SourceId,
+    accounts: &Accounts,
+    beside: &Beside<'_>,
+) -> Vec<Finding> {
     let (inventory, merged) = (&run.inventory, &run.inventory.sources[id]);
     let source = &run.sources[id];
     // A merged file with no rank of this run is an earlier run's, unless it has no process at all.
@@ -140,16 +162,9 @@ fn left_out_of_merge(run: &Run<'_>, id: SourceId, accounts: &Accounts) -> Vec<Fi
     if !source.is_named_merged || source.damaged || !is_current {
         return Vec::new();
     }
-    let is_left_out = |&(ledger, _): &(LedgerId, _)| {
-        let outputs = &accounts[ledger].outputs;
-        outputs.iter().all(|output| output.source != id)
-            && outputs.iter().any(|output| {
-                output.format == merged.format()
-                    && inventory.sources[output.source].dir == merged.dir
-            })
-    };
-    let left_out = inventory.judged().filter(|(_, ledger)| !ledger.is_child).filter(is_left_out);
-    let finding = |(ledger, _)| {
+    let ranks = beside.get(&(&*merged.dir, merged.format())).into_iter().flatten().copied();
+    let left_out = ranks.filter(|&rank| accounts[rank].outputs.iter().all(|own| own.source != id));
+    let finding = |ledger| {
         run.place(
             Finding::new(Cause::NotMerged, run.summaries[&ledger].events()),
             Some(inventory.rank(ledger)),
@@ -161,7 +176,7 @@ fn left_out_of_merge(run: &Run<'_>, id: SourceId, accounts: &Accounts) -> Vec<Fi
 
 /// A profiler's raw file is an error only where its conversion is absent.
 fn unconverted(run: &Run<'_>, accounts: &Accounts, evidence: &mut Evidence) -> Result<(), Error> {
-    let inventory = &run.inventory;
+    let (inventory, mut unneeded) = (&run.inventory, Vec::new());
     for located in &inventory.sources {
         let Some((format, _)) = located.format().conversion() else { continue };
         let needs_it = |ledger: LedgerId| {
@@ -176,12 +191,15 @@ fn unconverted(run: &Run<'_>, accounts: &Accounts, evidence: &mut Evidence) -> R
                 && !account.explained
                 && run.attached(ledger).is_none_or(|writer| writer.writes(format))
         };
+        let any_needs_it = || !unneeded.contains(&format) && accounts.keys().any(needs_it);
         if inventory.request.ignore.contains(&format) {
             evidence
                 .not_checked
                 .push(NotChecked::new(Reason::Ignored { format }).at(None, located.path()));
-        } else if located.home.map_or_else(|| accounts.keys().any(needs_it), needs_it) {
+        } else if located.home.map_or_else(any_needs_it, needs_it) {
             return Err(Error::unconverted(located.path(), located.format()));
+        } else if located.home.is_none() && !unneeded.contains(&format) {
+            unneeded.push(format);
         }
     }
     Ok(())

@@ -1,13 +1,15 @@
 //! Which ledgers belong to one run, which are left over from an earlier one, and which are absent.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use tracewitness_report::{Cause, Evidence, Finding, NotChecked, Reason};
-use tracewitness_trace::collections::{HashSet, IndexMap};
+use tracewitness_trace::collections::{HashMap, HashSet, IndexMap};
 
 use super::ledgers::{Ledger, Role};
-use crate::paths::for_display;
+use crate::paths::{rank_of_dir, seen_from};
 
 /// More absent ranks than this share one finding.
 const RANKS_NAMED: usize = 8;
@@ -17,7 +19,15 @@ struct Run {
     size: u32,
     ranks: BTreeSet<u32>,
     parents: HashSet<PathBuf>,
+    recency: Recency,
 }
+
+/// When a run's last ledger was started and written; then, for a tie, whether the run is whole, and
+/// its first rank.
+type Recency = (Option<(Option<u64>, Option<SystemTime>)>, bool, Reverse<Option<u32>>);
+
+/// The runs in each directory.
+type Places<'a> = HashMap<&'a Path, Vec<&'a Run>>;
 
 impl Run {
     fn is_whole(&self) -> bool {
@@ -29,7 +39,7 @@ impl Run {
 pub(super) fn sort_out(
     all: &mut [Ledger],
     broken: &[PathBuf],
-    given: &HashSet<PathBuf>,
+    (given, here): (&HashSet<PathBuf>, &Path),
     evidence: &mut Evidence,
 ) {
     // uftrace moves a directory that it is about to reuse to NAME.old.
@@ -41,8 +51,12 @@ pub(super) fn sort_out(
         }
     }
     let runs = group(all);
+    let places = places(&runs);
+    let unreadable = counts(broken.iter().flat_map(|dir| dir.ancestors()));
+    let rank_dirs = given.iter().filter(|dir| rank_of_dir(dir).is_some());
+    let given_in = counts(rank_dirs.filter_map(|dir| dir.parent()));
     for (number, run) in runs.iter().enumerate() {
-        let leftover = !run.is_whole() && runs.iter().any(|other| replaces(other, run, all));
+        let leftover = !run.is_whole() && is_replaced(run, &places);
         for &member in &run.members {
             all[member].run = number + 1;
             if leftover && !given.contains(&all[member].dir) {
@@ -52,9 +66,10 @@ pub(super) fn sort_out(
         let judged = run.members.iter().map(|&member| &all[member]);
         let judged: Vec<&Ledger> =
             judged.filter(|ledger| ledger.role == Role::Judged && !ledger.is_child).collect();
-        if let Some(dir) = place_of_whole_run(&judged, given).filter(|_| !run.is_whole()) {
-            let unreadable = broken.iter().filter(|broken| broken.starts_with(dir)).count();
-            evidence.findings.extend(absent_ranks(run, unreadable, &for_display(dir)));
+        if let Some(dir) = place_of_whole_run(&judged, given, &given_in).filter(|_| !run.is_whole())
+        {
+            let unreadable = unreadable.get(dir).copied().unwrap_or(0);
+            evidence.findings.extend(absent_ranks(run, unreadable, &seen_from(here, dir)));
         } else if (1..run.size as usize).contains(&judged.len()) {
             let reason = Reason::OtherRanks { given: judged.len() as u32, size: run.size };
             evidence.not_checked.push(NotChecked::new(reason));
@@ -67,19 +82,27 @@ pub(super) fn sort_out(
 
 /// Where the user means all ranks to be: in a given directory above them, or beside several that
 /// were given one by one, as by `rank.*`. One rank may be verified alone.
-fn place_of_whole_run<'a>(judged: &[&'a Ledger], given: &HashSet<PathBuf>) -> Option<&'a Path> {
+fn place_of_whole_run<'a>(
+    judged: &[&'a Ledger],
+    given: &HashSet<PathBuf>,
+    given_in: &HashMap<&Path, usize>,
+) -> Option<&'a Path> {
     let above = |ledger: &&'a Ledger| {
-        ledger.dir.ancestors().skip(1).find(|dir| given.contains(*dir) && !is_named_for_a_rank(dir))
+        ledger
+            .dir
+            .ancestors()
+            .skip(1)
+            .find(|dir| given.contains(*dir) && rank_of_dir(dir).is_none())
     };
     let parent = judged.first()?.dir.parent();
-    let beside = given.iter().filter(|dir| dir.parent() == parent && is_named_for_a_rank(dir));
-    let several = judged.len() > 1 || beside.take(2).count() > 1;
-    judged.iter().find_map(above).or(parent.filter(|_| several))
+    let several = |parent: &&Path| judged.len() > 1 || given_in.get(parent).is_some_and(|&n| n > 1);
+    judged.iter().find_map(above).or(parent.filter(several))
 }
 
-fn is_named_for_a_rank(dir: &Path) -> bool {
-    let number = dir.file_name().and_then(|name| name.to_str()?.strip_prefix("rank"));
-    number.is_some_and(|rest| rest.trim_start_matches(['.', '-', '_']).parse::<u32>().is_ok())
+fn counts<'a>(dirs: impl Iterator<Item = &'a Path>) -> HashMap<&'a Path, usize> {
+    let mut counts = HashMap::default();
+    dirs.for_each(|dir| *counts.entry(dir).or_default() += 1);
+    counts
 }
 
 fn group(all: &[Ledger]) -> Vec<Run> {
@@ -105,27 +128,42 @@ fn group(all: &[Ledger]) -> Vec<Run> {
         members.into_iter().for_each(|member| {
             apart.entry(several.then(|| parent(member))).or_default().push(member)
         });
-        runs.extend(apart.into_values().map(|members| Run {
-            size: all[members[0]].header.size,
-            ranks: ranks(&members).into_iter().collect(),
-            parents: members.iter().map(|&member| parent(member)).collect(),
-            members,
+        runs.extend(apart.into_values().map(|members| {
+            let (size, ranks) = (all[members[0]].header.size, BTreeSet::from_iter(ranks(&members)));
+            let age = members.iter().map(|&m| (all[m].header.started_ms, all[m].modified)).max();
+            Run {
+                recency: (age, ranks.len() == size as usize, Reverse(ranks.first().copied())),
+                parents: members.iter().map(|&member| parent(member)).collect(),
+                size,
+                ranks,
+                members,
+            }
         }));
     }
     runs
 }
 
-/// Whether `later` was started in the same directory after `earlier`, and took a rank's place.
-fn replaces(later: &Run, earlier: &Run, all: &[Ledger]) -> bool {
-    let took_a_place =
-        later.ranks.iter().any(|rank| *rank < earlier.size && !earlier.ranks.contains(rank));
-    if !took_a_place || later.parents.is_disjoint(&earlier.parents) {
-        return false;
+/// The latest run comes first. Of those with the same ranks, it stands for all.
+fn places(runs: &[Run]) -> Places<'_> {
+    let mut places = Places::default();
+    for run in runs {
+        run.parents.iter().for_each(|parent| places.entry(parent).or_default().push(run));
     }
-    let age =
-        |run: &Run| run.members.iter().map(|&m| (all[m].header.started_ms, all[m].modified)).max();
-    let tie_break = |run: &Run| (run.is_whole(), std::cmp::Reverse(run.ranks.first().copied()));
-    (age(later), tie_break(later)) > (age(earlier), tie_break(earlier))
+    for runs in places.values_mut().filter(|runs| runs.len() > 1) {
+        runs.sort_by_key(|run| Reverse(run.recency));
+        let mut distinct = HashSet::default();
+        runs.retain(|&run| distinct.insert(&run.ranks));
+    }
+    places
+}
+
+/// Whether a later run was started in the same directory, and took a rank's place.
+fn is_replaced(earlier: &Run, places: &Places<'_>) -> bool {
+    let took_a_place =
+        |later: &&Run| later.ranks.range(..earlier.size).any(|rank| !earlier.ranks.contains(rank));
+    earlier.parents.iter().any(|parent| {
+        places[&**parent].iter().take_while(|run| run.recency > earlier.recency).any(took_a_place)
+    })
 }
 
 /// A ledger that is there but `unreadable` has its own finding.

@@ -8,20 +8,22 @@ mod contents;
 mod pairing;
 mod truths;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
 use indicatif::ProgressBar;
 use rayon::prelude::*;
+use tracewitness_ledger::Summary;
 use tracewitness_report::Reason;
 use tracewitness_trace::Process;
-use tracewitness_trace::collections::IndexMap;
+use tracewitness_trace::collections::{IdVec, IndexMap, id_vec};
 
-use self::pairing::{Pairing, likely_ledger};
+use self::pairing::Pairing;
 use self::truths::Truths;
-use crate::checks::{counters, statistics};
+use crate::checks::{counters, damage, messages, statistics};
 use crate::digest::{Digest, Examined, Owner, ProcessDigest};
-use crate::discover::{Inventory, LedgerId, Located, Role, SourceId};
+use crate::discover::{Inventory, LedgerId, Located, SourceId};
 use crate::error::Error;
 use crate::profilers::Profilers;
 use crate::progress;
@@ -42,51 +44,74 @@ enum JobKey<'a> {
     Alone(SourceId),
 }
 
-/// Examines the jobs and ledgers whose places in the inventory are `chosen`. The digests of any
-/// division of the places conclude alike.
-pub(crate) fn examine(
-    inventory: Inventory,
-    profilers: &Profilers,
-    chosen: impl Fn(usize) -> bool,
-) -> Result<Digest, Error> {
-    let traces = inventory.sources.iter().map(|located| located.source.bytes());
-    let progress =
-        progress::bar(traces.chain(inventory.judged().map(|(_, ledger)| size(&ledger.path))).sum());
-    let examiner = Examiner {
-        inventory: &inventory,
-        profilers,
-        truths: Truths::new(&inventory, &progress),
-        progress: &progress,
+/// How much of a source is examined.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Take {
+    Nothing,
+    /// It is read, and compared with the share's ledgers only.
+    OwnRanks,
+    Whole,
+}
+
+/// The part of an inventory that is examined.
+pub(crate) struct Share {
+    pub(crate) sources: IdVec<SourceId, Take>,
+    pub(crate) ledgers: IdVec<LedgerId, bool>,
+    /// The run may have ledgers that the inventory lacks.
+    pub(crate) is_partial: bool,
+}
+
+/// The summaries of a share's judged ledgers, and its sources. Those that it does not take are empty.
+pub(crate) type Results = (BTreeMap<LedgerId, Summary>, IdVec<SourceId, Examined>);
+
+pub(crate) fn examine(inventory: Inventory, profilers: &Profilers) -> Result<Digest, Error> {
+    let share = Share {
+        sources: id_vec![Take::Whole; inventory.sources.len()],
+        ledgers: id_vec![true; inventory.ledgers.len()],
+        is_partial: false,
     };
+    let (summaries, sources) =
+        examine_share(&inventory, profilers, &share)?.expect("no ledger is lacking");
+    let lists = inventory.agent_lists.iter().filter(|_| !inventory.has_ledgers);
+    let agents = lists.map(|file| sniff::agents(file)).collect::<Result<Vec<_>, _>>()?.concat();
+    Ok(Digest { inventory, summaries, sources, agents })
+}
+
+/// `None` if the share is partial, and the ledgers that it lacks could change a result.
+pub(crate) fn examine_share(
+    inventory: &Inventory,
+    profilers: &Profilers,
+    share: &Share,
+) -> Result<Option<Results>, Error> {
+    let taken = || {
+        inventory.sources.iter_enumerated().filter(|&(id, _)| share.sources[id] != Take::Nothing)
+    };
+    let ledgers: Vec<LedgerId> =
+        inventory.judged().map(|(id, _)| id).filter(|&id| share.ledgers[id]).collect();
+    let bytes = taken().map(|(_, located)| located.source.bytes());
+    let bytes = bytes.chain(ledgers.iter().map(|&id| size(&inventory.ledgers[id].path)));
+    let progress = progress::bar(bytes.sum());
+    let truths = Truths::new(inventory, share, &progress);
+    let first_judged = inventory.judged().next().map(|(id, _)| id);
+    let examiner = Examiner { inventory, profilers, truths, first_judged, progress: &progress };
     let mut jobs: IndexMap<JobKey<'_>, Vec<SourceId>> = IndexMap::default();
-    for (id, located) in inventory.sources.iter_enumerated() {
+    for (id, located) in taken() {
         let numbered =
             located.trailing_number().map(|number| JobKey::Numbered(&located.dir, number));
-        let key = likely_ledger(located, &examiner.truths).map(JobKey::Ledger).or(numbered);
+        let key = located.likely.map(JobKey::Ledger).or(numbered);
         jobs.entry(key.unwrap_or(JobKey::Alone(id))).or_default().push(id);
     }
-    let jobs: Vec<_> = jobs
-        .into_iter()
-        .enumerate()
-        .filter(|(place, _)| chosen(*place))
-        .map(|(_, job)| job)
-        .collect();
-    let examined =
-        jobs.into_par_iter().with_max_len(1).map(|(key, sources)| examiner.job(&key, sources));
-    let sources = examined.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
-    let ledgers: Vec<LedgerId> =
-        inventory.judged().map(|(id, _)| id).filter(|&id| chosen(id.into())).collect();
+    let done = Vec::from_iter(jobs).into_par_iter().with_max_len(1);
+    let done = done.filter(|_| !examiner.truths.lack_others());
+    let done: Vec<_> = done.map(|(key, ids)| examiner.job(&key, ids)).collect::<Result<_, _>>()?;
+    if examiner.truths.lack_others() {
+        return Ok(None);
+    }
+    let mut sources: IdVec<SourceId, _> = id_vec![Examined::default(); inventory.sources.len()];
+    done.into_iter().flatten().for_each(|(id, examined)| sources[id] = examined);
     let summaries =
         ledgers.into_par_iter().map(|id| Ok((id, examiner.truths.summary(id)?.clone())));
-    let summaries = summaries.collect::<Result<_, Error>>()?;
-    let lists = inventory
-        .agent_lists
-        .iter()
-        .enumerate()
-        .filter(|(place, _)| !inventory.has_ledgers && chosen(*place));
-    let agents =
-        lists.map(|(_, file)| sniff::agents(file)).collect::<Result<Vec<_>, _>>()?.concat();
-    Ok(Digest { inventory, summaries, sources, agents })
+    Ok(Some((summaries.collect::<Result<_, Error>>()?, sources)))
 }
 
 fn size(path: &Path) -> u64 {
@@ -97,6 +122,7 @@ struct Examiner<'a> {
     inventory: &'a Inventory,
     profilers: &'a Profilers,
     truths: Truths<'a>,
+    first_judged: Option<LedgerId>,
     progress: &'a ProgressBar,
 }
 
@@ -109,10 +135,10 @@ impl Examiner<'_> {
         // A profile may not name its process, so the traces that were written with it come first.
         sources.sort_by_key(|&id| !capabilities(self.inventory.sources[id].format()).events);
         let examine = || {
-            let mut done = Vec::new();
+            let mut done = Vec::with_capacity(sources.len());
             for id in sources {
                 let located = &self.inventory.sources[id];
-                done.push((id, self.source(located, self.companion(located, &done))?));
+                done.push((id, self.source(id, self.companion(located, &done))?));
             }
             Ok(done)
         };
@@ -155,33 +181,13 @@ impl Examiner<'_> {
         })
     }
 
-    /// `Err` says that a source need not be read, and whether that is worth a note.
-    fn is_worth_reading(&self, located: &Located) -> Result<(), Option<Reason>> {
-        let inventory = self.inventory;
-        match likely_ledger(located, &self.truths).map(|id| inventory.ledgers[id].role) {
-            _ if !inventory.has_ledgers => Ok(()),
-            _ if located.format().conversion().is_some() => Err(None),
-            _ if located.home.is_none()
-                && inventory.broken.iter().any(|dir| located.dir.starts_with(dir)) =>
-            {
-                Err(Some(Reason::LedgerUnreadable))
-            }
-            Some(Role::Leftover) => Err(Some(Reason::EarlierRun)),
-            Some(Role::Sibling) if !located.given => Err(None),
-            _ => Ok(()),
-        }
-    }
-
-    fn source(&self, located: &Located, companion: Option<Owner>) -> Result<Examined, Error> {
-        if let Err(reason) = self.is_worth_reading(located) {
-            return Ok(Examined { not_checked: Vec::from_iter(reason), ..Examined::default() });
+    fn source(&self, id: SourceId, companion: Option<Owner>) -> Result<Examined, Error> {
+        let located = &self.inventory.sources[id];
+        if let Err(reason) = self.inventory.is_worth_reading(located) {
+            return Ok(Examined::unread(reason));
         }
         let trace = located.source.read(self.progress)?;
-        let ledger = likely_ledger(located, &self.truths).or(self
-            .inventory
-            .judged()
-            .next()
-            .map(|(id, _)| id));
+        let ledger = self.truths.index.informant(located).or(self.first_judged);
         let attached = ledger.and_then(|id| self.inventory.ledgers[id].header.attached.as_ref());
         let writer = self.profilers.recognise(located.format(), &trace, attached);
         let profiler = self.profilers.get(&writer);
@@ -226,8 +232,15 @@ impl Examiner<'_> {
         } else if examined.is_statistics && !(reading.has_only_samples() && has_planted_time()?) {
             examined.not_checked.push(Reason::Statistics);
         } else {
-            let pairing = Pairing { located, reading: &reading, truths: &self.truths, companion };
+            let (truths, take) = (&self.truths, self.truths.share.sources[id]);
+            let pairing = Pairing { located, reading: &reading, truths, take, companion };
+            examined.processes.reserve_exact(trace.processes.len());
             against_ledgers::examine(&pairing, self.inventory, &mut examined)?;
+            // What the damage has cost is known once all the file's ranks are.
+            examined.findings = damage::findings(&trace, 0, false);
+        }
+        if trace.capabilities.global_clock && !examined.damaged {
+            examined.early = messages::early(&trace.processes);
         }
         let (findings, not_checked) = counters::check(&trace);
         examined.findings.extend(findings.into_iter().chain(statistics::check(&trace)));

@@ -1,14 +1,18 @@
 //! Whose output is this? By host, pid and time where the file has them; else by rank, thread ids,
 //! then directory. Real ambiguity is an error, never a guess.
+//!
+//! What a file's own place or name settles comes first, as a shard knows only its own ledgers. Any
+//! answer that other ledgers could change says so with [`Truths::need_all`].
 
 use std::cmp::Reverse;
 use std::time::{Duration, SystemTime};
 
-use tracewitness_trace::Process;
+use tracewitness_trace::{Process, Span};
 
+use super::Take;
 use super::truths::Truths;
 use crate::digest::Owner;
-use crate::discover::{LedgerId, Located, Role};
+use crate::discover::{LEAST_PID, Ledger, LedgerId, Located, Role, short_host};
 use crate::error::Error;
 use crate::paths::numbers_in;
 use crate::subject::Reading;
@@ -18,55 +22,69 @@ use crate::truth::span_of;
 const COARSE_TIME_SLACK: Duration = Duration::from_secs(2);
 /// A file's time comes from a clock that ticks only this often.
 const FILE_TIME_SLACK: Duration = Duration::from_millis(10);
-/// Smaller numbers in a file's name are ranks or counters more often than pids.
-const LEAST_PID: u64 = 300;
-
-/// The ledger that a source probably belongs to, before it has been read.
-pub(super) fn likely_ledger(located: &Located, truths: &Truths<'_>) -> Option<LedgerId> {
-    match located.leading_number().map(|pid| truths.index.with_pid(pid)) {
-        Some(&[only]) => Some(only),
-        _ => located.home,
-    }
-}
 
 /// Whether a source was written before a ledger's run began, by the host's clock and by the file
 /// system's, which may differ. Copying makes files look newer, not older.
 pub(super) fn predates(located: &Located, ledger: LedgerId, truths: &Truths<'_>) -> bool {
-    let span = truths.summary(ledger).ok().and_then(|summary| summary.span);
-    let (lasted, ledger) = (
-        span.map(|(start, end)| Duration::from_nanos(end.abs_diff(start))),
-        &truths.ledgers[ledger],
-    );
-    let started =
-        ledger.header.started_ms.map(|ms| SystemTime::UNIX_EPOCH + Duration::from_millis(ms));
-    located.modified.zip(ledger.modified).zip(started).is_some_and(|((trace, ledger), started)| {
+    let Ledger { header, modified, .. } = &truths.ledgers[ledger];
+    let started = header.started_ms.map(|ms| SystemTime::UNIX_EPOCH + Duration::from_millis(ms));
+    let slack = |trace: SystemTime| {
         let since_1970 = trace.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-        let slack = match lasted.filter(|_| since_1970.subsec_nanos() > 0) {
-            Some(lasted) => COARSE_TIME_SLACK.min(lasted + FILE_TIME_SLACK),
+        let span = truths.summary(ledger).ok().and_then(|summary| summary.span);
+        match span.filter(|_| since_1970.subsec_nanos() > 0) {
+            Some((start, end)) => {
+                COARSE_TIME_SLACK.min(Duration::from_nanos(end.abs_diff(start)) + FILE_TIME_SLACK)
+            }
             None => COARSE_TIME_SLACK,
-        };
-        trace < started && trace + slack < ledger
-    })
+        }
+    };
+    let times = located.modified.zip(*modified).zip(started);
+    times.is_some_and(|((trace, ledger), started)| trace < started && trace + slack(trace) < ledger)
 }
 
 pub(super) struct Pairing<'a> {
     pub(super) located: &'a Located,
     pub(super) reading: &'a Reading<'a>,
     pub(super) truths: &'a Truths<'a>,
+    pub(super) take: Take,
     /// The owner of a file that was written together with this one, and names its process.
     pub(super) companion: Option<Owner>,
 }
 
 fn same_host(a: &str, b: &str) -> bool {
-    let short = |host: &str| host.split('.').next().unwrap_or_default().to_lowercase();
-    a.is_empty() || b.is_empty() || short(a) == short(b)
+    a.is_empty() || b.is_empty() || short_host(a) == short_host(b)
 }
 
 impl Pairing<'_> {
+    /// Whether a ledger's part of the file is compared here.
+    pub(super) fn compares(&self, ledger: LedgerId) -> bool {
+        self.truths.ledgers[ledger].role == Role::Judged
+            && (self.take == Take::Whole || self.truths.share.ledgers[ledger])
+    }
+
+    /// In a file of many ranks that every shard reads, each need only know which are its own.
+    fn need_all_unless_shared(&self) {
+        let trace = self.reading.trace;
+        if self.take == Take::Whole || !trace.capabilities.many_ranks || trace.processes.len() == 1
+        {
+            self.truths.need_all();
+        }
+    }
+
     pub(super) fn owner(&self, process: &Process) -> Result<Owner, Error> {
         let proven = |ledger: Option<LedgerId>| {
             ledger.map_or(Owner::Stranger, |id| Owner::Proven(self.or_its_child(id)))
         };
+        if self.take == Take::OwnRanks {
+            self.need_all_unless_shared();
+        }
+        // Its name may be the pid of a ledger that an earlier run has left.
+        if let Some(pid @ LEAST_PID..) = self.located.leading_number()
+            && self.located.home.is_some()
+            && self.truths.index.designated(self.located, pid).is_none()
+        {
+            self.truths.need_all();
+        }
         if let Some(pid) = process.pid {
             return self.by_pid(pid, process).map(proven);
         }
@@ -77,10 +95,22 @@ impl Pairing<'_> {
         }
         let number = self.located.trailing_number().filter(|_| is_one_profile);
         if let Some(pid) = number.filter(|&number| index.with_rank(number).is_empty()) {
+            if self.truths.ledgers.first().is_none_or(|own| pid < own.header.size.into()) {
+                self.truths.need_all();
+            }
             return self.by_pid(pid, process).map(proven);
         }
         if let Some(rank) = process.rank.map(u64::from).or(number) {
-            return self.presumed(index.with_rank(rank).iter().copied(), process);
+            let home = self.located.home.filter(|&id| {
+                u64::from(self.truths.ledgers[id].header.rank) == rank
+                    && self.is_possible(id, process)
+            });
+            let candidates = home.as_ref().map_or(index.with_rank(rank), std::slice::from_ref);
+            let owner = self.presumed(candidates.iter().copied(), process)?;
+            if owner == Owner::Stranger || self.located.home != home {
+                self.need_all_unless_shared();
+            }
+            return Ok(owner);
         }
         let tids = process.tracks.values().filter_map(|track| track.tid());
         let tids: Vec<u64> = tids.filter(|_| !self.reading.profiler.anonymous_threads).collect();
@@ -95,31 +125,32 @@ impl Pairing<'_> {
     fn or_its_child(&self, rank: LedgerId) -> LedgerId {
         let named =
             numbers_in(&self.located.name).filter(|_| self.reading.trace.processes.len() == 1);
-        let mut named = named.flat_map(|pid| self.truths.index.with_pid(pid)).copied();
-        named.find(|&child| self.truths.parent(child) == Some(rank)).unwrap_or(rank)
+        let index = &self.truths.index;
+        let beside = |pid| index.child_in(&self.truths.ledgers[rank].dir, pid);
+        named.filter_map(beside).find(|&child| index.parent(child) == Some(rank)).unwrap_or(rank)
     }
 
     fn by_pid(&self, pid: u64, process: &Process) -> Result<Option<LedgerId>, Error> {
-        let ledgers = self.truths.ledgers;
-        let on_host = |&id: &LedgerId| {
-            process.host.as_ref().is_none_or(|host| same_host(host, &ledgers[id].header.host))
+        let (ledgers, index) = (self.truths.ledgers, &self.truths.index);
+        let host = process.host.as_deref().unwrap_or_default();
+        if let Some(id) = index.designated(self.located, pid)
+            && same_host(host, &ledgers[id].header.host)
+            && process.lifetime.map_or(Ok(true), |during| self.was_alive(id, during))?
+        {
+            return Ok(Some(id));
+        }
+        self.need_all_unless_shared();
+        let mut candidates = match host {
+            "" => index.with_pid(pid).to_vec(),
+            host => [index.with_pid_on(host, pid), index.with_pid_on("", pid)].concat(),
         };
-        let mut candidates: Vec<LedgerId> =
-            self.truths.index.with_pid(pid).iter().copied().filter(on_host).collect();
         // A container gives every run the same pids, and only the time tells them apart.
         let during =
             process.lifetime.or_else(|| (candidates.len() > 1).then(|| process.extent()).flatten());
-        if let Some((start, end)) = during {
+        if let Some(during) = during {
             let mut alive = Vec::new();
             for &id in &candidates {
-                let span = span_of(self.truths.summary(id)?)
-                    .filter(|_| ledgers[id].header.clock == "boottime");
-                // A later run would have replaced the ledger beside its output.
-                let at_home = self.located.home == Some(id) && candidates.len() == 1;
-                alive.extend(
-                    span.is_none_or(|(from, to)| (at_home || start <= to) && from <= end)
-                        .then_some(id),
-                );
+                alive.extend(self.was_alive(id, during)?.then_some(id));
             }
             if process.lifetime.is_some() || !alive.is_empty() {
                 candidates = alive;
@@ -128,28 +159,35 @@ impl Pairing<'_> {
         self.nearest(candidates)
     }
 
+    /// Whether a ledger's process can have run at some time in a span.
+    fn was_alive(&self, id: LedgerId, (start, end): Span) -> Result<bool, Error> {
+        let span = span_of(self.truths.summary(id)?)
+            .filter(|_| self.truths.ledgers[id].header.clock == "boottime");
+        // A later run would have replaced the ledger beside its output.
+        let at_home = self.located.home == Some(id);
+        Ok(span.is_none_or(|(from, to)| (at_home || start <= to) && from <= end))
+    }
+
     /// A main thread's id is the pid. Any other has to be looked for in the ledgers.
     fn by_threads(&self, tids: &[u64], process: &Process) -> Result<Option<LedgerId>, Error> {
-        let ledgers = self.truths.ledgers;
+        let (ledgers, index) = (self.truths.ledgers, &self.truths.index);
         let has_any = |id: LedgerId| -> Result<bool, Error> {
             let truth = self.truths.get(id)?;
             Ok(tids
                 .iter()
                 .any(|tid| *tid == ledgers[id].header.pid || truth.threads.find(tid).is_some()))
         };
-        if let Some(home) = self.located.home.filter(|_| self.reading.trace.processes.len() == 1)
-            && has_any(home)?
+        let likely = self.located.home.or_else(|| index.informant(self.located));
+        if let Some(likely) = likely.filter(|_| self.reading.trace.processes.len() == 1)
+            && has_any(likely)?
         {
-            return Ok(Some(home));
+            return Ok(Some(likely));
         }
-        if let Some(&pid) = tids.iter().find(|&&tid| !self.truths.index.with_pid(tid).is_empty()) {
-            return self.by_pid(pid, process);
+        self.truths.need_all();
+        match tids.iter().find(|&&tid| !index.with_pid(tid).is_empty()) {
+            Some(&pid) => self.by_pid(pid, process),
+            None => self.nearest(self.truths.with_threads(tids)?),
         }
-        let mut candidates = Vec::new();
-        for id in ledgers.keys().filter(|&id| ledgers[id].role == Role::Judged) {
-            candidates.extend(has_any(id)?.then_some(id));
-        }
-        self.nearest(candidates)
     }
 
     /// Nothing in the file says whose it is.
@@ -157,46 +195,50 @@ impl Pairing<'_> {
         let ledgers = self.truths.ledgers;
         let has_no_layer =
             || process.occurrences().all(|(label, _)| self.reading.layers[label].is_none());
-        match (likely_ledger(self.located, self.truths), self.located.leading_number()) {
-            (Some(ledger), Some(pid)) if ledgers[ledger].header.pid == pid => {
-                Ok(Owner::Proven(ledger))
+        let owner = match (self.located.likely, self.located.leading_number()) {
+            (Some(ledger), Some(pid)) if ledgers[ledger].header.pid == pid => Owner::Proven(ledger),
+            (_, Some(LEAST_PID..)) => Owner::Stranger,
+            (Some(ledger), _) => self.presumed([ledger].into_iter(), process)?,
+            (None, _) if has_no_layer() => Owner::Unknown,
+            (None, _) => {
+                self.truths.need_all();
+                let kinds = self.truths.index.kinds_for(&self.located.dir);
+                let kinds = kinds.filter(|kind| self.may_be_like(kind[0], process));
+                self.presumed(kinds.flatten().copied(), process)?
             }
-            (_, Some(LEAST_PID..)) => Ok(Owner::Stranger),
-            (Some(ledger), _) => self.presumed([ledger].into_iter(), process),
-            (None, _) if has_no_layer() => Ok(Owner::Unknown),
-            (None, _) => self.presumed(ledgers.keys().filter(|&id| !ledgers[id].is_child), process),
+        };
+        if owner == Owner::Stranger
+            || (owner == Owner::Unknown && self.located.leading_number().is_some())
+        {
+            self.truths.need_all();
         }
+        Ok(owner)
     }
 
-    /// With so little to go on, anything that speaks against a ledger rules it out.
     fn presumed(
         &self,
         candidates: impl Iterator<Item = LedgerId>,
         process: &Process,
     ) -> Result<Owner, Error> {
-        let possible = |&id: &LedgerId| {
-            let (ledger, writer) = (&self.truths.ledgers[id], self.reading.profiler.name.as_str());
-            let program = ledger.header.argv.first().and_then(|path| path.rsplit('/').next());
-            let at_home = self.located.home == Some(id);
-            ledger.role != Role::Leftover
-                && (at_home
-                    || ledger
-                        .output_dir
-                        .as_ref()
-                        .is_none_or(|dir| self.located.dir.starts_with(dir)))
-                && ledger
-                    .attached()
-                    .is_none_or(|attached| attached == writer || at_home && writer == "generic")
-                && process
-                    .program
-                    .as_deref()
-                    .zip(program)
-                    .is_none_or(|(a, b)| a == b || a == ledger.header.workload)
-                && !predates(self.located, id, self.truths)
-        };
-        Ok(self
-            .nearest(candidates.filter(possible).collect())?
-            .map_or(Owner::Stranger, Owner::Presumed))
+        let possible = candidates.filter(|&id| self.is_possible(id, process));
+        Ok(self.nearest(possible.collect())?.map_or(Owner::Stranger, Owner::Presumed))
+    }
+
+    /// With so little to go on, anything that speaks against a ledger rules it out.
+    fn is_possible(&self, id: LedgerId, process: &Process) -> bool {
+        self.truths.ledgers[id].role != Role::Leftover
+            && self.may_be_like(id, process)
+            && !predates(self.located, id, self.truths)
+    }
+
+    /// Whether the file fits a ledger's output directory, profiler and program.
+    fn may_be_like(&self, id: LedgerId, process: &Process) -> bool {
+        let (ledger, writer) = (&self.truths.ledgers[id], self.reading.profiler.name.as_str());
+        let at_home = self.located.home == Some(id);
+        let programs = process.program.as_deref().zip(ledger.program());
+        (at_home || ledger.output_dir.as_ref().is_none_or(|dir| self.located.dir.starts_with(dir)))
+            && ledger.attached().is_none_or(|own| own == writer || at_home && writer == "generic")
+            && programs.is_none_or(|(a, b)| a == b || a == ledger.header.workload)
     }
 
     /// The one candidate that lies nearest to the file.
@@ -208,7 +250,7 @@ impl Pairing<'_> {
                 ledger.output_dir.as_ref().is_some_and(|output| dir.starts_with(output));
             (self.located.home == Some(id), ledger.role != Role::Leftover, shared, pointed_to)
         };
-        candidates.sort_by_key(|id| Reverse(nearness(id)));
+        candidates.sort_by_cached_key(|id| (Reverse(nearness(id)), *id));
         match &candidates[..] {
             [first, second, ..] if nearness(first) == nearness(second) => {
                 let [first, second] =

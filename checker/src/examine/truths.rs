@@ -1,29 +1,42 @@
 //! The ledgers' events, which stay in memory only while somebody needs them.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use indicatif::ProgressBar;
 use tracewitness_ledger::Summary;
-use tracewitness_trace::collections::IdVec;
+use tracewitness_trace::collections::{HashMap, IdVec};
 
-use crate::discover::{Inventory, Ledger, LedgerId, LedgerIndex};
+use super::Share;
+use crate::discover::{Inventory, Ledger, LedgerId, LedgerIndex, Role};
 use crate::error::Error;
 use crate::truth::Truth;
 
 pub(super) struct Truths<'a> {
     pub(super) ledgers: &'a IdVec<LedgerId, Ledger>,
-    pub(super) index: LedgerIndex,
+    pub(super) index: LedgerIndex<'a>,
+    pub(super) share: &'a Share,
     progress: &'a ProgressBar,
     loaded: IdVec<LedgerId, (Mutex<Weak<Truth>>, OnceLock<Summary>)>,
+    /// The judged ledgers that have a thread, once somebody has asked.
+    by_thread: Mutex<Option<HashMap<u64, Vec<LedgerId>>>>,
+    lacks_others: AtomicBool,
 }
 
 impl<'a> Truths<'a> {
-    pub(super) fn new(inventory: &'a Inventory, progress: &'a ProgressBar) -> Self {
+    pub(super) fn new(
+        inventory: &'a Inventory,
+        share: &'a Share,
+        progress: &'a ProgressBar,
+    ) -> Self {
         let ledgers = &inventory.ledgers;
         Self {
             ledgers,
             index: LedgerIndex::new(ledgers),
+            share,
             progress,
+            by_thread: Mutex::default(),
+            lacks_others: AtomicBool::default(),
             loaded: ledgers.iter().map(|_| Default::default()).collect(),
         }
     }
@@ -50,13 +63,40 @@ impl<'a> Truths<'a> {
         )
     }
 
-    /// The rank whose child a ledger is.
-    pub(super) fn parent(&self, child: LedgerId) -> Option<LedgerId> {
-        let child = Some(&self.ledgers[child]).filter(|ledger| ledger.is_child)?;
-        self.index
-            .with_rank(child.header.rank.into())
-            .iter()
-            .copied()
-            .find(|&rank| self.ledgers[rank].dir == child.dir)
+    /// The judged ledgers that have any of these threads. The first call reads them all.
+    pub(super) fn with_threads(&self, tids: &[u64]) -> Result<Vec<LedgerId>, Error> {
+        let mut index = self.by_thread.lock().unwrap_or_else(PoisonError::into_inner);
+        if index.is_none() {
+            let mut by_thread: HashMap<u64, Vec<LedgerId>> = HashMap::default();
+            for id in self.ledgers.keys().filter(|&id| self.ledgers[id].role == Role::Judged) {
+                for (_, &tid) in self.get(id)?.threads.iter() {
+                    by_thread.entry(tid).or_default().push(id);
+                }
+            }
+            *index = Some(by_thread);
+        }
+        let found = tids.iter().filter_map(|tid| index.as_ref()?.get(tid));
+        let mut found: Vec<LedgerId> = found.flatten().copied().collect();
+        found.sort();
+        found.dedup();
+        Ok(found)
+    }
+
+    pub(super) fn is_anothers_pid(&self, tid: u64, own: LedgerId) -> bool {
+        let is_anothers = self.index.with_pid(tid).iter().any(|&other| other != own);
+        if !is_anothers {
+            self.need_all();
+        }
+        is_anothers
+    }
+
+    /// Notes that an answer holds only if these ledgers are all that the run has.
+    pub(super) fn need_all(&self) {
+        self.lacks_others.fetch_or(self.share.is_partial, Ordering::Relaxed);
+    }
+
+    /// Whether any answer has needed ledgers that are not here.
+    pub(super) fn lack_others(&self) -> bool {
+        self.lacks_others.load(Ordering::Relaxed)
     }
 }

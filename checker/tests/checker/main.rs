@@ -24,6 +24,7 @@ mod rocm_devices;
 mod rocprof_sys;
 mod rocprof_sys_versions;
 mod saved_by_people;
+mod shards;
 mod snapshots;
 mod strangers;
 mod support;
