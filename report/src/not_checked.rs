@@ -102,6 +102,9 @@ pub enum Reason {
     #[assoc(text = "clock skew shows only when the whole run's directory is verified".into())]
     SkewNeedsAllRanks,
 
+    #[assoc(text = "clock skew between hosts, which shows only if a message seems to arrive before it was sent".into())]
+    SkewAcrossHosts,
+
     #[assoc(text = format!("sends and receives were not paired in {_format}: that takes each rank once, with every message's peer"))]
     MessagesNotPaired { format: Format },
 

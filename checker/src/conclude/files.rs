@@ -56,9 +56,12 @@ fn clocks(run: &Run<'_>, id: SourceId) -> (Option<Finding>, Option<Reason>) {
         let both = clocks.get(&early.from).zip(clocks.get(&early.to));
         both.is_some_and(|(from, to)| from.is_none() || from != to)
     });
-    (
-        skew::check(&fitted, run.inventory.request.timelines)
-            .or_else(|| messages::acausal(unmeasured)),
-        (fitted.len() == 1 && owners > 1).then_some(Reason::SkewNeedsAllRanks),
-    )
+    let finding = skew::check(&fitted, run.inventory.request.timelines)
+        .or_else(|| messages::acausal(unmeasured));
+    let spans_hosts =
+        fitted.windows(2).any(|two| skew::clock_of(two[0].header) != skew::clock_of(two[1].header));
+    let reason = (fitted.len() == 1 && owners > 1)
+        .then_some(Reason::SkewNeedsAllRanks)
+        .or((spans_hosts && finding.is_none()).then_some(Reason::SkewAcrossHosts));
+    (finding, reason)
 }
