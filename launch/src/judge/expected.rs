@@ -1,10 +1,13 @@
 //! What was found, against the failures that the case expects.
 
-use tracewitness_report::Finding;
+use tracewitness_report::{Finding, Kind, Reason};
 use wildmatch::WildMatch;
 
 use super::examine::{Examination, Obstacle};
 use crate::stored::{Defect, Expectations, Outcome, Provoked, Xfail};
+
+/// The cause of a skew that was measured on one host.
+const SKEW: &str = "ranks-offset";
 
 /// The outcome and its reasons. The mark `xfail` excuses an ordinary failure, and nothing else.
 pub(super) fn outcome(found: &Examination, expected: &Expectations) -> (Outcome, Vec<String>) {
@@ -64,10 +67,17 @@ impl<'a> Excuses<'a> {
     fn outcome(&self, found: &Examination) -> (Outcome, Vec<String>) {
         let others: Vec<String> =
             found.errors().filter(|f| !self.cover(f)).map(Finding::line).collect();
-        let described = self.described.iter().filter(|defect| !defect.optional);
+        // Whether a skew shows between hosts is a matter of chance.
+        let may_hide_skew =
+            found.evidence.not_checked.iter().any(|gap| gap.reason == Reason::SkewAcrossHosts);
+        let described = self.described.iter().filter(|defect| {
+            !(defect.optional || may_hide_skew && defect.finding == Kind::ClockSkew)
+        });
         let described = described.filter(|defect| !found.errors().any(|f| is_described(f, defect)));
         let findings = &found.evidence.findings;
-        let provoked = self.provoked.iter().filter(|defect| !defect.optional);
+        let provoked = self.provoked.iter().filter(|defect| {
+            !(defect.optional || may_hide_skew && defect.causes.iter().any(|own| own == SKEW))
+        });
         let provoked = provoked.filter(|defect| !findings.iter().any(|f| is_provoked(f, defect)));
         let absent =
             described.map(|own| own.finding.to_string()).chain(provoked.map(|own| own.id.clone()));

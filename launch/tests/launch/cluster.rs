@@ -32,6 +32,8 @@ fn the_built_in_cases_give_no_false_alarm_across_nodes() {
         assert!(first["host"] != second["host"] && first["clock_id"] != second["clock_id"], "{id}");
         assert!(done.case(&id)["compared"].as_u64() > Some(0), "{id}");
     }
+    let gaps = &done.case("mpi/small/allreduce-eztrace-trace-np2")["not_checked"];
+    assert!(gaps.to_string().contains("skew-across-hosts"), "{gaps:#}");
 }
 
 #[test]
