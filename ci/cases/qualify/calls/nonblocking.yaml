@@ -12,5 +12,6 @@ profiler:
 provokes:
   - {defect: eztrace/clock-skew, only_if: {min_ranks: 2}, sometimes: true}
   - eztrace/rare-collectives
+  - eztrace/exclusive-scans
   - eztrace/calls-without-records
   - eztrace/more-calls-without-records
