@@ -43,8 +43,8 @@ test-slurm: same-mpi
 	@ci/packages.sh build profilers slurm
 	$(CARGO) test --locked --workspace --no-run
 	$(RUN_TESTS) ci/slurm.sh $(CARGO) test --offline --workspace --test launch -- --ignored --test-threads 1 slurm::
-	@if why=$$(unshare --net --time ip link add a type veth peer name b 2>&1 && \
-		unshare --net ip link add a type bridge 2>&1); then $(MAKE) --no-print-directory test-cluster; \
+	@PATH=$$PATH:/usr/sbin:/sbin; if why=$$(unshare --net --time ip link add type veth 2>&1 && \
+		unshare --net ip link add type bridge 2>&1); then $(MAKE) --no-print-directory test-cluster; \
 	else echo "SKIPPED: the tests across two nodes, which need time namespaces, veth and a bridge: $$why"; fi
 
 test-cluster:
