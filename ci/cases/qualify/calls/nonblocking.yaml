@@ -14,4 +14,4 @@ provokes:
   - eztrace/rare-collectives
   - eztrace/exclusive-scans
   - eztrace/calls-without-records
-  - eztrace/more-calls-without-records
+  - eztrace/collectives-without-records
