@@ -66,7 +66,7 @@ else
     controller=login
     machines="NodeName=n[1-$nodes] CPUs=4"
     # Debian turns off the only one-sided component of Open MPI 4 that works over TCP.
-    export UCX_TLS=tcp,sm,self OMPI_MCA_btl=^openib,ofi,uct OMPI_MCA_osc=sm,pt2pt
+    export UCX_TLS=tcp,sm,self OMPI_MCA_btl=^openib,ofi,uct OMPI_MCA_osc=^rdma
     # All nodes' ranks share this machine's cores.
     export OMPI_MCA_mpi_yield_when_idle=1
 fi
