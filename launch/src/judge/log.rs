@@ -2,17 +2,19 @@
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::{Regex, RegexBuilder};
 
+use crate::base::plain;
 use crate::stored::{Problem, ProblemKind};
 
 const LARGEST_LOG: u64 = 1 << 30;
 const LONGEST_LINE: usize = 300;
+/// The most bytes of a line that are looked at. A whole log can be one line.
+const LONGEST_READ: usize = 1 << 16;
 
 pub(super) fn problems(log: &Path, pass: &[String], fail: &[String]) -> Vec<Problem> {
     if pass.is_empty() && fail.is_empty() {
@@ -30,7 +32,7 @@ fn read(log: &Path) -> io::Result<String> {
     if log.metadata()?.len() > LARGEST_LOG {
         return Err(io::Error::other(format!("it is over the limit of {} MiB", LARGEST_LOG >> 20)));
     }
-    let (mut bytes, mut from) = (std::fs::read(log)?, 0);
+    let (mut bytes, mut from) = (plain::read(log)?, 0);
     while let Err(error) = str::from_utf8(&bytes[from..]) {
         from += error.valid_up_to();
         bytes[from] = b'?';
@@ -74,7 +76,8 @@ pub(super) fn first_match<'a>(
 
 fn line_at(log: &str, at: usize) -> String {
     let start = log[..at].rfind('\n').map_or(0, |at| at + 1);
-    shorten(&without_colours(log[start..].lines().next().unwrap_or_default()))
+    let line = log[start..].lines().next().unwrap_or_default().as_bytes();
+    shorten(&without_colours(&String::from_utf8_lossy(&line[..line.len().min(LONGEST_READ)])))
 }
 
 fn shorten(line: &str) -> String {
@@ -100,9 +103,11 @@ pub(super) struct Excerpt {
     pub(super) end: Vec<String>,
 }
 
-/// An uncaught C++ exception, glog's fatal level, a Rust panic, and the loader.
+/// An uncaught C++ exception, glog's fatal level, a Rust panic, the loader, and Open MPI.
 static FATAL: LazyLock<Regex> = LazyLock::new(|| {
-    fixed(r"what\(\):|^F[0-9]{4,8} |panicked at|error while loading shared|symbol lookup error")
+    fixed(
+        r"what\(\):|^F[0-9]{4,8} |panicked at|error while loading shared|symbol lookup error|\*\*\* An error occurred in ",
+    )
 });
 static ERROR: LazyLock<Regex> = LazyLock::new(|| {
     fixed(
@@ -116,6 +121,12 @@ static NOISE: LazyLock<Regex> = LazyLock::new(|| {
         r"^\s*$|^\s+@ +0x|^\[PID=[0-9]+\]\[TID=|^    \[\S+\] |^\[\S+\] \[ ?[0-9]+\] |^[-=]{20,}$|^=   ",
     )
 });
+/// What Slurm says of the tasks that it has ended because another failed.
+static SLURM_NOISE: LazyLock<Regex> = LazyLock::new(|| {
+    fixed(
+        r"^srun: (error: \S+: tasks? \S+: (Killed|Terminated|Exited with exit code)|.*Terminat\w+ StepId=)|^\S*slurmstepd\S* error: .* CANCELLED AT \S+ \*\*\*$",
+    )
+});
 /// It lasts until the next rule.
 static CLOSING_TEXT: LazyLock<Regex> = LazyLock::new(|| {
     fixed(r"^Primary job +terminated|^\S+ (detected that one or more|noticed that) process")
@@ -127,20 +138,24 @@ impl Excerpt {
 
     pub(super) fn of(log: &Path, offset: u64) -> Self {
         let file =
-            File::open(log).and_then(|mut file| file.seek(SeekFrom::Start(offset)).and(Ok(file)));
+            plain::open(log).and_then(|mut file| file.seek(SeekFrom::Start(offset)).and(Ok(file)));
         file.map(|file| Self::read(file.take(LARGEST_LOG))).unwrap_or_default()
     }
 
     pub(super) fn read(input: impl Read) -> Self {
-        const LONGEST_READ: u64 = 1 << 16;
         let (mut fatal, mut errors, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
         let (mut end, mut is_closing) = (VecDeque::new(), false);
         let (mut input, mut bytes) = (BufReader::new(input), Vec::new());
-        while input.by_ref().take(LONGEST_READ).read_until(b'\n', &mut bytes).is_ok_and(|n| n > 0) {
+        while input
+            .by_ref()
+            .take(LONGEST_READ as u64)
+            .read_until(b'\n', &mut bytes)
+            .is_ok_and(|n| n > 0)
+        {
             let line = without_colours(&String::from_utf8_lossy(&bytes)).trim_end().to_owned();
             bytes.clear();
             is_closing = CLOSING_TEXT.is_match(&line) || is_closing && !line.starts_with("-----");
-            if is_closing || NOISE.is_match(&line) {
+            if is_closing || NOISE.is_match(&line) || SLURM_NOISE.is_match(&line) {
                 continue;
             }
             let lists = [(&FATAL, &mut fatal), (&ERROR, &mut errors), (&WARNING, &mut warnings)];
@@ -177,6 +192,18 @@ impl Excerpt {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_cause_is_quoted_and_not_slurms_account_of_the_other_tasks() {
+        let log = "srun: error: n2: task 1: Killed\n\
+            [n1:00911] *** An error occurred in MPI_Win_allocate\n\
+            srun: launch/slurm: _step_signal: Terminating StepId=1.38\n\
+            slurmstepd-n1: error: *** STEP 1.38 ON n1 CANCELLED AT 2026-12-29T17:37:26 ***\n\
+            srun: error: n1: task 0: Out Of Memory\n";
+        let Excerpt { errors, end, .. } = Excerpt::read(log.as_bytes());
+        assert!(errors.len() == 2 && errors[0].ends_with("MPI_Win_allocate"), "{errors:?}");
+        assert_eq!(errors, end);
+    }
 
     #[test]
     fn patterns_mean_what_they_mean_to_pytest() {

@@ -17,7 +17,7 @@ fn rules_file(index: usize) -> String {
 }
 
 impl Resolved<'_> {
-    fn rules(&self) -> &[String] {
+    pub(super) fn rules(&self) -> &[String] {
         self.settings.rules.as_deref().unwrap_or_default()
     }
 
@@ -92,7 +92,7 @@ impl Planner<'_> {
         of_modules.into_iter().chain(of_profiler.cloned()).collect()
     }
 
-    fn verify(&self, resolved: &Resolved<'_>) -> Option<Verify> {
+    pub(super) fn verify(&self, resolved: &Resolved<'_>) -> Option<Verify> {
         if resolved.lacks_its_witness() {
             return None;
         }
