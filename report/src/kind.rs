@@ -55,6 +55,38 @@ pub enum Kind {
     Rule,
 }
 
+impl Kind {
+    /// Every kind with a few words for it, the worst first: a spoilt job, then what is absent or
+    /// invented, then what is there and wrong. A skew leaves each rank's own events right.
+    const BY_HARM: [(Self, &str); <Self as VariantArray>::VARIANTS.len()] = [
+        (Self::WrongResult, "a wrong result"),
+        (Self::Incomplete, "an incomplete run"),
+        (Self::NoTrace, "absent output"),
+        (Self::Missing, "missing events"),
+        (Self::WrongProcess, "output of the wrong process"),
+        (Self::Malformed, "damaged files"),
+        (Self::Surplus, "surplus events"),
+        (Self::Time, "wrong times"),
+        (Self::WrongArgument, "wrong or absent arguments"),
+        (Self::WrongThread, "wrong threads or streams"),
+        (Self::Nesting, "wrong nesting"),
+        (Self::Statistics, "wrong statistics"),
+        (Self::Sampling, "wrong samples"),
+        (Self::Rule, "a failed rule"),
+        (Self::ClockSkew, "clock skew"),
+    ];
+
+    /// Its place among the kinds, from 0 for the worst.
+    pub(crate) fn place(self) -> usize {
+        Self::BY_HARM.iter().position(|own| own.0 == self).expect("each kind is listed")
+    }
+
+    /// As in "clock skew".
+    pub(crate) fn phrase(self) -> &'static str {
+        Self::BY_HARM[self.place()].1
+    }
+}
+
 /// Whether a finding fails the verdict.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, Serialize, Deserialize,
@@ -66,4 +98,16 @@ pub enum Severity {
     Error,
     /// It does only with `--strict`.
     Warning,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_has_a_place_of_its_own() {
+        let places: std::collections::BTreeSet<_> =
+            <Kind as VariantArray>::VARIANTS.iter().map(|kind| kind.place()).collect();
+        assert_eq!(places.len(), <Kind as VariantArray>::VARIANTS.len());
+    }
 }

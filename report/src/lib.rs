@@ -7,16 +7,19 @@
 mod cause;
 pub mod coverage;
 mod example;
+pub mod fault;
 mod finding;
 pub mod html;
 mod kind;
 mod not_checked;
+mod origin;
 mod property;
 mod report;
 pub mod safe;
 mod sentence;
 pub mod text;
 pub mod timeline;
+pub mod trust;
 mod values;
 pub mod words;
 
@@ -26,6 +29,7 @@ pub use example::{Detail, Edge, Example};
 pub use finding::{Finding, KnownDefect};
 pub use kind::{Kind, Severity};
 pub use not_checked::{NotChecked, Reason};
+pub use origin::Origin;
 pub use property::Property;
 pub use report::{Checked, Evidence, Report, Verdict};
 pub use values::{CountPair, CounterValue, Imbalance, Intruder, SampleShare, StatisticRow};

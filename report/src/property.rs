@@ -50,3 +50,26 @@ pub enum Property {
     /// The device of a kernel or a copy.
     Device,
 }
+
+impl Property {
+    /// What it is about, as in "trust it for …".
+    pub(crate) fn plural(self) -> &'static str {
+        match self {
+            Self::Count => "counts",
+            Self::Thread => "threads",
+            // Each rank's clock is fitted on its own.
+            Self::Time => "times within a rank",
+            Self::Duration => "durations",
+            Self::Nesting => "nesting",
+            Self::Peer => "peers",
+            Self::Root => "roots",
+            Self::Tag => "tags",
+            Self::Comm => "communicators",
+            Self::Bytes => "sizes",
+            Self::Stream => "streams",
+            Self::Correlation => "launch calls",
+            Self::Shape => "shapes",
+            Self::Device => "devices",
+        }
+    }
+}

@@ -6,6 +6,8 @@ use tracewitness_trace::Format;
 use crate::coverage::Coverage;
 use crate::finding::Finding;
 use crate::not_checked::NotChecked;
+use crate::origin::Origin;
+use crate::words;
 
 /// An output that was judged.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,6 +24,13 @@ pub struct Checked {
     pub version: Option<String>,
     /// How many of the ledger's events were found in it.
     pub compared: u64,
+}
+
+impl Checked {
+    /// The profiler's name, with its version if that is known.
+    pub fn writer(&self) -> String {
+        words::versioned(&self.profiler, self.version.as_deref())
+    }
 }
 
 /// The answer in one word.
@@ -50,6 +59,8 @@ pub struct Evidence {
     pub coverage: Vec<Coverage>,
     /// What keeps a run without an error from passing, though it was meant to be verified.
     pub no_verdict: Option<NotChecked>,
+    /// When and where the workload ran.
+    pub origin: Origin,
 }
 
 impl Evidence {

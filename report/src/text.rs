@@ -1,21 +1,24 @@
 //! The report for a terminal. The lines are not yet [safe](crate::safe) to print.
 
 use std::collections::BTreeSet;
+use std::mem;
 
 use strum::VariantArray;
-use tracewitness_trace::collections::{IndexMap, IndexSet};
+use tracewitness_trace::collections::{HashMap, IndexMap, IndexSet};
 
 use crate::coverage::{Coverage, Standing, standing};
+use crate::fault::{self, Fault};
 use crate::finding::Finding;
-use crate::kind::{Kind, Severity};
 use crate::not_checked::NotChecked;
 use crate::property::Property;
 use crate::report::{Checked, Report, Verdict};
+use crate::trust::Trust;
 use crate::words::{self, counted, list, some_of};
 
-/// Unless it is verbose, this many findings of each kind and this many names in a list.
-const FINDINGS_SHOWN: usize = 6;
+/// Unless it is verbose, this many faults, names in a list, and lines that differ only in a value.
+const FAULTS_SHOWN: usize = 20;
 const NAMES_SHOWN: usize = 4;
+const LIKE_LINES_SHOWN: usize = 4;
 
 /// The whole report.
 pub fn lines(report: &Report, verbose: bool) -> Vec<String> {
@@ -24,7 +27,8 @@ pub fn lines(report: &Report, verbose: bool) -> Vec<String> {
         findings(&evidence.findings, verbose),
         checked(&evidence.checked, verbose),
         not_checked(&evidence.not_checked, verbose),
-        coverage(&evidence.coverage),
+        coverage(&Vec::from_iter(&evidence.coverage)),
+        advice(report),
         vec![verdict(report)],
     ];
     parts.concat()
@@ -40,7 +44,10 @@ pub fn verdict(report: &Report) -> String {
         (Verdict::Pass, _) if evidence.findings.is_empty() => format!("PASS: {compared} compared"),
         (Verdict::Pass, _) => format!("PASS: {compared} compared, {warnings}"),
         (Verdict::Fail, _) => {
-            format!("FAIL: {}, {warnings}, {compared} compared", counted(errors, "error"))
+            // Without an error it is strict, and the warnings are what fails it.
+            let failing = evidence.findings.iter().filter(|own| own.is_error() || errors == 0);
+            let digest = fault::digest(&fault::of(failing));
+            format!("FAIL: {}, {warnings}, {compared} compared: {digest}", counted(errors, "error"))
         }
         (Verdict::Unverified, Some(_)) => {
             format!("NO VERDICT: no error, {warnings}, {compared} compared")
@@ -51,38 +58,44 @@ pub fn verdict(report: &Report) -> String {
     }
 }
 
-/// Findings of one severity and kind, in order of first appearance.
-pub(crate) fn grouped(findings: &[Finding]) -> IndexMap<(Severity, Kind), Vec<&Finding>> {
-    let mut groups: IndexMap<_, Vec<&Finding>> = IndexMap::default();
-    findings.iter().for_each(|f| groups.entry((f.cause.severity(), f.kind())).or_default().push(f));
-    groups
+/// The first two of each profiler's three lists. The lines `not checked` are the third.
+fn advice(report: &Report) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (profiler, trust) in Trust::of_each(&report.evidence) {
+        let [trusted, distrusted, _] = trust.lists();
+        lines.extend(trusted.items.iter().map(|item| format!("trust {profiler} for {item}")));
+        let subjects: Vec<&str> = distrusted.items.iter().map(|item| &*item.what).collect();
+        if !subjects.is_empty() {
+            lines.push(format!("do not trust {profiler} for: {}", subjects.join("; ")));
+        }
+    }
+    lines
 }
 
-/// Each finding with its file, its known defect and its advice.
+/// Each fault with an example, its extent, its known defects and its advice; or with all of its
+/// findings, if it is `verbose`.
 pub fn findings(findings: &[Finding], verbose: bool) -> Vec<String> {
-    let mut lines = Vec::new();
-    for group in grouped(findings).into_values() {
-        let title = group[0].title();
-        let shown = &group[..if verbose { group.len() } else { group.len().min(FINDINGS_SHOWN) }];
-        for (index, finding) in shown.iter().enumerate() {
-            lines.push(format!("{title}: {}", finding.message()));
-            lines.extend(finding.file.iter().map(|file| format!("  in {file}")));
-            lines.extend(
-                finding.defect.iter().map(|known| format!("  known defect of {}", known.text)),
-            );
-            let advice = finding.cause.advice();
-            if shown.get(index + 1).is_none_or(|next| next.cause.advice() != advice) {
-                lines.push(format!("  next: {advice}"));
-            }
-        }
-        if shown.len() < group.len() {
-            lines.push(format!(
-                "{title}: and {} more; --verbose shows all",
-                group.len() - shown.len()
-            ));
-        }
-        lines.push(String::new());
+    let faults = fault::of(findings);
+    let shown = if verbose { faults.len() } else { faults.len().min(FAULTS_SHOWN) };
+    let mut lines: Vec<String> = faults[..shown].iter().flat_map(|own| one(own, verbose)).collect();
+    if shown < faults.len() {
+        let more = counted(faults.len() - shown, "more fault");
+        lines.extend([format!("and {more}; --verbose shows all"), String::new()]);
     }
+    lines
+}
+
+fn one(fault: &Fault<'_>, verbose: bool) -> Vec<String> {
+    let shown = if verbose { fault.findings().collect() } else { vec![fault.example.1] };
+    let mut lines = Vec::new();
+    for finding in shown {
+        lines.push(format!("{}: {}", finding.title(), finding.message()));
+        lines.extend(finding.file.iter().map(|file| format!("  in {file}")));
+    }
+    let hint = if verbose { "" } else { "; --verbose shows each" };
+    lines.extend(fault.extent().map(|extent| format!("  in all: {extent}{hint}")));
+    lines.extend(fault.defects().iter().map(|line| format!("  {line}")));
+    lines.extend([format!("  next: {}", fault.cause().advice()), String::new()]);
     lines
 }
 
@@ -91,9 +104,7 @@ pub fn checked(outputs: &[Checked], verbose: bool) -> Vec<String> {
     let mut groups: IndexMap<_, (usize, u64)> = IndexMap::default();
     for output in outputs {
         let file = (verbose || outputs.len() == 1).then_some((output.rank, &output.file));
-        let version = output.version.as_ref().map(|version| format!(" {version}"));
-        let writer =
-            format!("{}{}, {}", output.profiler, version.unwrap_or_default(), output.format);
+        let writer = format!("{}, {}", output.writer(), output.format);
         let group = groups.entry((writer, file)).or_default();
         *group = (group.0 + 1, group.1 + output.compared);
     }
@@ -111,7 +122,10 @@ pub fn checked(outputs: &[Checked], verbose: bool) -> Vec<String> {
 }
 
 /// One line for each reason.
-pub fn not_checked(entries: &[NotChecked], verbose: bool) -> Vec<String> {
+pub fn not_checked<'a>(
+    entries: impl IntoIterator<Item = &'a NotChecked>,
+    verbose: bool,
+) -> Vec<String> {
     let mut groups: IndexMap<_, (BTreeSet<Property>, IndexSet<String>)> = IndexMap::default();
     for entry in entries {
         let layer = || entry.layer.map(|layer| format!("the {layer} layer"));
@@ -120,8 +134,15 @@ pub fn not_checked(entries: &[NotChecked], verbose: bool) -> Vec<String> {
         group.0.extend(&entry.properties);
         group.1.extend(subject);
     }
-    let mut lines = Vec::new();
+    let (mut lines, mut alike, mut more) = (Vec::new(), HashMap::<_, usize>::default(), 0);
     for ((reason, _), (properties, subjects)) in groups {
+        // A reason that holds a rank or a time can come once for each rank.
+        let count = alike.entry(mem::discriminant(reason)).or_default();
+        *count += 1;
+        if *count > LIKE_LINES_SHOWN && !verbose && !reason.is_exclusion() {
+            more += 1;
+            continue;
+        }
         let shown = subjects.iter().take(if verbose { usize::MAX } else { NAMES_SHOWN });
         let subjects = some_of(&shown.collect::<Vec<_>>(), subjects.len() as u64, ", ");
         lines.push(match list(&Vec::from_iter(properties)) {
@@ -130,15 +151,16 @@ pub fn not_checked(entries: &[NotChecked], verbose: bool) -> Vec<String> {
             properties => format!("not checked: {properties} in {subjects}: {reason}"),
         });
     }
+    lines.extend((more > 0).then(|| format!("not checked: {more} more like these")));
     lines
 }
 
 /// For each layer, in brief: what was verified, what is faulty, and what was not verified.
-pub fn coverage(rows: &[Coverage]) -> Vec<String> {
+pub fn coverage(rows: &[&Coverage]) -> Vec<String> {
     let layers: BTreeSet<_> = rows.iter().map(|row| row.layer).collect();
     let line = |layer| {
         let standings = Property::VARIANTS.iter().map(|&property| {
-            (property, standing(rows.iter().filter(|row| row.layer == layer), property))
+            (property, standing(rows.iter().copied().filter(|row| row.layer == layer), property))
         });
         let standings: Vec<_> = standings.collect();
         let part = |(wanted, title): (Standing, &str)| {

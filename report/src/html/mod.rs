@@ -1,23 +1,30 @@
 //! Reports as HTML that needs no network and no script. maud escapes all text.
 
+mod coverage;
+mod faults;
 mod picture;
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use strum::VariantArray;
-use tracewitness_trace::collections::IndexMap;
 
-use crate::coverage::{Coverage, Standing, standing};
-use crate::finding::Finding;
-use crate::property::Property;
-use crate::report::{Report, Verdict};
-use crate::{safe, text};
+pub use self::coverage::coverage;
+pub use self::faults::faults;
+use crate::report::{Checked, Report, Verdict};
+use crate::trust::Trust;
+use crate::{fault, safe, text, words};
 
-/// Further findings of one kind are only counted.
-const FINDINGS_SHOWN: usize = 8;
+/// The bytes that a page gives to faults, and to tables of names. All else on it is bounded by
+/// count, so that it stays under a megabyte however large the run.
+pub const ROOM_FOR_FAULTS: usize = 300_000;
+/// See [`ROOM_FOR_FAULTS`].
+pub const ROOM_FOR_NAMES: usize = 200_000;
+/// A line from a trace, a log or a command is cut to this.
+const LINE_CHARACTERS: usize = 1000;
+const LINES_SHOWN: usize = 40;
 /// Should an escape ever be missed, a browser still runs nothing and fetches nothing.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 const TITLE: &str = "Tracewitness report";
@@ -58,37 +65,79 @@ pub fn report(report: &Report, commands: &[String]) -> Markup {
     };
     let scope =
         [text::checked(&evidence.checked, false), text::not_checked(&evidence.not_checked, false)];
+    let items = scope.concat().into_iter().map(|text| html! { li { (line(&text)) } });
+    let (scope, more) = fitting(items, ROOM_FOR_NAMES);
+    let writer = |own: &Checked| words::exact_version(&own.profiler, own.version.as_deref());
+    let writers: BTreeSet<String> = evidence.checked.iter().map(writer).collect();
+    let writers = Some(words::list(&Vec::from_iter(writers))).filter(|text| !text.is_empty());
+    let found = fault::of(&evidence.findings);
     html! {
-        p.verdict.(class) { (text::verdict(report)) }
-        @if let Some(doubt) = &evidence.no_verdict { p { (safe::line(&doubt.reason.to_string())) } }
-        (coverage(&evidence.coverage))
-        @if !evidence.findings.is_empty() {
-            h2 { "Findings" }
-            (findings(&evidence.findings))
+        p.verdict.(class) { (line(&text::verdict(report))) }
+        @if let Some(doubt) = &evidence.no_verdict { p { (line(&doubt.reason.to_string())) } }
+        @for (profiler, lists) in &Trust::of_each(evidence) { (trust(profiler, lists)) }
+        (facts(&[
+            ("Date", evidence.origin.started_ms.and_then(words::date)),
+            ("Machine", evidence.origin.machine()),
+            // A ledger does not say which MPI its program had.
+            ("MPI", None),
+            ("Profiler", writers),
+            ("Tracewitness", Some(env!("CARGO_PKG_VERSION").into())),
+        ]))
+        @if !evidence.coverage.is_empty() {
+            h2 { "Coverage" }
+            (coverage(&Vec::from_iter(&evidence.coverage), ROOM_FOR_NAMES))
+        }
+        @if !found.is_empty() {
+            h2 { "Faults, the worst first" }
+            (faults(&found, ROOM_FOR_FAULTS, |_| None))
         }
         h2 { "To reproduce" }
-        pre { @for command in commands { (safe::line(command)) "\n" } }
+        (block(&commands.join("\n")))
         h2 { "What was checked" }
-        ul { @for line in scope.concat() { li { (safe::line(&line)) } } }
+        ul { (scope) @if more > 0 { li { "and " (more) " more" } } }
     }
 }
 
-/// A table of each format and layer against each property.
-pub fn coverage(rows: &[Coverage]) -> Markup {
-    let mut groups: IndexMap<_, Vec<&Coverage>> = IndexMap::default();
-    rows.iter().for_each(|r| groups.entry((&r.profiler, r.format, r.layer)).or_default().push(r));
-    let is_used = |&&property: &&Property| standing(rows, property).is_some();
-    let properties: Vec<Property> = Property::VARIANTS.iter().filter(is_used).copied().collect();
+/// A line that is safe to show, and not endless.
+pub fn line(text: &str) -> String {
+    safe::line(&words::cut(text, LINE_CHARACTERS))
+}
+
+/// Commands or a log. Of many lines, those in the middle are left out.
+pub fn block(text: &str) -> Markup {
+    let mut lines: Vec<_> = text.lines().map(|line| words::cut(line, LINE_CHARACTERS)).collect();
+    if lines.len() > 2 * LINES_SHOWN {
+        let middle = LINES_SHOWN..lines.len() - LINES_SHOWN;
+        lines.splice(middle.clone(), [format!("… {} more lines", middle.len()).into()]);
+    }
+    html! { pre { (safe::lines(&lines.join("\n"))) } }
+}
+
+/// The first parts, as many as fit into some bytes, and the number of those that do not.
+pub fn fitting(mut parts: impl ExactSizeIterator<Item = Markup>, room: usize) -> (Markup, usize) {
+    let mut all = String::new();
+    while let Some(PreEscaped(part)) = parts.next() {
+        if all.len() + part.len() > room {
+            return (PreEscaped(all), parts.len() + 1);
+        }
+        all += &part;
+    }
+    (PreEscaped(all), 0)
+}
+
+/// A profiler's three lists.
+pub fn trust(profiler: &str, trust: &Trust) -> Markup {
     html! {
-        @if !rows.is_empty() {
-            table.scorecard {
-                caption { "What was verified" }
-                tr { th { "Output" } th { "Events" } @for property in &properties { th { (property) } } }
-                @for (&(profiler, format, layer), rows) in &groups {
-                    tr {
-                        th { (safe::line(profiler)) ", " (format) ": " (layer) }
-                        td { (rows.iter().map(|row| row.events).sum::<u64>()) }
-                        @for &property in &properties { (cell(standing(rows.iter().copied(), property))) }
+        h2 { (line(profiler)) }
+        div.lists {
+            @for (list, class) in trust.lists().into_iter().zip(["yes", "no", "open"]) {
+                section.(class) {
+                    h3 { (list.title) }
+                    @if list.items.is_empty() { p.none { (list.if_empty) } }
+                    ul {
+                        @for item in &list.items {
+                            li { b { (line(&item.what)) } @if !item.why.is_empty() { ": " (line(&item.why)) } }
+                        }
                     }
                 }
             }
@@ -96,41 +145,17 @@ pub fn coverage(rows: &[Coverage]) -> Markup {
     }
 }
 
-/// One cell of a scorecard. It is empty where the events have no such property.
-pub fn cell(standing: Option<Standing>) -> Markup {
-    match standing {
-        Some(Standing::Faulty) => html! { td.fail { "faulty" } },
-        Some(Standing::Verified) => html! { td.pass title="verified" { "✓" } },
-        Some(Standing::Partly) => html! { td.skip title="verified for some names" { "partly" } },
-        Some(Standing::NotTested) => html! { td.skip { "not tested" } },
-        None => html! { td {} },
-    }
-}
-
-/// A card for each finding, grouped by kind.
-pub fn findings(findings: &[Finding]) -> Markup {
+/// What the report holds for: the date, the machine and the versions.
+pub fn facts(facts: &[(&str, Option<String>)]) -> Markup {
     html! {
-        @for ((_, kind), group) in &text::grouped(findings) {
-            @for finding in group.iter().take(FINDINGS_SHOWN) { (card(finding)) }
-            @if group.len() > FINDINGS_SHOWN {
-                p { "And " (group.len() - FINDINGS_SHOWN) " more of the kind " (kind) ", which the JSON report lists." }
-            }
-        }
-    }
-}
-
-fn card(finding: &Finding) -> Markup {
-    html! {
-        section.finding {
-            p {
-                span.tag.(if finding.is_error() { "fail" } else { "warn" }) { (finding.kind()) }
-                " " (safe::line(&finding.message()))
-            }
-            @if let Some(timeline) = &finding.timeline { (picture::of(timeline)) }
-            dl {
-                @if let Some(file) = &finding.file { dt { "In" } dd { code { (safe::line(file)) } } }
-                @if let Some(defect) = &finding.defect { dt { "Known defect" } dd { (safe::line(&defect.text)) } }
-                dt { "Next" } dd { (safe::line(finding.cause.advice())) }
+        h2 { "Conditions" }
+        dl {
+            @for (title, value) in facts {
+                dt { (line(title)) }
+                @match value {
+                    Some(text) => dd { (line(text)) },
+                    None => dd.none { "not recorded" },
+                }
             }
         }
     }

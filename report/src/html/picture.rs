@@ -55,12 +55,12 @@ pub(super) fn of(timeline: &Timeline) -> Markup {
     let legend =
         [(Mark::Lost, "lost"), (Mark::Invented, "invented"), (Mark::Wrong, "wrong or misplaced")];
     html! {
-        svg viewBox=(format!("0 0 {WIDTH} {height}")) role="img" aria-label="The ledger above the trace" {
+        div.picture { svg viewBox=(format!("0 0 {WIDTH} {height}")) role="img" aria-label="The ledger above the trace" {
             @for row in rows { (row) }
             text.label x=(LEFT) y=(y + 4.0) { (ends[0]) }
             text.label x=(WIDTH) y=(y + 4.0) text-anchor="end" { (ends[1]) }
             @if !timeline.spread.is_empty() { (spread(&timeline.spread, y + 4.0 + GAP)) }
-        }
+        } }
         p.legend {
             @for (mark, text) in legend {
                 @if bars().any(|bar| bar.mark == mark) { span.(mark) {} (text) }
