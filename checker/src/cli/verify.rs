@@ -41,6 +41,9 @@ pub(super) struct Args {
     /// Also write the report as one HTML file, with a timeline for each finding
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
+    /// Keep the program's arguments out of that page
+    #[arg(long, requires = "html")]
+    hide_args: bool,
     /// Put each finding's timeline into the JSON
     #[arg(long, requires = "json")]
     timelines: bool,
@@ -104,7 +107,7 @@ impl Args {
             .iter()
             .filter(|located| located.given && !located.source.by_name_only());
         profilers.check_choice(sound.map(|located| located.format()))?;
-        let commands = commands(&inventory, words);
+        let commands = commands(&inventory, words, self.hide_args);
         let mut evidence = conclude(vec![examine(inventory, &profilers, |_| true)?], &profilers)?;
         rules.iter().try_for_each(|rules| apply(rules, &mut evidence))?;
         for input in &inputs {
@@ -149,16 +152,16 @@ fn apply(rules: &Rules, evidence: &mut Evidence) -> Result<(), Error> {
 }
 
 /// The workloads' command lines, as far as the ledgers know them, and then ours.
-fn commands(inventory: &Inventory, words: &[OsString]) -> Vec<String> {
+fn commands(inventory: &Inventory, words: &[OsString], hide_args: bool) -> Vec<String> {
     let (mut lines, mut runs) = (Vec::new(), HashSet::default());
     let firsts =
         inventory.judged().filter(|(_, ledger)| !ledger.is_child && runs.insert(ledger.run));
     for (_, ledger) in firsts.take(MOST_COMMANDS) {
         let (header, profiler) = (&ledger.header, ledger.attached().unwrap_or("the profiler"));
         lines.push(format!("# On {}, under {profiler}:", counted(header.size, "rank")));
-        lines.push(safe::command(
-            header.argv.iter().chain(header.argv.is_empty().then_some(&header.workload)),
-        ));
+        let argv = header.argv.iter().take(if hide_args { 1 } else { usize::MAX });
+        let line = safe::command(argv.chain(header.argv.is_empty().then_some(&header.workload)));
+        lines.push(line + if hide_args { "    # its arguments are hidden" } else { "" });
     }
     let words = words.iter().skip(1).map(|word| word.to_string_lossy());
     lines.push(format!("checker {}", safe::command(words)));

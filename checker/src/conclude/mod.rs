@@ -12,7 +12,7 @@ mod strays;
 mod summary;
 mod waits;
 
-use tracewitness_report::{Evidence, NotChecked};
+use tracewitness_report::{Evidence, NotChecked, Origin};
 use tracewitness_trace::collections::{HashMap, IndexSet};
 
 use self::run::Run;
@@ -29,6 +29,7 @@ pub(crate) fn conclude(digests: Vec<Digest>, profilers: &Profilers) -> Result<Ev
         if run.inventory.has_ledgers { against_ledgers(&mut run)? } else { alone::conclude(&run) };
     evidence.findings.splice(0..0, run.inventory.evidence.findings.iter().cloned());
     evidence.not_checked.extend(run.not_checked());
+    evidence.origin = Origin::of(run.inventory.judged().map(|(_, ledger)| &ledger.header));
     note_writers(&run, &mut evidence);
     Ok(evidence)
 }
