@@ -13,9 +13,6 @@ use crate::base::template::Values;
 use crate::process::{self, Captured, Purpose};
 use crate::stored::{Exit, Problem, ProblemKind, Verify};
 
-/// With a thousand ranks that all show one fault, more would only swell the reports.
-const MOST_TIMELINES: usize = 24;
-
 pub(super) enum NoVerdict {
     Interrupted,
     Because(String),
@@ -57,12 +54,8 @@ impl Checker<'_> {
         let answer = self.call(&[&verify, &args[..]].concat())?;
         let mut report: Report =
             serde_json::from_str(&answer.stdout).map_err(|_| because(answer.stderr.trim()))?;
-        report
-            .evidence
-            .findings
-            .iter_mut()
-            .skip(MOST_TIMELINES)
-            .for_each(|own| own.timeline = None);
+        // With a thousand ranks that all show one fault, the rest would only swell the reports.
+        tracewitness_report::fault::thin_timelines(&mut report.evidence.findings);
         Ok(report)
     }
 

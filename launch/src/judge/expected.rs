@@ -1,6 +1,7 @@
 //! What was found, against the failures that the case expects.
 
 use tracewitness_report::Finding;
+use tracewitness_report::fault::{self, Fault};
 use wildmatch::WildMatch;
 
 use super::examine::{Examination, Obstacle};
@@ -25,7 +26,7 @@ pub(super) fn outcome(found: &Examination, expected: &Expectations) -> (Outcome,
 
 pub(super) fn reasons(found: &Examination) -> Vec<String> {
     let problems = found.problems.iter().map(|problem| problem.message.clone());
-    problems.chain(found.errors().map(Finding::line)).collect()
+    problems.chain(fault::of(found.errors()).iter().map(Fault::line)).collect()
 }
 
 /// Whether the job ended in a way that a provoked defect explains, and nothing else is wrong. The
@@ -63,7 +64,7 @@ impl<'a> Excuses<'a> {
     /// Every error must be a listed defect, and every listed defect that is not optional must show.
     fn outcome(&self, found: &Examination) -> (Outcome, Vec<String>) {
         let others: Vec<String> =
-            found.errors().filter(|f| !self.cover(f)).map(Finding::line).collect();
+            fault::of(found.errors().filter(|f| !self.cover(f))).iter().map(Fault::line).collect();
         let described = self.described.iter().filter(|defect| !defect.optional);
         let described = described.filter(|defect| !found.errors().any(|f| is_described(f, defect)));
         let findings = &found.evidence.findings;

@@ -42,6 +42,7 @@ pub(crate) fn judge(
         problems: found.problems.clone(),
         notes: notes(record),
         compared: found.compared,
+        profiler_version: found.evidence.checked.iter().find_map(|own| own.version.clone()),
         findings: found.evidence.findings.clone(),
         coverage: found.evidence.coverage.clone(),
         not_checked: found.evidence.not_checked.clone(),

@@ -56,6 +56,11 @@ impl ProblemKind {
         }
     }
 
+    /// Whether it is worse than any fault in a trace.
+    pub(crate) fn spoils_the_job(self) -> bool {
+        matches!(self, Self::WrongResult | Self::Crash | Self::Hang)
+    }
+
     pub(crate) fn because(self, message: impl Into<String>) -> Problem {
         Problem { kind: self, message: message.into(), defect: None, known_defect: None }
     }

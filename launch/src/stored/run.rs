@@ -36,6 +36,10 @@ impl Entry {
         layout::case_dir(&self.id, self.attempt)
     }
 
+    pub(crate) fn has_run(&self) -> bool {
+        self.dir.is_some() && self.verdict.outcome != Outcome::Skipped
+    }
+
     pub(crate) fn title(&self) -> String {
         if self.attempt > 1 { format!("{} #{}", self.id, self.attempt) } else { self.id.clone() }
     }
@@ -67,6 +71,10 @@ pub(crate) enum Conclusion {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Conditions {
+    /// The release that made the run. The first did not say.
+    pub(crate) tracewitness: Option<String>,
+    /// Its pages, JUnit reports and bundles do not show the programs' arguments.
+    pub(crate) hide_args: bool,
     pub(crate) site: String,
     pub(crate) mpi: Option<String>,
     /// Where `launch` itself ran.
@@ -90,7 +98,18 @@ pub(crate) struct Conditions {
     pub(crate) seconds: f64,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+impl Conditions {
+    /// Those of the run that a directory lies in, as far as they hold for each of its cases.
+    pub(crate) fn around(dir: &Path) -> Self {
+        let dir = dir.canonicalize().unwrap_or_default();
+        let run = dir.ancestors().find(|dir| layout::is_run_directory(dir)).map(Run::read);
+        let Self { tracewitness, hide_args, site, mpi, host, cores, started_ms, .. } =
+            run.and_then(Result::ok).map(|run| run.conditions).unwrap_or_default();
+        Self { tracewitness, hide_args, site, mpi, host, cores, started_ms, ..Self::default() }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Run {
     run: u64,
     pub(crate) verdict: Conclusion,
@@ -136,7 +155,8 @@ impl Run {
     fn read_part(dir: &Path) -> Result<Self, Error> {
         if Record::is_in(dir) {
             let entry = Entry { dir: Some(dir.to_owned()), ..Entry::read(dir)? };
-            let conditions = Conditions { seconds: entry.verdict.seconds, ..Conditions::default() };
+            let conditions =
+                Conditions { seconds: entry.verdict.seconds, ..Conditions::around(dir) };
             return Ok(Self::new(conditions, vec![entry]));
         }
         let mut run = Self::read(dir)?;
@@ -162,6 +182,7 @@ impl Run {
                 return Err(Error::file(dir, reason));
             }
             shards.extend(part.shard);
+            part.hide_args |= all.hide_args;
             part.overrides.extend(all.overrides);
             part.version_notes.extend(all.version_notes);
             all = Conditions { seconds: all.seconds + part.seconds, ..part };

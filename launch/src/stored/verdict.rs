@@ -67,6 +67,8 @@ pub(crate) struct Verdict {
     pub(crate) notes: Vec<String>,
     /// The ledger events that were found in the traces.
     pub(crate) compared: u64,
+    /// The version that the checker took for the profiler's.
+    pub(crate) profiler_version: Option<String>,
     pub(crate) findings: Vec<Finding>,
     #[serde(default)]
     pub(crate) coverage: Vec<Coverage>,
