@@ -24,6 +24,9 @@ pub(super) struct Args {
     /// The archive; only an earlier bundle is replaced
     #[arg(short, long, value_name = "FILE.tar.gz")]
     output: PathBuf,
+    /// Mask the programs' arguments in every file, and leave out those in which that cannot be done
+    #[arg(long)]
+    hide_args: bool,
     /// Print the bundle's manifest as JSON
     #[arg(long)]
     json: bool,
@@ -36,7 +39,8 @@ impl Args {
     pub(super) fn run(self) -> Result<u8, Error> {
         // Ctrl-C must not leave copies behind that are not yet cleaned.
         signals::catch().map_err(|error| Error::Usage(format!("cannot catch signals: {error}")))?;
-        let manifest = match bundle::write(&self.path, &self.output, &self.options) {
+        let manifest = match bundle::write(&self.path, &self.output, &self.options, self.hide_args)
+        {
             Err(_) if signals::interrupted() => return Ok(INTERRUPTED),
             written => written?,
         };

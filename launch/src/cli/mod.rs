@@ -90,6 +90,9 @@ struct Output {
     /// Also write the report here, as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
+    /// Keep the programs' arguments out of the page and JUnit; a run remembers it, also for bundles
+    #[arg(long)]
+    hide_args: bool,
     /// Show each skipped case, and every reason
     #[arg(short, long)]
     verbose: bool,

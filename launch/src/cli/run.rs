@@ -158,6 +158,8 @@ impl Args {
             used.iter().filter_map(|own| Some((own.name().to_owned(), own.data.version_note()?)));
         let has_ranks = running().any(|point| point.ranks.is_some());
         Conditions {
+            tracewitness: Some(env!("CARGO_PKG_VERSION").into()),
+            hide_args: self.output.hide_args || earlier.hide_args,
             site: machine.site.name.clone(),
             mpi: has_ranks.then(|| machine.mpi.title()).or(earlier.mpi),
             host: Some(rustix::system::uname().nodename().to_string_lossy().into_owned()),
@@ -185,9 +187,9 @@ impl Args {
 
     fn write(&self, run: &Run) -> Result<(), Error> {
         run.write(&self.out)?;
-        junit::write(run, &self.out.join(JUNIT))?;
+        junit::write(run, &self.out, &self.out.join(JUNIT))?;
         html::write(run, &self.out, &self.out.join(PAGE))?;
-        self.output.junit.iter().try_for_each(|path| junit::write(run, path))
+        self.output.junit.iter().try_for_each(|path| junit::write(run, &self.out, path))
     }
 
     fn tensile_command(&self) -> Result<Option<Vec<String>>, Error> {
