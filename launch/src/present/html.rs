@@ -1,90 +1,128 @@
 //! The report as one HTML file. maud escapes all text.
 
-use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::path::Path;
 
-use maud::{Markup, html};
+use maud::{Markup, PreEscaped, html};
 use strum::VariantArray;
-use tracewitness_report::{Finding, html as page, safe};
+use tracewitness_report::html::{self as page, ROOM_FOR_FAULTS, ROOM_FOR_NAMES, fitting, line};
+use tracewitness_report::words::counted;
+use tracewitness_report::{fault, safe};
 
-use super::scorecard::{self, Card};
-use super::{plot, terminal};
+use super::discreet::Discreet;
+use super::scorecard::{self, Card, JobFault};
+use super::{conditions, plot, terminal};
 use crate::base::error::Error;
-use crate::stored::{Conclusion, Entry, Measure, Outcome, Record, Run};
+use crate::stored::{Conclusion, Entry, Measure, Outcome, Run};
 
-/// Further cases with faults are only in the table of all cases.
-const CASES_SHOWN: usize = 60;
+/// The bytes for the cases that failed, and for the table of all. With the room for faults and
+/// names, the page stays under a megabyte.
+const ROOM_FOR_CASES: usize = 250_000;
+const ROOM_FOR_TABLE: usize = 150_000;
+/// A fault links to this many cases, and a case lists this many faults.
+const SHOWN: usize = 3;
 
 /// The entries' directories are taken from `run_dir`.
 pub(crate) fn write(run: &Run, run_dir: &Path, path: &Path) -> Result<(), Error> {
-    page::write(path, &body(run, run_dir)).map_err(Error::io(path))
+    let shown = Discreet::new(run, run_dir)?;
+    let body = PreEscaped(shown.document(body(&shown).into_string()));
+    page::write(path, &body).map_err(Error::io(path))
 }
 
-fn anchor(entry: &Entry) -> String {
-    entry.title().replace(|c: char| !c.is_ascii_alphanumeric(), "-")
+fn anchor(title: &str) -> String {
+    title.replace(|c: char| !c.is_ascii_alphanumeric(), "-")
 }
 
-fn is_faulty(entry: &Entry) -> bool {
-    entry.dir.is_some() && !matches!(entry.verdict.outcome, Outcome::Passed | Outcome::Skipped)
-}
-
-fn body(run: &Run, run_dir: &Path) -> Markup {
+fn body(shown: &Discreet<'_>) -> Markup {
+    let run = &*shown.run;
     let cards = scorecard::cards(run);
-    let mut faulty: Vec<&Entry> = run.cases.iter().filter(|entry| is_faulty(entry)).collect();
-    // The case that shows the most comes first, and no known defect hides a new failure.
-    faulty.sort_by_key(|entry| {
-        let shown = scorecard::faults(entry);
-        (!entry.verdict.outcome.fails_the_run(), Reverse(shown.len()))
-    });
+    let failed = failed_cases(run, &cards);
+    let (cases, more) = fitting(failed.iter().map(|entry| case(entry, shown)), ROOM_FOR_CASES);
+    let titles: HashSet<String> = failed[..failed.len() - more].iter().map(|e| e.title()).collect();
+    let link = |title: &str| titles.contains(title).then(|| anchor(title));
     let class = match run.verdict {
         Conclusion::Pass => "pass",
         Conclusion::Skipped => "skip",
         Conclusion::Fail | Conclusion::Interrupted | Conclusion::Incomplete => "fail",
     };
     html! {
-        p.verdict.(class) { (terminal::verdict_word(run)) ": " (terminal::totals(run)) }
-        @if let Some(mpi) = &run.conditions.mpi {
-            p.none { (safe::lines(mpi)) ", site " (safe::lines(&run.conditions.site)) }
-        }
-        @for caveat in terminal::caveats(run) { p.warn { (caveat) } }
-        @for card in &cards { (scorecard(card)) }
+        p.verdict.(class) { (terminal::verdict_word(run)) ": " (terminal::totals(run)) (terminal::worst(run)) }
+        @for card in &cards { (page::trust(&card.title, &card.trust())) }
+        (page::facts(&conditions::facts(run)))
+        @for caveat in conditions::caveats(run) { p.warn { (caveat) } }
+        @if run.conditions.hide_args { p.none { "The program's arguments are masked with X." } }
+        @for card in &cards { (coverage(card, ROOM_FOR_NAMES / cards.len())) }
+        @for card in &cards { (faults(card, ROOM_FOR_FAULTS / cards.len(), &link)) }
         @if cards.iter().any(|card| !card.costs().is_empty()) {
             h2 { "Cost" }
             (plot::slowdown(&cards))
             details { summary { "The figures" } (costs(&cards)) }
         }
-        @if !faulty.is_empty() { h2 { "Faults" } }
-        @for entry in faulty.iter().take(CASES_SHOWN) { (case(entry, run_dir)) }
-        @if faulty.len() > CASES_SHOWN { p { "And " (faulty.len() - CASES_SHOWN) " more, listed below." } }
+        @if !failed.is_empty() { h2 { "Cases that did not pass" } (cases) }
+        @if more > 0 { p { "And " (more) " more." } }
         h2 { "All cases" }
         (all_cases(run))
     }
 }
 
-fn scorecard(card: &Card<'_>) -> Markup {
-    let (faults, exclusions) = (card.faults(), card.exclusions());
+/// First those that stand for a fault, then those that no fault above explains, then the rest.
+fn failed_cases<'r>(run: &'r Run, cards: &[Card<'r>]) -> Vec<&'r Entry> {
+    let of_jobs = cards.iter().flat_map(Card::job_faults).map(|own| own.cases[0].0.id.as_str());
+    let of_traces = cards.iter().flat_map(Card::faults).map(|own| own.example.0);
+    let examples: HashSet<&str> = of_jobs.chain(of_traces).collect();
+    let failed = run.cases.iter().filter(|e| e.has_run() && e.verdict.outcome != Outcome::Passed);
+    let mut failed: Vec<&Entry> = failed.collect();
+    failed.sort_by_cached_key(|entry| {
+        let is_example = examples.contains(entry.title().as_str());
+        (!is_example, !entry.verdict.outcome.fails_the_run(), scorecard::shows_a_fault(entry))
+    });
+    failed
+}
+
+fn coverage(card: &Card<'_>, room: usize) -> Markup {
+    let exclusions = card.exclusions();
     html! {
-        h2 { (safe::line(&card.title)) }
+        h2 { "Coverage of " (line(&card.title)) }
         p {
-            (card.ran()) " ran, " (card.skipped()) " skipped, " (card.compared()) " events compared. "
-            (card.conclusion().unwrap_or_default()) " " (safe::line(&card.remarks().join(" ")))
+            (counted(card.ran(), "case")) " ran, " (card.skipped()) " skipped, "
+            (counted(card.compared(), "event")) " compared. " (line(&card.remarks().join(" ")))
         }
-        @if !faults.is_empty() {
-            table.cases {
-                tr { th { "Fault" } th { "Such as" } th { "Cases" } }
-                @for (&fault, cases) in &faults {
-                    tr {
-                        th { (fault) }
-                        td { @for line in scorecard::examples(fault, cases) { div { (safe::line(&line)) } } }
-                        td.fail { a href={ "#" (anchor(cases[0])) } { (cases.len()) } }
-                    }
-                }
+        (page::coverage(&card.coverage(), room))
+        @if !exclusions.is_empty() {
+            details {
+                summary { "What the profiler's data excludes" }
+                ul { @for text in &exclusions { li { (line(text)) } } }
             }
         }
-        (page::coverage(&card.coverage()))
-        @if !exclusions.is_empty() {
-            p { "The profiler's data excludes these:" }
-            ul { @for line in &exclusions { li { (safe::line(line)) } } }
+    }
+}
+
+fn faults(card: &Card<'_>, room: usize, link: &dyn Fn(&str) -> Option<String>) -> Markup {
+    let (of_jobs, of_traces) = (card.job_faults(), card.faults());
+    let (worse, other): (Vec<_>, Vec<_>) =
+        of_jobs.iter().partition(|own| own.kind.spoils_the_job());
+    html! {
+        @if !of_jobs.is_empty() || !of_traces.is_empty() {
+            h2 { "Faults of " (line(&card.title)) ", the worst first" }
+            @for own in worse { (job_fault(own, link)) }
+            (page::faults(&of_traces, room, link))
+            @for own in other { (job_fault(own, link)) }
+        }
+    }
+}
+
+fn job_fault(fault: &JobFault<'_>, link: &dyn Fn(&str) -> Option<String>) -> Markup {
+    let defects = fault.defects();
+    html! {
+        section.finding {
+            p { span.tag.fail { (fault.kind) } " " b { (line(fault.message())) } }
+            dl {
+                dt { (counted(fault.cases.len(), "case")) }
+                @for title in fault.cases.iter().take(SHOWN).map(|own| own.0.title()) {
+                    dd { a href=[link(&title).map(|id| format!("#{id}"))] { (line(&title)) } }
+                }
+                @if !defects.is_empty() { dt { "Cause" } @for text in &defects { dd { (line(text)) } } }
+            }
         }
     }
 }
@@ -107,47 +145,55 @@ fn costs(cards: &[Card<'_>]) -> Markup {
     }
 }
 
-fn case(entry: &Entry, run_dir: &Path) -> Markup {
+fn case(entry: &Entry, shown: &Discreet<'_>) -> Markup {
     let verdict = &entry.verdict;
-    let errors: Vec<Finding> = verdict.errors().cloned().collect();
     let conclusion = verdict
         .reasons
         .last()
         .filter(|_| verdict.blame.is_some() || verdict.outcome == Outcome::Xpassed);
     let conclusion = conclusion.filter(|_| verdict.reasons.len() > verdict.problems.len());
-    let record = entry.dir.as_ref().and_then(|dir| Record::read(&run_dir.join(dir)).ok());
+    let faults = fault::of(verdict.errors());
     html! {
-        h3 id=(anchor(entry)) { (safe::lines(&entry.title())) " " (verdict.outcome.as_told()) }
-        @for problem in &verdict.problems {
-            p { (safe::lines(&problem.message)) }
-            @if let Some(defect) = &problem.known_defect { p { "Known defect of " (safe::line(defect)) } }
+        h3 id=(anchor(&entry.title())) { (line(&entry.title())) " " (verdict.outcome.as_told()) }
+        @for problem in verdict.problems.iter().take(SHOWN) {
+            p { (line(&problem.message)) }
+            @if let Some(defect) = &problem.known_defect { p { "Known defect of " (line(defect)) } }
         }
-        @for text in conclusion.into_iter().chain(&verdict.notes) { p { (safe::lines(text)) } }
-        @if !verdict.log_tail.is_empty() { pre { (safe::lines(&verdict.log_tail.join("\n"))) } }
-        (page::findings(&errors))
-        @if let Some(record) = record {
-            details open { summary { "To reproduce" } pre { (safe::lines(&record.commands())) } }
+        @if verdict.problems.len() > SHOWN { p { "And " (verdict.problems.len() - SHOWN) " more." } }
+        @if scorecard::shows_a_fault(entry) {
+            @if !faults.is_empty() { p { "It shows " (fault::digest(&faults)) "." } }
+        } @else {
+            @for own in faults.iter().take(SHOWN) { p { (line(&own.line())) } }
+        }
+        @for text in conclusion.into_iter().chain(&verdict.notes) { p { (line(text)) } }
+        @if !verdict.log_tail.is_empty() { (page::block(&verdict.log_tail.join("\n"))) }
+        @if let Some(commands) = shown.commands(entry) {
+            details { summary { "To reproduce" } (page::block(&commands)) }
         }
     }
 }
 
 fn all_cases(run: &Run) -> Markup {
-    html! {
-        table.cases {
-            tr { th { "Case" } th { "Result" } th { "Compared" } th { "Seconds" } }
-            @for entry in &run.cases {
-                @let verdict = &entry.verdict;
-                tr {
-                    td { (safe::lines(&entry.title())) }
-                    @if verdict.outcome == Outcome::Skipped {
-                        td.skip { "skipped: " (safe::lines(&verdict.reasons.join("; "))) }
-                    } @else {
-                        td.fail[verdict.outcome.fails_the_run()] { (verdict.outcome.as_told()) }
-                    }
-                    td { (verdict.compared) }
-                    td { (format!("{:.1}", verdict.seconds)) }
+    let row = |entry: &Entry| {
+        let verdict = &entry.verdict;
+        html! {
+            tr {
+                td { (line(&entry.title())) }
+                @if verdict.outcome == Outcome::Skipped {
+                    td.skip { "skipped: " (line(&verdict.reasons.join("; "))) }
+                } @else {
+                    td.fail[verdict.outcome.fails_the_run()] { (verdict.outcome.as_told()) }
                 }
+                td { (verdict.compared) }
+                td { (format!("{:.1}", verdict.seconds)) }
             }
         }
+    };
+    let mut cases = Vec::from_iter(&run.cases);
+    cases.sort_by_key(|entry| (!entry.verdict.outcome.fails_the_run(), !entry.has_run()));
+    let (rows, more) = fitting(cases.into_iter().map(row), ROOM_FOR_TABLE);
+    html! {
+        table.cases { tr { th { "Case" } th { "Result" } th { "Compared" } th { "Seconds" } } (rows) }
+        @if more > 0 { p { "And " (more) " more, which run.json lists." } }
     }
 }

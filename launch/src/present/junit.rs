@@ -5,11 +5,16 @@ use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
+use chrono::DateTime;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use tracewitness_report::safe;
 
+use super::discreet::Discreet;
+use super::{conditions, terminal};
 use crate::base::error::Error;
-use crate::stored::{Entry, Outcome, Run};
+use crate::stored::{Conditions, Entry, Outcome, Run};
+
+const MOST_REASONS: usize = 50;
 
 /// Refuses to replace a file that is no JUnit report, such as one that was meant as the next word.
 pub(crate) fn check_path(path: &Path) -> Result<(), Error> {
@@ -25,20 +30,42 @@ pub(crate) fn check_path(path: &Path) -> Result<(), Error> {
     Err(Error::file(path, "it is not a JUnit report, so it will not be replaced"))
 }
 
-pub(crate) fn write(run: &Run, path: &Path) -> Result<(), Error> {
+/// The entries' directories are taken from `run_dir`.
+pub(crate) fn write(run: &Run, run_dir: &Path, path: &Path) -> Result<(), Error> {
     check_path(path)?;
-    let mut suite = TestSuite::new("launch");
-    suite.set_time(duration(run.conditions.seconds));
+    let shown = Discreet::new(run, run_dir)?;
+    let run = &*shown.run;
+    let mut suite = suite(run);
     suite.add_test_cases(run.cases.iter().map(test_case));
     if run.conditions.absent_shards > 0 {
         let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
-        status.set_message(super::terminal::totals(run));
+        status.set_message(terminal::totals(run));
         suite.add_test_case(TestCase::new("shards", status));
     }
     let mut report = Report::new("launch");
     report.add_test_suite(suite);
     let xml = report.to_string().map_err(|error| Error::file(path, error))?;
-    fs::write(path, xml).map_err(Error::io(path))
+    fs::write(path, shown.document(xml)).map_err(Error::io(path))
+}
+
+/// With the conditions and the versions, and no case yet.
+fn suite(run: &Run) -> TestSuite {
+    let Conditions { site, mpi, host, started_ms, seconds, .. } = &run.conditions;
+    let mut suite = TestSuite::new("launch");
+    suite.set_time(duration(*seconds));
+    let start = i64::try_from(*started_ms).ok().filter(|&ms| ms > 0);
+    suite.timestamp = start.and_then(DateTime::from_timestamp_millis).map(Into::into);
+    suite.extra.extend(host.iter().map(|name| ("hostname".into(), safe::line(name).into())));
+    let mut add = |name: &str, value: &str| {
+        suite.add_property((safe::line(name), safe::line(value)));
+    };
+    add("tracewitness", &conditions::tracewitness(&run.conditions));
+    for (name, version) in conditions::profilers(run) {
+        add(&format!("profiler.{name}"), version.unwrap_or("unknown"));
+    }
+    mpi.iter().for_each(|title| add("mpi", title));
+    Some(site).iter().filter(|name| !name.is_empty()).for_each(|name| add("site", name));
+    suite
 }
 
 fn duration(seconds: f64) -> Duration {
@@ -62,8 +89,8 @@ fn test_case(entry: &Entry) -> TestCase {
     // The library would drop an escape sequence, where a reader should see that it was there.
     status.set_type(kind);
     status.set_message(safe::lines(verdict.reasons.first().map_or("", String::as_str)));
-    status
-        .set_description(safe::lines(&[&verdict.reasons[..], &verdict.notes].concat().join("\n")));
+    let reasons = terminal::reasons(verdict, MOST_REASONS);
+    status.set_description(safe::lines(&[&reasons[..], &verdict.notes].concat().join("\n")));
 
     let (class, name) = title.rsplit_once('/').unwrap_or(("launch", &title));
     let mut case = TestCase::new(name, status);

@@ -29,7 +29,7 @@ pub(super) fn slowdown(cards: &[Card<'_>]) -> Markup {
     let y = |value: f64| (BOTTOM - value / (ticks * step) * (BOTTOM - TOP)).round();
     html! {
         @if !lines.is_empty() {
-            svg.plot viewBox="0 0 1000 262" role="img" aria-label="Slowdown against event rate" {
+            div.picture { svg.plot viewBox="0 0 1000 262" role="img" aria-label="Slowdown against event rate" {
                 @for value in (0..=ticks as u32).map(|tick| f64::from(tick) * step) {
                     line.grid x1=(LEFT) x2=(RIGHT) y1=(y(value)) y2=(y(value)) {}
                     text.label x=(LEFT - 8.0) y=(y(value) + 4.0) text-anchor="end" { (value) "×" }
@@ -53,7 +53,7 @@ pub(super) fn slowdown(cards: &[Card<'_>]) -> Markup {
                     circle fill=(colour) cx=(RIGHT + 30.0) cy=(level - 4.0) r="4" {}
                     text.label x=(RIGHT + 40.0) y=(level) { (safe::lines(&card.title)) }
                 }
-            }
+            } }
         }
     }
 }

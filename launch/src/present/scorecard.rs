@@ -1,28 +1,41 @@
-//! What a run says about each profiler: its faults, what was verified, where loss begins, and its
-//! cost.
+//! What a run says about each profiler: what to trust it for, its faults, where loss begins, and
+//! its cost.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::fmt;
+use std::collections::{BTreeMap, BTreeSet};
 
 use strum::VariantArray;
-use tracewitness_report::words::counted;
-use tracewitness_report::{Coverage, Kind, NotChecked, safe, text};
+use tracewitness_report::fault::{self, Fault};
+use tracewitness_report::trust::{Item, Trust};
+use tracewitness_report::words::{self, counted};
+use tracewitness_report::{Coverage, Kind, safe, text};
 
-use crate::stored::{Blame, Cost, Entry, Measure, Outcome, ProblemKind, Run, Verdict};
+use super::conditions;
+use crate::stored::{Blame, Cost, Entry, Measure, Outcome, Problem, ProblemKind, Run, Verdict};
 
-/// A heading of the scorecard's faults.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Fault {
-    Job(ProblemKind),
-    Trace(Kind),
+/// The terminal shows this many of a profiler's faults, and this many lines under each.
+const FAULTS_SHOWN: usize = 20;
+const LINES_SHOWN: usize = 6;
+
+/// The cases whose jobs the profiler has spoilt in one way.
+pub(super) struct JobFault<'r> {
+    pub(super) kind: ProblemKind,
+    /// Those that no known defect explains come first.
+    pub(super) cases: Vec<(&'r Entry, &'r Problem)>,
 }
 
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Job(kind) => kind.fmt(f),
-            Self::Trace(kind) => kind.fmt(f),
-        }
+impl JobFault<'_> {
+    pub(super) fn message(&self) -> &str {
+        &self.cases[0].1.message
+    }
+
+    /// A line for each known defect behind it, and one for what they leave unexplained.
+    pub(super) fn defects(&self) -> Vec<String> {
+        let all: BTreeSet<_> = self.cases.iter().map(|own| own.1.known_defect.as_ref()).collect();
+        let line = |defect: &Option<&String>| match defect {
+            Some(text) => Some(format!("known defect of {text}")),
+            None => (all.len() > 1).then(|| "some of it is no known defect".into()),
+        };
+        all.iter().filter_map(line).collect()
     }
 }
 
@@ -41,13 +54,10 @@ pub(crate) fn cards(run: &Run) -> Vec<Card<'_>> {
             profilers.entry(name).or_default().push(entry);
         }
     }
-    let card = |(name, entries): (&str, _)| {
-        let version = run.conditions.profilers.get(name).cloned().flatten();
-        Card {
-            title: version.map_or(name.to_owned(), |v| format!("{name} {v}")),
-            entries,
-            untried: run.conditions.untried.get(name).map_or(&[], Vec::as_slice),
-        }
+    let card = |(name, entries): (&str, _)| Card {
+        title: words::versioned(name, conditions::version(run, name)),
+        entries,
+        untried: run.conditions.untried.get(name).map_or(&[], Vec::as_slice),
     };
     profilers.into_iter().map(card).filter(|card| card.ran() > 0).collect()
 }
@@ -56,21 +66,20 @@ fn speaks_of_profiler(entry: &Entry) -> bool {
     !matches!(entry.verdict.blame, Some(Blame::Workload | Blame::Setup))
 }
 
-/// The kinds of fault that a case shows in its profiler, known ones too.
-pub(super) fn faults(entry: &Entry) -> BTreeSet<Fault> {
-    let verdict = &entry.verdict;
-    let of_job = verdict.problems.first().filter(|_| verdict.blame.is_some());
-    let of_traces = verdict.errors().map(|finding| Fault::Trace(finding.kind()));
-    let all = of_job.map(|problem| Fault::Job(problem.kind)).into_iter().chain(of_traces);
-    all.filter(|_| speaks_of_profiler(entry)).collect()
+/// How the profiler has spoilt a case's job. The further problems follow from the first.
+fn job_fault(entry: &Entry) -> Option<&Problem> {
+    entry.verdict.problems.first().filter(|_| entry.verdict.blame == Some(Blame::Profiler))
+}
+
+/// Whether a case shows a fault in its profiler, if only a known one.
+pub(super) fn shows_a_fault(entry: &Entry) -> bool {
+    let has_errors = entry.profiler.is_some() && entry.verdict.errors().next().is_some();
+    job_fault(entry).is_some() || has_errors && speaks_of_profiler(entry)
 }
 
 impl<'r> Card<'r> {
     pub(crate) fn ran(&self) -> usize {
-        self.entries
-            .iter()
-            .filter(|entry| entry.dir.is_some() && entry.verdict.outcome != Outcome::Skipped)
-            .count()
+        self.entries.iter().filter(|entry| entry.has_run()).count()
     }
 
     pub(crate) fn skipped(&self) -> usize {
@@ -81,37 +90,74 @@ impl<'r> Card<'r> {
         self.judged().map(|verdict| verdict.compared).sum()
     }
 
-    /// The cases that show each kind of fault.
-    pub(super) fn faults(&self) -> BTreeMap<Fault, Vec<&'r Entry>> {
-        let mut cases: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for &entry in &self.entries {
-            faults(entry).into_iter().for_each(|fault| cases.entry(fault).or_default().push(entry));
+    /// The worst first.
+    pub(super) fn job_faults(&self) -> Vec<JobFault<'r>> {
+        let mut kinds: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (entry, problem) in self.entries.iter().filter_map(|&own| Some((own, job_fault(own)?)))
+        {
+            kinds.entry(problem.kind).or_default().push((entry, problem));
         }
-        cases
+        kinds.values_mut().for_each(|cases| cases.sort_by_key(|own| own.1.known_defect.is_some()));
+        kinds.into_iter().map(|(kind, cases)| JobFault { kind, cases }).collect()
+    }
+
+    /// The errors in its traces, the worst first.
+    pub(super) fn faults(&self) -> Vec<Fault<'r>> {
+        let entries = self.entries.iter().filter(|entry| speaks_of_profiler(entry));
+        fault::of_cases(entries.flat_map(|e| e.verdict.errors().map(|own| (e.id.as_str(), own))))
+    }
+
+    pub(super) fn trust(&self) -> Trust {
+        let not_checked = self.whole().flat_map(|entry| &entry.verdict.not_checked);
+        let rows = self.whole().flat_map(|e| e.verdict.coverage.iter().map(|row| (&*e.id, row)));
+        let mut trust = Trust::new(rows, &self.faults(), not_checked);
+        let (worse, other): (Vec<_>, Vec<_>) =
+            self.job_faults().into_iter().partition(|own| own.kind.spoils_the_job());
+        let item = |own: &JobFault<'_>| {
+            let what = match own.kind {
+                ProblemKind::WrongResult => "Leaving the program's result alone",
+                ProblemKind::Crash => "Running without a crash",
+                ProblemKind::Hang => "Running without a hang",
+                _ => "What some cases expect",
+            };
+            let cases = counted(own.cases.len(), "case");
+            Item::new(what, format!("it failed at that in {cases}, such as {}", own.cases[0].0.id))
+        };
+        trust.distrusted.splice(0..0, worse.iter().map(item));
+        // Where the checker has found an error, an absent file or message only follows from it.
+        let is_news = |own: &&JobFault<'_>| {
+            own.cases.iter().any(|case| case.0.verdict.errors().next().is_none())
+        };
+        trust.distrusted.extend(other.iter().filter(is_news).map(item));
+        let gaps = [(self.undecided(), "could not be judged"), (self.skipped(), "could not run")];
+        let gaps = gaps.into_iter().filter(|gap| gap.0 > 0);
+        let gaps =
+            gaps.map(|(count, what)| Item::new(format!("{} {what}", counted(count, "case")), ""));
+        let untried = (!self.untried.is_empty()).then(|| {
+            Item::new(counted(self.untried.len(), "scenario"), "they are not for this profiler")
+        });
+        trust.untested.splice(0..0, gaps.chain(untried));
+        trust
     }
 
     fn judged(&self) -> impl Iterator<Item = &'r Verdict> {
         self.entries.iter().filter(|entry| speaks_of_profiler(entry)).map(|entry| &entry.verdict)
     }
 
-    pub(super) fn coverage(&self) -> Vec<Coverage> {
-        self.judged().flat_map(|verdict| &verdict.coverage).cloned().collect()
+    /// The findings that a crash or a cut file explains are dropped, and their coverage is void.
+    fn whole(&self) -> impl Iterator<Item = &'r Entry> {
+        let judged = self.entries.iter().copied().filter(|entry| speaks_of_profiler(entry));
+        judged.filter(|entry| !entry.verdict.crashed && entry.verdict.cut_short.is_empty())
+    }
+
+    pub(super) fn coverage(&self) -> Vec<&'r Coverage> {
+        self.whole().flat_map(|entry| &entry.verdict.coverage).collect()
     }
 
     /// A line for each rule by which the profiler's data kept something from being checked.
     pub(super) fn exclusions(&self) -> Vec<String> {
         let all = self.judged().flat_map(|verdict| &verdict.not_checked);
-        let excluded: Vec<NotChecked> =
-            all.filter(|own| own.reason.is_exclusion()).cloned().collect();
-        text::not_checked(&excluded, false)
-    }
-
-    /// What can be said where no case shows a fault.
-    pub(super) fn conclusion(&self) -> Option<&'static str> {
-        (self.faults().is_empty() && self.undecided() == 0).then_some(match self.compared() {
-            0 => "Nothing was verified: no event was held against a ledger.",
-            _ => "No fault was found in what was verified.",
-        })
+        text::not_checked(all.filter(|own| own.reason.is_exclusion()), false)
     }
 
     /// By rising rate.
@@ -125,19 +171,16 @@ impl<'r> Card<'r> {
     fn undecided(&self) -> usize {
         self.entries
             .iter()
-            .filter(|e| e.verdict.outcome.fails_the_run() && faults(e).is_empty())
+            .filter(|e| e.verdict.outcome.fails_the_run() && !shows_a_fault(e))
             .count()
     }
 
-    /// What the kinds of fault leave unsaid.
+    /// What the lists leave unsaid.
     pub(crate) fn remarks(&self) -> Vec<String> {
-        let undecided = Some(self.undecided()).filter(|&count| count > 0);
-        let undecided =
-            undecided.map(|count| format!("{} could not be judged.", counted(count, "case")));
         let untried = Some(self.untried).filter(|names| !names.is_empty());
         let untried = untried
             .map(|names| format!("Not tried, as they are not for it: {}.", names.join(", ")));
-        undecided.into_iter().chain(self.loss()).chain(untried).collect()
+        self.loss().into_iter().chain(untried).collect()
     }
 
     /// A sentence on the bursts, if any ran.
@@ -163,7 +206,7 @@ impl<'r> Card<'r> {
         let Some((index, lost)) = first else {
             let fastest = bursts.last()?.0;
             return Some(format!(
-                "Nothing was lost, up to {} events a second.",
+                "Nothing was lost, up to {} events a second, in the bursts.",
                 rate(fastest.per_second())
             ));
         };
@@ -185,46 +228,41 @@ impl<'r> Card<'r> {
             safe::lines(&self.title),
             self.skipped()
         )];
-        for (fault, cases) in self.faults() {
-            let count = counted(cases.len(), "case");
-            lines.push(format!("  {fault}, in {count}, such as {}", safe::line(&cases[0].id)));
-            lines.extend(
-                examples(fault, &cases).iter().map(|line| format!("      {}", safe::line(line))),
-            );
+        for list in self.trust().lists() {
+            lines.push(format!("  {}", list.title));
+            let items = list.items.iter().map(Item::to_string);
+            let items = items.chain(list.items.is_empty().then(|| list.if_empty.into()));
+            lines.extend(items.map(|item| format!("      {}", safe::line(&item))));
         }
-        let conclusion = self.conclusion().map(str::to_owned).into_iter();
+        let faults = self.fault_lines();
+        lines.extend((!faults.is_empty()).then(|| "  Faults, the worst first".into()));
+        lines.extend(faults);
         let scope = text::coverage(&self.coverage()).into_iter().chain(self.exclusions());
-        let rest = conclusion.chain(scope).chain(self.remarks());
+        let rest = scope.chain(self.remarks());
         lines.extend(rest.map(|line| format!("  {}", safe::line(&line))));
         lines.extend(cost_table(&self.costs()));
         lines.join("\n") + "\n"
     }
-}
 
-/// One line for each known defect, and for each cause and name that has none.
-pub(super) fn examples(fault: Fault, cases: &[&Entry]) -> Vec<String> {
-    const MOST: usize = 6;
-    let verdicts = cases.iter().map(|entry| &entry.verdict);
-    let problems = verdicts.clone().filter_map(|verdict| verdict.problems.first());
-    let problems = problems.filter(|problem| Fault::Job(problem.kind) == fault);
-    let problems =
-        problems.map(|own| (own.known_defect.as_ref(), (&*own.message, None), own.message.clone()));
-    let findings =
-        verdicts.flat_map(Verdict::errors).filter(|own| Fault::Trace(own.kind()) == fault);
-    let findings = findings.map(|own| {
-        (
-            own.defect.as_ref().map(|known| &known.text),
-            (own.cause.word(), own.name.as_ref()),
-            own.message(),
-        )
-    });
-    let mut seen = HashSet::new();
-    let distinct =
-        problems.chain(findings).filter(|(defect, key, _)| seen.insert(defect.ok_or(*key)));
-    let lines = distinct.map(|(defect, _, message)| {
-        defect.map_or(message, |text| format!("known defect of {text}"))
-    });
-    lines.take(MOST).collect()
+    fn fault_lines(&self) -> Vec<String> {
+        let one = |word: &str, cases: usize, case: &str, first: String, defects: Vec<String>| {
+            let heading = format!("      {word}, in {}, such as {case}", counted(cases, "case"));
+            let rest = [first].into_iter().chain(defects).take(LINES_SHOWN);
+            let lines = [heading].into_iter().chain(rest.map(|line| format!("          {line}")));
+            lines.map(|line| safe::line(&line)).collect::<Vec<_>>()
+        };
+        let of_jobs = self.job_faults().into_iter().map(|own| {
+            let (word, case) = (own.kind.to_string(), &own.cases[0].0.id);
+            one(&word, own.cases.len(), case, own.message().into(), own.defects())
+        });
+        let faults = self.faults();
+        let of_traces = faults.iter().take(FAULTS_SHOWN).map(|own| {
+            one(own.cause().word(), own.cases().len(), own.example.0, own.line(), own.defects())
+        });
+        let more = faults.len().checked_sub(FAULTS_SHOWN).filter(|&more| more > 0);
+        let more = more.map(|more| format!("      and {}", counted(more, "more fault")));
+        of_jobs.chain(of_traces).flatten().chain(more).collect()
+    }
 }
 
 /// A row for each measure, and a column for each rate.

@@ -1,13 +1,14 @@
 //! The report for people: a line for each case as it ends, then the failures in full.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use console::{Style, StyledObject};
-use tracewitness_report::safe;
-use tracewitness_report::words::counted;
+use tracewitness_report::words::{counted, list};
+use tracewitness_report::{fault, safe};
 
-use crate::stored::{Blame, Conclusion, Conditions, Entry, Outcome, Run};
+use super::conditions;
+use crate::stored::{Blame, Conclusion, Entry, Outcome, Run, Verdict};
 
 const MOST_REASONS: usize = 8;
 
@@ -75,14 +76,20 @@ pub(crate) fn line(entry: &Entry, verbose: bool) -> String {
     [heading(entry)].into_iter().chain(reasons).chain(notes).collect()
 }
 
+/// The first few reasons, and the last, which says who is to blame.
+pub(super) fn reasons(verdict: &Verdict, most: usize) -> Vec<String> {
+    match &verdict.reasons[..] {
+        [first @ .., last] if first.len() >= most => {
+            let more = format!("and {} more", first.len() + 2 - most);
+            [&first[..most - 2], &[more, last.clone()]].concat()
+        }
+        all => all.to_vec(),
+    }
+}
+
 fn failure(entry: &Entry, run_dir: &Path) -> String {
     let verdict = &entry.verdict;
-    let mut lines = verdict.reasons.clone();
-    if lines.len() > MOST_REASONS {
-        // The last one says who is to blame.
-        let hidden = MOST_REASONS - 2..lines.len() - 1;
-        lines.splice(hidden.clone(), [format!("and {} more", hidden.len())]);
-    }
+    let mut lines = reasons(verdict, MOST_REASONS);
     lines.extend(verdict.log_tail.iter().map(|line| format!("| {line}")));
     lines.extend(entry.dir.as_ref().map(|dir| format!("in {}", run_dir.join(dir).display())));
     format!("\n{}{}", heading(entry), lines.iter().map(|line| indented(line)).collect::<String>())
@@ -118,19 +125,26 @@ pub(crate) fn summary(run: &Run, run_dir: &Path) -> String {
     if run.conditions.qualifying {
         failures.extend(super::scorecard::cards(run).iter().map(|card| card.text()));
     }
-    let caveats: String = caveats(run).into_iter().map(|line| line + "\n").collect();
+    let mut last = conditions::caveats(run);
+    if run.conditions.qualifying {
+        let known = conditions::facts(run).into_iter().filter_map(|own| Some((own.0, own.1?)));
+        last.splice(0..0, known.map(|(title, value)| format!("{title:12} {}", safe::line(&value))));
+    }
+    let last: String = last.into_iter().map(|line| line + "\n").collect();
     let word = style(outcome_of(run)).apply_to(verdict_word(run));
-    format!("{text}{failures}\n{caveats}{word}: {}\n", totals(run))
+    format!("{text}{failures}\n{last}{word}: {}{}\n", totals(run), worst(run))
 }
 
-/// What a reader must know before trusting the verdict.
-pub(super) fn caveats(run: &Run) -> Vec<String> {
-    let Conditions { overrides, version_notes, .. } = &run.conditions;
-    let pairs = overrides.iter().map(|(name, value)| format!("{name}={value}"));
-    let changed = (!overrides.is_empty())
-        .then(|| format!("The cases were changed with --env {}", safe::command(pairs)));
-    let notes = version_notes.values().map(|note| safe::line(&note.to_string()));
-    notes.chain(changed).collect()
+/// What went wrong in the cases that fail the run, the worst first. It follows the totals.
+pub(super) fn worst(run: &Run) -> String {
+    let failed = || run.cases.iter().filter(|entry| entry.verdict.outcome.fails_the_run());
+    let problems = failed().filter_map(|entry| Some(entry.verdict.problems.first()?.kind));
+    let problems: BTreeSet<_> = problems.filter(|kind| kind.spoils_the_job()).collect();
+    let errors = failed().flat_map(|entry| entry.verdict.errors().map(|own| (&*entry.id, own)));
+    let digest = Some(fault::digest(&fault::of_cases(errors))).filter(|text| !text.is_empty());
+    let parts: Vec<String> =
+        problems.iter().map(|kind| format!("a {kind}").replace('-', " ")).chain(digest).collect();
+    if parts.is_empty() { String::new() } else { format!(": {}", list(&parts)) }
 }
 
 pub(super) fn totals(run: &Run) -> String {

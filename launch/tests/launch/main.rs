@@ -15,6 +15,7 @@ mod release;
 mod reported;
 mod running;
 mod selection;
+mod signing;
 mod slurm;
 mod support;
 mod tensile;
