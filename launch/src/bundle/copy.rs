@@ -3,7 +3,7 @@
 //! Each file is handled twice: once to remove its environments, which shows their values, and once
 //! more, when all values are known, to mask them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -22,8 +22,9 @@ use super::database::Database;
 use super::gather::{Item, Selection};
 use super::kind::{Kind, Omission};
 use super::secrets::{Masks, Secrets};
-use super::{beside, json, stop_if_interrupted, way, write_file};
+use super::{beside, hiding, json, stop_if_interrupted, way, write_file};
 use crate::base::error::Error;
+use crate::present::arguments::{Arguments, Text};
 
 const PLACEHOLDER: &str =
     "\n`launch bundle` has left this file out: it could hold an environment.\n";
@@ -54,9 +55,11 @@ struct Member<'a> {
 /// Why a file could not be cleaned.
 enum Failure {
     /// That is the file's fault, and only it is left out.
-    Damaged,
+    Omitted(Omission),
     Other(io::Error),
 }
+
+const DAMAGED: Failure = Failure::Omitted(Omission::Damaged);
 
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
@@ -70,23 +73,34 @@ impl From<rusqlite::Error> for Failure {
             Some(ErrorCode::DiskFull | ErrorCode::CannotOpen | ErrorCode::SystemIoFailure) => {
                 Self::Other(io::Error::other(error))
             }
-            _ => Self::Damaged,
+            _ => DAMAGED,
         }
     }
 }
 
 impl CleanCopy {
-    pub(super) fn new(selection: Selection, top: PathBuf) -> Result<Self, Error> {
+    pub(super) fn new(
+        selection: Selection,
+        top: PathBuf,
+        arguments: Option<Arguments>,
+    ) -> Result<Self, Error> {
         let (runs, mut secrets) = (selection.runs(), Secrets::of_caller());
         let (mut members, mut left_out) = (Vec::new(), BTreeMap::new());
+        let mut taken = HashSet::new();
         for (place, item) in &selection.items {
             stop_if_interrupted()?;
-            let copy = top.join(place);
+            let copy = top.join(renamed(arguments.as_ref(), place));
             fs::create_dir_all(copy.parent().unwrap_or(&top)).map_err(Error::io(&copy))?;
             match item {
                 Item::Directory => fs::create_dir_all(&copy).map_err(Error::io(&copy))?,
-                Item::Link(target) => symlink(target, &copy).map_err(Error::io(&copy))?,
                 Item::LeftOut(why) => _ = left_out.insert(place.clone(), *why),
+                // Two names can differ only in what is masked.
+                _ if !taken.insert(copy.clone()) => {
+                    left_out.insert(place.clone(), Omission::Arguments);
+                }
+                Item::Link(target) => {
+                    symlink(renamed(arguments.as_ref(), target), &copy).map_err(Error::io(&copy))?
+                }
                 Item::File(source) => {
                     match Kind::of(source, runs.iter().any(|run| place.starts_with(run))) {
                         Ok(Kind::Derived) => {}
@@ -102,8 +116,8 @@ impl CleanCopy {
         let mut survives = |member: &Member<'_>, result| match result {
             Ok(()) => stop_if_interrupted().map(|()| true),
             Err(Failure::Other(error)) => Err(Error::io(&member.copy)(error)),
-            Err(Failure::Damaged) => {
-                left_out.insert(member.place.to_owned(), Omission::Damaged);
+            Err(Failure::Omitted(why)) => {
+                left_out.insert(member.place.to_owned(), why);
                 member.discard().map(|()| false).map_err(Error::io(&member.copy))
             }
         };
@@ -113,7 +127,7 @@ impl CleanCopy {
             stripped.extend(survives(&member, result)?.then_some(member));
         }
         let places: Vec<_> = stripped.iter().map(|own| own.place.to_string_lossy()).collect();
-        let masks = secrets.into_masks(&places.join("\n"))?;
+        let masks = secrets.into_masks(&places.join("\n"), arguments)?;
         let mut headers = Vec::new();
         for member in &stripped {
             if survives(member, member.mask(&masks))? && member.kind == Kind::Ledger {
@@ -121,12 +135,18 @@ impl CleanCopy {
                 headers.extend(Reader::new(bytes).map(|reader| reader.header().clone()));
             }
         }
+        let runs = runs.iter().map(|run| renamed(masks.arguments.as_ref(), run)).collect();
         Ok(Self { top, selection, runs, headers, left_out, placeholders: Vec::new(), masks })
     }
 
     /// Where the copy of the directory that was asked for lies.
     pub(super) fn subject(&self) -> PathBuf {
-        self.top.join(&self.selection.subject)
+        self.top.join(self.renamed(&self.selection.subject))
+    }
+
+    /// The place in the copy for a place in the original.
+    pub(super) fn renamed(&self, place: &Path) -> PathBuf {
+        renamed(self.masks.arguments.as_ref(), place)
     }
 
     /// Puts a note in the place of files that were left out. Says whether there were any.
@@ -146,7 +166,10 @@ impl CleanCopy {
                 Some(Input::Trace(Format::NsysRep)) => "NVIDIA Tegra Profiler Report",
                 _ => "",
             };
-            let copy = self.top.join(place);
+            let copy = self.top.join(self.renamed(place));
+            if copy.exists() {
+                continue;
+            }
             write_file(&copy, [magic, PLACEHOLDER].concat())?;
             copy_attributes(source, &copy).map_err(Error::io(source))?;
             self.placeholders.push(place.clone());
@@ -168,7 +191,7 @@ impl Member<'_> {
             _ => decoder(input).read_to_end(&mut bytes).map(drop),
         };
         // Only the system's errors have a number; the others are a broken gzip stream's.
-        read.map_err(|error| error.raw_os_error().map_or(Failure::Damaged, |_| error.into()))?;
+        read.map_err(|error| error.raw_os_error().map_or(DAMAGED, |_| error.into()))?;
         match self.kind {
             Kind::Plain | Kind::Derived => return Ok(()),
             Kind::Rocpd => return Ok(self.open_database()?.clean_rocpd(secrets)?),
@@ -176,7 +199,7 @@ impl Member<'_> {
             Kind::Text => _ = json::empty_environments(&mut bytes, secrets),
             Kind::Log => secrets.learn_log(&bytes),
             Kind::Stored => {
-                secrets.learn_stored(&serde_json::from_slice(&bytes).map_err(|_| Failure::Damaged)?)
+                secrets.learn_stored(&serde_json::from_slice(&bytes).map_err(|_| DAMAGED)?)
             }
             Kind::Ledger => self.make_output_relative(&mut bytes, root),
         }
@@ -209,7 +232,7 @@ impl Member<'_> {
     fn mask(&self, masks: &Masks) -> Result<(), Failure> {
         if matches!(self.kind, Kind::Rocpd | Kind::Nsys) {
             let fresh = tempfile::NamedTempFile::new_in(self.copy.parent().unwrap_or(&self.copy))?;
-            Database::open(&self.copy)?.mask_into(masks, fresh.path())?;
+            Database::open(&self.copy)?.mask_into(masks, self.kind, fresh.path())?;
             self.discard()?;
             fresh.persist(&self.copy).map_err(|failure| failure.error)?;
             // That the writer died in a transaction is a finding. The journal's pages are not needed.
@@ -222,7 +245,10 @@ impl Member<'_> {
             }
         } else {
             let mut bytes = fs::read(&self.copy)?;
-            if masks.apply(&mut bytes) {
+            if masks.arguments.is_some() && hiding::is_sealed(&self.copy, &bytes) {
+                return Err(Failure::Omitted(Omission::Arguments));
+            }
+            if masks.apply(&mut bytes, self.kind) {
                 fs::write(&self.copy, bytes)?;
             }
         }
@@ -242,8 +268,16 @@ impl Member<'_> {
     }
 }
 
+/// An argument in a file's name is masked as it is in the files that refer to it.
+fn renamed(arguments: Option<&Arguments>, place: &Path) -> PathBuf {
+    match arguments {
+        Some(arguments) => arguments.mask(&place.to_string_lossy(), Text::Data).into(),
+        None => place.to_owned(),
+    }
+}
+
 /// A file's bytes, and whether they had to be decompressed.
-fn unpacked(path: &Path) -> io::Result<(Box<dyn Read + Send>, bool)> {
+pub(super) fn unpacked(path: &Path) -> io::Result<(Box<dyn Read + Send>, bool)> {
     let (mut file, mut magic) = (File::open(path)?, [0; 2]);
     let is_gzip = file.read_exact(&mut magic).is_ok() && magic == [0x1f, 0x8b];
     file.rewind()?;

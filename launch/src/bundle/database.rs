@@ -7,6 +7,7 @@ use rusqlite::{Connection, Result};
 use wildmatch::WildMatch;
 
 use super::json;
+use super::kind::Kind;
 use super::secrets::{Masks, Secrets};
 
 /// The tables of Nsight Systems that keep rows. Among the others are the host's processes and
@@ -133,8 +134,13 @@ impl Database {
     }
 
     /// Writes the rows to a new file, which thus has nothing of what was deleted.
-    pub(super) fn mask_into(&self, masks: &Masks, path: &Path) -> Result<()> {
-        self.change_texts(|text| masks.apply(text))?;
+    pub(super) fn mask_into(&self, masks: &Masks, kind: Kind, path: &Path) -> Result<()> {
+        for table in self.tables()?.iter().filter(|_| masks.arguments.is_some()) {
+            if self.columns(table)?.iter().any(|column| column == "command") {
+                self.0.execute_batch(&format!("UPDATE {} SET command = ''", quoted(table)))?;
+            }
+        }
+        self.change_texts(|text| masks.apply(text, kind))?;
         let path = ValueRef::Text(path.as_os_str().as_encoded_bytes());
         self.0.execute("VACUUM INTO ?", [path]).map(drop)
     }

@@ -9,6 +9,7 @@ use walkdir::WalkDir;
 use super::kind::{self, Omission};
 use super::{beside, way};
 use crate::base::error::Error;
+use crate::stored::layout::COMMANDS;
 use crate::stored::{Record, Run};
 
 pub(super) enum Item {
@@ -104,7 +105,7 @@ impl Selection {
                 continue;
             } else if file_type.is_file() {
                 Item::File(path.to_owned())
-            } else if file_type.is_dir() && (entry.depth() == 0 || !is_hidden_or_a_cache(path)) {
+            } else if file_type.is_dir() && (entry.depth() == 0 || !is_private(path)) {
                 Item::Directory
             } else {
                 if file_type.is_dir() {
@@ -144,7 +145,7 @@ impl Selection {
     }
 
     /// The place and the source of each file, those nearest to the top first.
-    fn files(&self) -> Vec<(&Path, &Path)> {
+    pub(super) fn files(&self) -> Vec<(&Path, &Path)> {
         let files = self.items.iter().filter_map(|(place, item)| match item {
             Item::File(source) => Some((place.as_path(), source.as_path())),
             _ => None,
@@ -159,10 +160,12 @@ fn is_run_or_case(dir: &Path) -> bool {
     Record::read(dir).is_ok() || Run::read(dir).is_ok()
 }
 
-/// The checker does not enter these either.
-fn is_hidden_or_a_cache(dir: &Path) -> bool {
+/// Hidden directories and caches, which the checker does not enter either, and a job's copy of the
+/// user's own files.
+fn is_private(dir: &Path) -> bool {
     dir.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
         || dir.join("CACHEDIR.TAG").exists()
+        || dir.ends_with("work") && dir.with_file_name(COMMANDS).is_file()
 }
 
 /// All that may belong to a trace: an OTF2 archive has definitions and a directory of events.

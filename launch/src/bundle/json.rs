@@ -1,7 +1,8 @@
-//! Emptying the members of JSON text that hold an environment.
+//! Finding the members of JSON text that hold an environment, a command line or prose.
 //!
 //! Nothing else is parsed and no byte moves, so a damaged trace stays damaged in the same place.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
@@ -15,6 +16,35 @@ static MEMBER: LazyLock<Regex> = LazyLock::new(|| {
     let text = r#""(?:environment|HOME|PWD|SHELL|USER)"\s*:\s*""#;
     Regex::new(&format!("(?-u){list}|{text}")).expect("the pattern is valid")
 });
+
+/// The members of `launch`'s own files that quote logs and commands, or are held against the log.
+static PROSE: LazyLock<Regex> = LazyLock::new(|| {
+    let keys = "reasons|reason|message|notes|log_tail|words|submit|pass|fail";
+    Regex::new(&format!(r#"(?-u)"(?:{keys})"\s*:\s*["\[]"#)).expect("the pattern is valid")
+});
+
+/// The members in which profilers store a command line, often in an order of their own.
+static COMMAND_LINE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?-u)"(?:command|command_line|cmdline)"\s*:\s*["\[]"#)
+        .expect("the pattern is valid")
+});
+
+/// Says whether there were any.
+pub(super) fn empty_command_lines(text: &mut [u8]) -> bool {
+    let values: Vec<_> = values(&COMMAND_LINE, text).collect();
+    values.iter().for_each(|value| text[value.clone()].fill(b' '));
+    !values.is_empty()
+}
+
+/// Where the values of `launch`'s prose are.
+pub(super) fn prose(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    values(&PROSE, text)
+}
+
+/// What lies within the quotes or brackets of some members.
+fn values(members: &'static Regex, text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    members.find_iter(text).map(|member| member.end()..closing(text, member.end() - 1))
+}
 
 /// Says whether there were any.
 pub(super) fn empty_environments(text: &mut [u8], secrets: &mut Secrets) -> bool {

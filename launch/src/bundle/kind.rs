@@ -18,12 +18,13 @@ use crate::stored::layout::{
 const OF_LAUNCH: [&str; 7] =
     [COMMANDS, JOB_SCRIPT, JOB_STARTED, JOB_EXIT, JUNIT, "rules.*.json", "profiler.toml"];
 /// Profilers' files that the checker does not read: a name, and a word that comes early in each.
-const OF_PROFILERS: [(&str, &str); 10] = [
+const OF_PROFILERS: [(&str, &str); 11] = [
     ("*_config.json", "\"rocprofiler-sdk-tool\""),
     ("*metadata*.json", "\"rocprofiler-systems\""),
     ("*metadata*.json", "\"omnitrace\""),
     ("*functions*.json", "\"rocprofiler-systems\""),
     ("*functions*.json", "\"omnitrace\""),
+    ("*.mpiP", "@ mpiP"),
     ("instrumented.txt", "StartAddress"),
     ("*_stats.csv", "\"Name\""),
     ("*_trace.csv", "\"Kind\""),
@@ -55,6 +56,7 @@ pub(super) enum Kind {
 pub(super) enum Omission {
     Damaged,
     Opaque,
+    Arguments,
     Unknown,
     Link,
 }
@@ -64,6 +66,7 @@ impl Omission {
         match self {
             Self::Damaged => "too damaged to be cleaned",
             Self::Opaque => "in a profiler's own format, which cannot be cleaned",
+            Self::Arguments => "the program's arguments cannot be masked in it",
             Self::Unknown => "not known to be safe",
             Self::Link => "a link that leads to no evidence",
         }
@@ -114,7 +117,7 @@ impl Kind {
             Rocpd => Ok(Self::Rocpd),
             Nsys => Ok(Self::Nsys),
             Rocprofv3Json | Chrome | TimemoryJson | PerfJson => Ok(Self::Text),
-            Otf2 | Perfetto | Csv | TimemoryText => Ok(Self::Plain),
+            Otf2 | Perfetto | Csv | TimemoryText | Counts => Ok(Self::Plain),
             PerfData | NsysRep | UftraceData => Err(Omission::Opaque),
         }
     }

@@ -8,7 +8,7 @@ use tracewitness_report::safe;
 use tracewitness_report::words::counted;
 
 use super::copy::CleanCopy;
-use super::kind::Omission;
+use super::kind::{Kind, Omission};
 use super::verdicts::{Judgement, Judges};
 use super::write_file;
 use crate::base::error::Error;
@@ -33,6 +33,8 @@ pub(crate) struct Manifest {
     pages: Vec<String>,
     /// Outside a run of `launch`, the workloads' command lines.
     programs: BTreeSet<String>,
+    /// The programs' arguments are masked.
+    hide_args: bool,
     left_out: Vec<LeftOut>,
 }
 
@@ -63,11 +65,12 @@ impl Manifest {
         original: &[Judgement],
         judged: &[Judgement],
     ) -> Self {
-        let text = |place: &Path| copy.masks.text(&place.to_string_lossy());
-        let commands = judges.commands(&Path::new(".").join(&copy.selection.subject));
+        let text = |place: &Path| copy.masks.text(&place.to_string_lossy(), Kind::Plain);
+        let commands =
+            judges.commands(&Path::new(".").join(&copy.selection.subject), |own| copy.renamed(own));
         let checks =
             commands.iter().zip(original).zip(judged).map(|((words, before), now)| Check {
-                command: copy.masks.text(&safe::command(words)),
+                command: copy.masks.text(&safe::command(words), Kind::Plain),
                 verdict: now.verdict.clone(),
                 original_verdict: before.verdict.clone(),
                 same: now.has_the_verdict_of(before),
@@ -78,7 +81,8 @@ impl Manifest {
         let checks =
             checks.enumerate().filter(|(index, own)| runs == 0 || *index < runs || !own.same);
         let left_out = copy.left_out.iter().map(|(place, &reason)| LeftOut {
-            file: text(place),
+            // A program often names its output after an argument.
+            file: copy.masks.text(&place.to_string_lossy(), Kind::Log),
             reason,
             placeholder: copy.placeholders.contains(place),
         });
@@ -90,6 +94,7 @@ impl Manifest {
             tracewitness: env!("CARGO_PKG_VERSION"),
             checks: checks.map(|(_, own)| own).collect(),
             pages: pages.map(|page| text(page)).collect(),
+            hide_args: copy.masks.arguments.is_some(),
             left_out: left_out.collect(),
             ..Self::default()
         };
@@ -158,9 +163,10 @@ impl Manifest {
             lines.push("\nTo reproduce it, run this under the profiler:".into());
             lines.extend(self.programs.iter().map(|line| format!("  {}", safe::line(line))));
         }
-        lines.push(
-            "\nStored environments are removed. A row of X stands for a variable's value.".into(),
-        );
+        let also = if self.hide_args { ", or for an argument of the program" } else { "" };
+        lines.push(format!(
+            "\nStored environments are removed. A row of X stands for a variable's value{also}."
+        ));
         lines.extend(self.omissions(usize::MAX));
         lines.join("\n") + "\n"
     }
@@ -169,8 +175,9 @@ impl Manifest {
     pub(crate) fn summary(&self, archive: &Path) -> String {
         let mut lines = self.omissions(FILES_SHOWN);
         let archive = safe::line(&archive.to_string_lossy());
+        let also = if self.hide_args { " and arguments" } else { "" };
         lines.push(format!(
-            "Wrote {archive}, without environments. To judge it, in its top directory:"
+            "Wrote {archive}, without environments{also}. To judge it, in its top directory:"
         ));
         for check in &self.checks {
             lines.push(check.line());

@@ -7,6 +7,7 @@ mod archive;
 mod copy;
 mod database;
 mod gather;
+mod hiding;
 mod json;
 mod kind;
 mod manifest;
@@ -25,9 +26,15 @@ pub(crate) use self::manifest::Manifest;
 use self::verdicts::{Judgement, Judges};
 use crate::base::error::Error;
 use crate::process::signals;
+use crate::stored::Conditions;
 
 /// Packs the directory `path` into the archive `output`. `options` are for `checker verify`.
-pub(crate) fn write(path: &Path, output: &Path, options: &[String]) -> Result<Manifest, Error> {
+pub(crate) fn write(
+    path: &Path,
+    output: &Path,
+    options: &[String],
+    hide_args: bool,
+) -> Result<Manifest, Error> {
     let dir = path.canonicalize().map_err(Error::io(path))?;
     if !dir.is_dir() {
         return Err(Error::file(path, "this is no directory; give the one that holds it"));
@@ -40,14 +47,16 @@ pub(crate) fn write(path: &Path, output: &Path, options: &[String]) -> Result<Ma
         return Err(Error::file(path, "it holds no run, no case, no ledger and no trace"));
     }
     let original = judges.judge(&dir)?;
+    let runs = alone.runs().into_iter().map(|run| dir.join(run)).chain([dir.clone()]);
+    let hide_args = hide_args || runs.into_iter().any(|run| Conditions::around(&run).hide_args);
 
     // A bundle is easiest to use if its top is the directory that was asked for.
     let name = archive::top_directory(output);
-    let mut draft = Draft::new(alone, &name, &judges, &original)?;
+    let mut draft = Draft::new(alone, &name, &judges, &original, hide_args)?;
     if !draft.judged.iter().zip(&original).all(|(a, b)| a.has_the_evidence_of(b))
         && let Some(wider) = Selection::with_surroundings(&dir, &inputs)?
     {
-        draft = Draft::new(wider, &name, &judges, &original)?;
+        draft = Draft::new(wider, &name, &judges, &original, hide_args)?;
     }
     let Draft { copy, judged, .. } = &draft;
     judges.write_pages(copy)?;
@@ -70,12 +79,14 @@ impl Draft {
         name: &Path,
         judges: &Judges,
         original: &[Judgement],
+        hide_args: bool,
     ) -> Result<Self, Error> {
         // Until they are cleaned, the copies are for nobody else's eyes.
         let place = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir();
         let place = place.map_err(Error::io(&std::env::temp_dir()))?;
         let top = place.path().canonicalize().map_err(Error::io(place.path()))?.join(name);
-        let mut copy = CleanCopy::new(selection, top)?;
+        let arguments = hide_args.then(|| hiding::arguments(&selection)).transpose()?;
+        let mut copy = CleanCopy::new(selection, top, arguments)?;
         let mut judged = judges.judge_copy(&copy)?;
         // A verdict can rest on the presence of a file: first try the traces, then any.
         for only_traces in [true, false] {

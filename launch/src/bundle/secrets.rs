@@ -10,9 +10,11 @@ use aho_corasick::AhoCorasick;
 use regex::Regex;
 use serde_json::Value;
 
+use super::json;
+use super::kind::Kind;
 use crate::base::error::Error;
+use crate::present::arguments::{Arguments, MASK, Text};
 
-const MASK: u8 = b'X';
 /// Shorter values are too like the words and numbers that the evidence is made of.
 const SHORTEST: usize = 12;
 const SHORTEST_CREDENTIAL: usize = 6;
@@ -107,7 +109,11 @@ impl Secrets {
     }
 
     /// `places` are the paths of the bundle's files. What they show cannot be hidden.
-    pub(super) fn into_masks(self, places: &str) -> Result<Masks, Error> {
+    pub(super) fn into_masks(
+        self,
+        places: &str,
+        arguments: Option<Arguments>,
+    ) -> Result<Masks, Error> {
         let is_private = |(name, value): &&(String, String)| {
             CREDENTIAL.is_match(name) || !SETTING.is_match(name) && !self.public.contains(value)
         };
@@ -133,7 +139,7 @@ impl Secrets {
             tails.filter(|own| own.len() >= SHORTEST_CREDENTIAL).map(|own| (own.into(), 0)),
         );
         let finder = AhoCorasick::new(texts.keys()).map_err(|own| Error::Usage(own.to_string()))?;
-        Ok(Masks { finder, kept: texts.into_values().collect() })
+        Ok(Masks { finder, kept: texts.into_values().collect(), arguments })
     }
 }
 
@@ -150,22 +156,38 @@ pub(super) struct Masks {
     finder: AhoCorasick,
     /// For each text, the length of its start that stays.
     kept: Vec<usize>,
+    /// The programs', if they are to be hidden too.
+    pub(super) arguments: Option<Arguments>,
 }
 
 impl Masks {
     /// Says whether it has changed anything. Colons stay, so that a list of paths is still one.
-    pub(super) fn apply(&self, bytes: &mut [u8]) -> bool {
-        let found: Vec<_> = self.finder.find_overlapping_iter(&*bytes).collect();
-        for own in &found {
-            let value = &mut bytes[own.start() + self.kept[own.pattern().as_usize()]..own.end()];
-            value.iter_mut().filter(|byte| **byte != b':').for_each(|byte| *byte = MASK);
+    pub(super) fn apply(&self, bytes: &mut [u8], kind: Kind) -> bool {
+        // All is found first, because a value and an argument may overlap.
+        let values = self.finder.find_overlapping_iter(&*bytes);
+        let mut found: Vec<_> = values
+            .map(|own| own.start() + self.kept[own.pattern().as_usize()]..own.end())
+            .collect();
+        if let Some(arguments) = &self.arguments {
+            found.extend(
+                arguments.find(bytes, if kind == Kind::Log { Text::Prose } else { Text::Data }),
+            );
+            for part in (kind == Kind::Stored).then(|| json::prose(bytes)).into_iter().flatten() {
+                let words = arguments.find(&bytes[part.clone()], Text::Prose).into_iter();
+                found.extend(words.map(|word| part.start + word.start..part.start + word.end));
+            }
         }
-        !found.is_empty()
+        for range in found.iter().cloned() {
+            bytes[range].iter_mut().filter(|byte| **byte != b':').for_each(|byte| *byte = MASK);
+        }
+        let may_have_one = self.arguments.is_some() && matches!(kind, Kind::Text | Kind::Rocpd);
+        let had_one = may_have_one && json::empty_command_lines(bytes);
+        had_one || !found.is_empty()
     }
 
-    pub(super) fn text(&self, text: &str) -> String {
+    pub(super) fn text(&self, text: &str, kind: Kind) -> String {
         let mut bytes = text.as_bytes().to_vec();
-        self.apply(&mut bytes);
+        self.apply(&mut bytes, kind);
         String::from_utf8_lossy(&bytes).into_owned()
     }
 }

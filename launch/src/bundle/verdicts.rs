@@ -1,6 +1,7 @@
 //! Judging a directory as its receiver will: by `checker verify`, and its runs by `launch check`.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -12,9 +13,9 @@ use super::copy::CleanCopy;
 use super::stop_if_interrupted;
 use crate::base::absolute;
 use crate::base::error::Error;
-use crate::present::html;
+use crate::present::{html, junit};
 use crate::process::{self, Captured, Purpose};
-use crate::stored::layout::PAGE;
+use crate::stored::layout::{JUNIT, PAGE};
 use crate::stored::{Exit, Run};
 
 /// Only a check that hangs reaches this.
@@ -99,9 +100,14 @@ impl Judges {
     }
 
     /// The command lines, in the order of their judgements. `dir` is the directory to judge.
-    pub(super) fn commands(&self, dir: &Path) -> Vec<Vec<String>> {
+    /// `place` gives where a path below it lies.
+    pub(super) fn commands(
+        &self,
+        dir: &Path,
+        place: impl Fn(&Path) -> PathBuf,
+    ) -> Vec<Vec<String>> {
         let words = |program: &str, command: &str, run: &Path| {
-            let path: PathBuf = dir.join(run).components().collect();
+            let path: PathBuf = place(&dir.join(run)).components().collect();
             vec![program.into(), command.into(), path.to_string_lossy().into_owned()]
         };
         let checks = self.runs.iter().map(|run| words("launch", "check", run));
@@ -110,6 +116,10 @@ impl Judges {
     }
 
     pub(super) fn judge(&self, dir: &Path) -> Result<Vec<Judgement>, Error> {
+        Self::ask(dir, &self.commands(Path::new("."), Path::to_owned))
+    }
+
+    fn ask(dir: &Path, commands: &[Vec<String>]) -> Result<Vec<Judgement>, Error> {
         let judge = |words: &Vec<String>| {
             let answer = call(dir, words, &["--json"])?;
             let mut own = Judgement::of(&serde_json::from_str(&answer.stdout).unwrap_or_default());
@@ -119,12 +129,13 @@ impl Judges {
             own.complaint = (own.verdict == NO_VERDICT).then(|| answer.complaint());
             Ok(own)
         };
-        self.commands(Path::new(".")).iter().map(judge).collect()
+        commands.iter().map(judge).collect()
     }
 
     /// A copy that leads the checker back to the original would agree with it only here.
     pub(super) fn judge_copy(&self, copy: &CleanCopy) -> Result<Vec<Judgement>, Error> {
-        let mut judged = self.judge(&copy.subject())?;
+        let commands = self.commands(Path::new("."), |place| copy.renamed(place));
+        let mut judged = Self::ask(&copy.subject(), &commands)?;
         let inputs = tracewitness_checker::inputs(&copy.subject()).unwrap_or_default();
         if inputs.iter().flat_map(|file| file.canonicalize()).any(|own| !own.starts_with(&copy.top))
         {
@@ -139,9 +150,15 @@ impl Judges {
             // A case that was killed has no verdict to show.
             if let Ok(run) = Run::merge(std::slice::from_ref(&dir)) {
                 html::write(&run, Path::new(""), &dir.join(PAGE))?;
+                // Its quotations of the logs are masked only in the files that it is made from.
+                if copy.masks.arguments.is_some() && dir.join(JUNIT).exists() {
+                    fs::remove_file(dir.join(JUNIT)).map_err(Error::io(&dir))?;
+                    junit::write(&run, Path::new(""), &dir.join(JUNIT))?;
+                }
             }
         }
-        if let Some(verify) = self.commands(Path::new(".")).last().filter(|_| self.runs.is_empty())
+        if let Some(verify) =
+            self.commands(Path::new("."), Path::to_owned).last().filter(|_| self.runs.is_empty())
         {
             let page = super::way(&copy.selection.subject, Path::new(PAGE));
             call(&copy.subject(), verify, &["--html", &page.to_string_lossy()])?;

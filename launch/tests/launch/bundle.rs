@@ -300,6 +300,8 @@ fn a_run_and_a_case_keep_their_verdicts_and_lose_the_shells_values() {
         shell.run(&format!("--out run --env B={LONG_SECRET}")).exits(1);
         assert!(shell.read(&format!("{case}/command.sh")).contains(SECRET));
 
+        shell.write(&format!("{case}/work/log"), SECRET);
+
         // The bundle is made in another shell.
         shell.env("A", "").env("LD_LIBRARY_PATH", "");
         let manifest = bundle(&shell, path);
@@ -311,6 +313,104 @@ fn a_run_and_a_case_keep_their_verdicts_and_lose_the_shells_values() {
             assert_eq!(again.case("writes")["outcome"], "passed");
             assert!(shell.read("b/cases/talks.d/command.sh").contains("stays-in-the-bundle"));
         }
+    }
+}
+
+/// Gives the ledgers of a fixture a command line. The first argument is too short to be masked
+/// anywhere but in such a line.
+fn with_arguments(name: &str) -> Tree {
+    let tree = fixture(name);
+    for ledger in ["run/rank.0/ledger.jsonl", "run/rank.1/ledger.jsonl"] {
+        let argv = format!(r#"{{"argv":["./ring","-q7","--in={SECRET}","time"],"#);
+        tree.write(ledger, tree.read(ledger).replacen('{', &argv, 1));
+    }
+    tree
+}
+
+#[test]
+fn arguments_are_masked_in_ledgers_traces_and_the_names_of_files() {
+    let tree = with_arguments("rocprofv3-ring");
+    let database = Connection::open(tree.path("run/rank.0/out_results.db")).unwrap();
+    let table = rocpd_table(&database, "rocpd_info_process");
+    let update = format!("UPDATE `{table}` SET command = './ring -q7 --in={SECRET} time'");
+    database.execute_batch(&update).unwrap();
+    let command =
+        format!(r#""metadata":{{"command":["ring", "--", "-q7", "--in={SECRET}", "time"],"#);
+    let trace = tree.read("run/rank.1/out_results.json").replacen(r#""metadata":{"#, &command, 1);
+    fs::remove_file(tree.path("run/rank.1/out_results.json")).unwrap();
+    tree.write(&format!("run/rank.1/{SECRET}_results.json"), trace);
+    tree.write(&format!("run/{SECRET}.out"), "the program's own");
+
+    let before = verdict(&tree, "run");
+    let manifest = bundle(&tree, "run --hide-args");
+    assert_eq!((before.0, verdict(&tree, "b")), (Some(0), before));
+    assert_eq!(left_out(&manifest)["XXXXXX.out"], "unknown");
+    for (path, (bytes, _)) in files(&tree.path("b")) {
+        let path = path.display().to_string();
+        assert!(!holds(&bytes, "-q7") && !path.contains(SECRET), "{path}");
+    }
+}
+
+#[test]
+fn the_command_lines_that_real_profilers_store_are_masked() {
+    let stored = Regex::new(r"(?s-u)witness.{1,4}ring.{1,4}20").unwrap();
+    for name in ["rocprofv3-ring", "rocprofsys-ring", "uftrace-ring"] {
+        let (tree, ledger) = (fixture(name), "run/rank.0/ledger.jsonl");
+        tree.write(
+            ledger,
+            tree.read(ledger).replacen('{', r#"{"argv":["witness","ring","20"],"#, 1),
+        );
+        let count =
+            |dir| files(&tree.path(dir)).values().filter(|own| stored.is_match(&own.0)).count();
+        let before = verdict(&tree, "run");
+        assert!(count("run") >= 3, "{name}");
+        bundle(&tree, "run --hide-args");
+        assert_eq!((count("b"), verdict(&tree, "b")), (0, before), "{name}");
+    }
+}
+
+#[test]
+fn arguments_that_cannot_be_masked_are_not_packed() {
+    let tree = with_arguments("rocprofv3-ring");
+    let mut packets = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
+    packets.write_all(SECRET.as_bytes()).unwrap();
+    let packets = packets.finish().unwrap();
+    let (length, file) = (packets.len() as u8, "rank.0/out_results.pftrace");
+    let trace = fs::read(tree.path(&format!("run/{file}"))).unwrap();
+    let field = [0x0a, length + 3, 0x92, 0x03, length];
+    tree.write(&format!("run/{file}"), [&trace[..], &field, &packets].concat());
+    let manifest = tree.launch("bundle run --hide-args -o b.tar.gz --json").json();
+    assert_eq!(left_out(&manifest)[file], "arguments");
+
+    let tree = fixture("uftrace-ring");
+    tree.launch("bundle run --hide-args -o b.tar.gz").exits(2).says("cannot be hidden");
+    assert!(!tree.path("b.tar.gz").exists());
+}
+
+#[test]
+fn a_run_that_hides_its_arguments_does_so_in_every_report_and_bundle() {
+    // The profiler stores the command line and loses the call. The program quotes an argument.
+    let script = r#""$@"; echo "warning: $2 is odd"; trace
+        sed -i "s/MPI_Barrier/MPI_Send/; s|]}|],\"command_line\":\"$*\"}|" rank.0/trace.json"#;
+    for (path, early) in [("run", true), ("run/cases/a/mine-trace.d", true), ("run", false)] {
+        let tree = crate::blame::profiled(script, "", &format!("pass: '{SECRET} is odd'"));
+        tree.write(
+            "cases/a.yaml",
+            tree.read("cases/a.yaml").replace("[30]", &format!("[{SECRET}]")),
+        );
+        let [first, later] = if early { ["--hide-args", ""] } else { ["", "--hide-args"] };
+        tree.run(&format!("--out run {first} {}", crate::blame::DATA)).exits(1);
+        tree.launch(&format!("report {path} {later} --html page.html --junit junit.xml")).exits(1);
+        for file in ["page.html", "junit.xml"] {
+            assert!(tree.read(file).contains("XXXXXX is odd") && !tree.read(file).contains(SECRET));
+        }
+        for file in ["run/report.html", "run/junit.xml"] {
+            assert_eq!(tree.read(file).contains(SECRET), !early, "{file}");
+        }
+        assert!(tree.read("run/cases/a/mine-trace.d/out/rank.0/trace.json").contains(SECRET));
+        bundle(&tree, &format!("{path} {later}"));
+        let case = &tree.launch("check --json b").exits(1).cases()[0];
+        assert!(case["blame"] == "profiler" && case["problems"] == json!([]), "{case:#}");
     }
 }
 
