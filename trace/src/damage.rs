@@ -56,6 +56,10 @@ pub enum DamageKind {
     #[assoc(harm = Harm::Unknown, text = format!("invalid JSON: expected {_expected}"))]
     InvalidJson { expected: String },
 
+    #[assoc(harm = Harm::Unknown, text = format!("an invalid line: expected {_expected}"))]
+    #[assoc(advice = "correct the converter that wrote the file")]
+    InvalidLine { expected: String },
+
     #[assoc(harm = Harm::Unknown, text = "a packet is not a valid protocol buffer".into())]
     InvalidPacket,
 

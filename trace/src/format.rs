@@ -44,6 +44,8 @@ pub enum Format {
     Nsys,
     /// perf's samples in JSON.
     PerfJson,
+    /// Calls by rank and name, as a converter writes them for a profiler without events.
+    Counts,
     /// perf's own file, which must be converted first.
     PerfData,
     /// Nsight Systems' own report, which must be exported first.

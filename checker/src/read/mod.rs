@@ -4,6 +4,7 @@
 //! only when the fault is not the file's.
 
 mod chrome;
+pub(crate) mod counts;
 mod csv;
 mod csv_rows;
 mod csv_tables;
@@ -43,6 +44,7 @@ pub(crate) fn capabilities(format: Format) -> Capabilities {
         Format::Chrome => chrome::CAPABILITIES,
         Format::Csv => csv::CAPABILITIES,
         Format::TimemoryJson | Format::TimemoryText => timemory::CAPABILITIES,
+        Format::Counts => counts::CAPABILITIES,
         Format::Perfetto => perfetto::CAPABILITIES,
         Format::Rocpd => rocpd::CAPABILITIES,
         Format::Nsys => nsys::CAPABILITIES,
@@ -144,6 +146,7 @@ impl Source {
             Format::Csv => csv::read(text()?, trace),
             Format::TimemoryJson => timemory::read_json(text()?, trace),
             Format::TimemoryText => timemory::read_text(text()?, trace),
+            Format::Counts => counts::read(text()?, trace).map_err(|why| Error::file(path, why))?,
             Format::Perfetto => perfetto::read(input::bytes(path, progress)?, trace),
             Format::Rocpd => sqlite::read(path, trace, progress, rocpd::read)?,
             Format::Nsys => sqlite::read(path, trace, progress, nsys::read)?,

@@ -13,7 +13,7 @@ use tracewitness_trace::{DamageKind, Format};
 
 use super::csv_tables::{self, Table};
 use super::input::{self, MAX_ITEM_BYTES, Window};
-use super::{chrome, csv, perfetto, sqlite, unread};
+use super::{chrome, counts, csv, perfetto, sqlite, unread};
 use crate::error::Error;
 
 const HEAD_BYTES: u64 = 16 << 10;
@@ -173,6 +173,8 @@ fn classify_text(text: &[u8]) -> Content {
         Format::Chrome
     } else if text.starts_with(b"|--") && memmem::find(text, b" LABEL ").is_some() {
         Format::TimemoryText
+    } else if counts::starts(text) {
+        Format::Counts
     } else if csv::has_header(text) {
         Format::Csv
     } else if let Some(table) = Table::of(text) {

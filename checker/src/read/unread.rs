@@ -2,7 +2,7 @@
 
 /// By their first bytes.
 const BEGINNINGS: [(&str, &str); 12] = [
-    ("@ mpiP", "a report of mpiP"),
+    ("@ mpiP", "a report of mpiP (`checker counts` converts it)"),
     ("NVR\0", "a report of Nsight Compute"),
     ("==PROF==", "a log of Nsight Compute"),
     ("gmon\x01", "a profile for gprof"),
