@@ -7,6 +7,7 @@ mod align;
 mod checks;
 mod cli;
 mod conclude;
+mod convert;
 mod digest;
 mod discover;
 mod error;

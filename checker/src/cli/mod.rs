@@ -1,6 +1,7 @@
 //! The command line.
 
 mod console;
+mod counts;
 mod rocpd;
 mod summary;
 mod verify;
@@ -48,6 +49,8 @@ enum Command {
     Verify(verify::Args),
     /// Count the events in traces; needs no ledger
     Summary(summary::Args),
+    /// Convert a report of mpiP to the counts format, which `verify` reads
+    Counts(counts::Args),
     /// Run rules files against a rocpd database, like validate-rocpd.py
     Rocpd(rocpd::Args),
     /// Check a Perfetto trace's slices and counters, like validate-perfetto-proto.py
@@ -68,7 +71,7 @@ struct TraceOptions {
     #[arg(help = format!("Leave out traces of these formats: {}", Format::names()))]
     ignore: Vec<Vec<Format>>,
     /// The profiler that wrote the traces: a data file, or one of rocprofv3, rocprof-sys, nsys,
-    /// eztrace, uftrace, perf, score-p, kineto, rocprof and generic [default: told from the content]
+    /// eztrace, uftrace, perf, mpip, score-p, kineto, rocprof and generic [default: told from the content]
     #[arg(long, value_name = "NAME|FILE")]
     profiler: Option<String>,
     /// That profiler's version [default: from the ledger's header or the trace]
@@ -122,6 +125,7 @@ impl Command {
         match self {
             Self::Verify(args) => args.run(words, out).map_err(|error| (NO_VERDICT, error)),
             Self::Summary(args) => args.run(out).map_err(|error| (NO_VERDICT, error)),
+            Self::Counts(args) => args.run(out).map_err(|error| (NO_VERDICT, error)),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "checker", &mut script);
