@@ -15,6 +15,7 @@ const BUILT_IN: &[&str] = &[
     include_str!("../profilers/eztrace.toml"),
     include_str!("../profilers/nsys.toml"),
     include_str!("../profilers/perf.toml"),
+    include_str!("../profilers/mpip.toml"),
     include_str!("../profilers/score-p.toml"),
     include_str!("../profilers/kineto.toml"),
     include_str!("../profilers/rocprof.toml"),

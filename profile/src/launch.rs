@@ -96,7 +96,7 @@ pub struct Mode {
     pub env: BTreeMap<String, String>,
     /// Runs on each rank.
     pub run: Vec<String>,
-    /// Runs afterwards, once for each rank.
+    /// Runs afterwards, and once for each rank if it has `{rank}`.
     pub convert: Option<Convert>,
 }
 

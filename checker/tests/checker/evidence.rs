@@ -47,6 +47,20 @@ fn the_page_escapes_names_and_never_replaces_a_trace() {
     assert_eq!(capture.read(JSON), before);
 }
 
+#[test]
+fn the_page_says_when_and_where_and_can_hide_the_arguments() {
+    let capture = Capture::open("mpip-lammps");
+    capture.write("counts.txt", capture.run("counts .").out);
+    for (option, shows_them) in [("", true), ("--hide-args", false)] {
+        assert_eq!(capture.run(&format!("verify . --html page.html {option}")).code, 0);
+        let page = capture.text("page.html");
+        assert_eq!(page.contains("in.melt"), shows_them);
+        for fact in ["2026-12-29 17:37 UTC", "vm", "mpip 3.5.0", env!("CARGO_PKG_VERSION")] {
+            assert!(page.contains(&format!("<dd>{fact}</dd>")), "{fact}");
+        }
+    }
+}
+
 mod chromium {
     use super::*;
 

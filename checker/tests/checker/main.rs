@@ -4,6 +4,7 @@ mod absent_names;
 mod bad_input;
 mod captures;
 mod chrome;
+mod counts;
 mod coverage;
 mod device_timelines;
 mod devices;
