@@ -108,7 +108,8 @@ fn no_output(
     let is_owed =
         layers.is_some_and(|layers| !layers.is_empty()) && run.formats_asked(id).count() > 0;
     let unread = left_out.iter().find(|entry| matches!(entry.reason, Reason::UnreadFormat { .. }));
-    if let Some(unread) = unread.filter(|_| others.formats.is_empty() && !is_owed) {
+    let none_was_read = others.formats.is_empty() && others.layers.is_empty();
+    if let Some(unread) = unread.filter(|_| none_was_read && !is_owed) {
         evidence.no_verdict.get_or_insert_with(|| unread.clone());
         return None;
     }
