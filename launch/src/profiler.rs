@@ -23,6 +23,7 @@ const PLACEHOLDERS: &[&str] = &[
     "rank",
     "rank_variable",
     "prefix",
+    "checker",
 ];
 
 /// One version of a profiler, or all of them at once, with the way to run it.

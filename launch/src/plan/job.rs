@@ -9,7 +9,7 @@ use tracewitness_report::safe;
 use super::environment::{OWN_RANK, OWN_SIZE, Variables};
 use super::{Planner, Resolved};
 use crate::base::absolute;
-use crate::base::template::Values;
+use crate::base::template::{self, Values};
 use crate::case::Kind;
 use crate::stored::layout::{JOB_SCRIPT, OUT};
 use crate::stored::{Job, Role, Step};
@@ -102,7 +102,8 @@ impl Planner<'_> {
             .with("program", resolved.program.as_deref().unwrap_or(Path::new("")).display())
             .with_words("args", resolved.args())
             .with_words("options", settings.options.clone().unwrap_or_default())
-            .with_words("layers", layer_words(resolved, values));
+            .with_words("layers", layer_words(resolved, values))
+            .with_words("checker", own_checker());
         let step = |role, template: &[String], values: &Values, stdout| Step {
             role,
             words: self.located(values.words(template)),
@@ -126,7 +127,8 @@ impl Planner<'_> {
             stdout: None,
         });
         if let Some(convert) = mode.and_then(|mode| mode.convert.as_ref()) {
-            for rank in 0..resolved.ranks {
+            let words = [&convert.run, convert.stdout.as_slice()].concat();
+            for rank in 0..if template::uses(&words, "rank") { resolved.ranks } else { 1 } {
                 let stdout = convert.stdout.as_ref().map(|file| resolved.for_rank(file, rank));
                 steps.push(step(
                     Role::Convert,
@@ -166,6 +168,12 @@ impl Planner<'_> {
         }
         words
     }
+}
+
+/// `launch` is the checker too, wherever it is installed.
+fn own_checker() -> Vec<String> {
+    let launch = std::env::current_exe().unwrap_or("launch".into());
+    vec![launch.to_string_lossy().into_owned(), "checker".into()]
 }
 
 /// The profiler's words that ask for the expected layers.
