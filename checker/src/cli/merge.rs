@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Console;
-use super::report::{Showing, commands};
+use super::report::Showing;
 use crate::conclude::conclude;
 use crate::error::Error;
 use crate::shard::{Merged, merge};
@@ -25,7 +25,7 @@ impl Args {
         let Merged { digest, options, profilers } =
             merge(&self.files()?, self.showing.has_timelines())?;
         let words = [options.words, self.showing.words(self.json, options.strict)].concat();
-        let commands = commands(&digest.inventory, &words);
+        let commands = self.showing.commands(&digest.inventory, &words);
         self.showing.strict |= options.strict;
         self.showing.show(conclude(digest, &profilers)?, self.json, &commands, out)
     }

@@ -23,6 +23,9 @@ pub(super) struct Showing {
     /// Also write the report as one HTML file, with a timeline for each finding
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
+    /// Keep the program's arguments out of that page
+    #[arg(long, requires = "html")]
+    hide_args: bool,
     /// Put each finding's timeline into the JSON
     #[arg(long, requires = "json")]
     timelines: bool,
@@ -40,10 +43,27 @@ impl Showing {
             ("--json", json),
             ("--timelines", self.timelines),
             ("--verbose", self.verbose),
+            ("--hide-args", self.hide_args),
         ];
         let flags = flags.into_iter().filter(|&(_, is_on)| is_on).map(|(flag, _)| flag.to_owned());
         let html = self.html.iter().flat_map(|file| ["--html".into(), file.display().to_string()]);
         flags.chain(html).collect()
+    }
+
+    /// The workloads' command lines, as far as the ledgers know them, and then ours.
+    pub(super) fn commands(&self, inventory: &Inventory, words: &[String]) -> Vec<String> {
+        let (mut lines, mut runs) = (Vec::new(), HashSet::default());
+        let firsts =
+            inventory.judged().filter(|(_, ledger)| !ledger.is_child && runs.insert(ledger.run));
+        for (_, ledger) in firsts.take(MOST_COMMANDS) {
+            let (header, profiler) = (&ledger.header, ledger.attached().unwrap_or("the profiler"));
+            lines.push(format!("# On {}, under {profiler}:", counted(header.size, "rank")));
+            let argv = header.argv.iter().take(if self.hide_args { 1 } else { usize::MAX });
+            let line = safe::command(argv.chain(header.argv.is_empty().then_some(&header.workload)));
+            lines.push(line + if self.hide_args { "    # its arguments are hidden" } else { "" });
+        }
+        lines.push(format!("checker {}", safe::command(words)));
+        lines
     }
 
     /// Gives the exit code.
@@ -70,20 +90,4 @@ impl Showing {
             None => Ok(if report.verdict == Verdict::Fail { FAILED } else { PASSED }),
         }
     }
-}
-
-/// The workloads' command lines, as far as the ledgers know them, and then ours.
-pub(super) fn commands(inventory: &Inventory, words: &[String]) -> Vec<String> {
-    let (mut lines, mut runs) = (Vec::new(), HashSet::default());
-    let firsts =
-        inventory.judged().filter(|(_, ledger)| !ledger.is_child && runs.insert(ledger.run));
-    for (_, ledger) in firsts.take(MOST_COMMANDS) {
-        let (header, profiler) = (&ledger.header, ledger.attached().unwrap_or("the profiler"));
-        lines.push(format!("# On {}, under {profiler}:", counted(header.size, "rank")));
-        lines.push(safe::command(
-            header.argv.iter().chain(header.argv.is_empty().then_some(&header.workload)),
-        ));
-    }
-    lines.push(format!("checker {}", safe::command(words)));
-    lines
 }

@@ -10,7 +10,7 @@ use tracewitness_session::Environment;
 use tracewitness_trace::Format;
 use tracewitness_trace::collections::IndexMap;
 
-use super::report::{Showing, commands};
+use super::report::Showing;
 use super::{Console, PASSED, TraceOptions};
 use crate::conclude::conclude;
 use crate::discover::{Request, discover};
@@ -24,8 +24,8 @@ use crate::validate::rules::{Rules, Settings};
 
 const RANK: &str = "%rank%";
 /// A shard gives no report, and `merge` reads no trace.
-const NOT_FOR_SHARDS: [&str; 7] =
-    ["json", "verbose", "html", "timelines", "rules", "json_input", "rocpd_input"];
+const NOT_FOR_SHARDS: [&str; 8] =
+    ["json", "verbose", "html", "hide_args", "timelines", "rules", "json_input", "rocpd_input"];
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -120,7 +120,7 @@ impl Args {
         }
         let inventory = discover(options.request.clone())?;
         options.admit(&inventory, &profilers)?;
-        let commands = commands(&inventory, &options.words);
+        let commands = self.showing.commands(&inventory, &options.words);
         let mut evidence = conclude(examine(inventory, &profilers)?, &profilers)?;
         rules.iter().try_for_each(|rules| apply(rules, &mut evidence))?;
         for input in &inputs {

@@ -121,7 +121,8 @@ fn no_output(
     let layers = ledger.header.attached.as_ref().and_then(|attached| attached.layers.as_ref());
     let is_owed =
         layers.is_some_and(|layers| !layers.is_empty()) && run.formats_asked(id).count() > 0;
-    if let Some(unread) = others.unread.as_ref().filter(|_| others.formats.is_empty() && !is_owed) {
+    let none_was_read = others.formats.is_empty() && others.layers.is_empty();
+    if let Some(unread) = others.unread.as_ref().filter(|_| none_was_read && !is_owed) {
         evidence.no_verdict.get_or_insert_with(|| unread.clone());
         return None;
     }

@@ -1,5 +1,6 @@
 //! What was found, against the failures that the case expects.
 
+use tracewitness_report::fault::{self, Fault};
 use tracewitness_report::{Finding, Kind, Reason};
 use wildmatch::WildMatch;
 
@@ -28,7 +29,7 @@ pub(super) fn outcome(found: &Examination, expected: &Expectations) -> (Outcome,
 
 pub(super) fn reasons(found: &Examination) -> Vec<String> {
     let problems = found.problems.iter().map(|problem| problem.message.clone());
-    problems.chain(found.errors().map(Finding::line)).collect()
+    problems.chain(fault::of(found.errors()).iter().map(Fault::line)).collect()
 }
 
 /// Whether the job ended in a way that a provoked defect explains, and nothing else is wrong. The
@@ -66,7 +67,7 @@ impl<'a> Excuses<'a> {
     /// Every error must be a listed defect, and every listed defect that is not optional must show.
     fn outcome(&self, found: &Examination) -> (Outcome, Vec<String>) {
         let others: Vec<String> =
-            found.errors().filter(|f| !self.cover(f)).map(Finding::line).collect();
+            fault::of(found.errors().filter(|f| !self.cover(f))).iter().map(Fault::line).collect();
         // Whether a skew shows between hosts is a matter of chance.
         let may_hide_skew =
             found.evidence.not_checked.iter().any(|gap| gap.reason == Reason::SkewAcrossHosts);

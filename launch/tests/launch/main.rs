@@ -21,6 +21,7 @@ mod release;
 mod reported;
 mod running;
 mod selection;
+mod signing;
 mod slurm;
 mod support;
 mod tensile;
