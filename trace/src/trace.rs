@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tracewitness_ledger::Layer;
 
-use crate::collections::{IdVec, Interner, TextId, Texts};
+use crate::collections::{HashMap, IdVec, Interner, TextId, Texts};
 use crate::{Capabilities, Counter, Damage, DamageKind, Devices, LabelId, Position, Process, Time};
 
 /// How many events there are, and how long they last.
@@ -71,6 +71,8 @@ pub struct Trace {
     pub statistics: Vec<Statistic>,
     /// Its tables or sections that hold records and are not read.
     pub unread: Vec<String>,
+    /// How many of the processes have been indexed, and their places.
+    by_pid: (usize, HashMap<Option<u64>, usize>),
 }
 
 impl Trace {
@@ -105,10 +107,24 @@ impl Trace {
     /// The index of the process with this pid, which is added if it is new.
     #[inline]
     pub fn process_index(&mut self, pid: Option<u64>) -> usize {
-        self.processes.iter().rposition(|process| process.pid == pid).unwrap_or_else(|| {
+        const FEW: usize = 8;
+        let found = match self.processes.len() {
+            ..=FEW => self.processes.iter().rposition(|process| process.pid == pid),
+            _ => self.look_up(pid),
+        };
+        found.unwrap_or_else(|| {
             self.processes.push(Process::new(pid));
             self.processes.len() - 1
         })
+    }
+
+    /// Readers add processes by themselves too, and remove none before they are done.
+    fn look_up(&mut self, pid: Option<u64>) -> Option<usize> {
+        let (indexed, by_pid) = &mut self.by_pid;
+        let added = self.processes.iter().enumerate().skip(*indexed);
+        by_pid.extend(added.map(|(index, process)| (process.pid, index)));
+        *indexed = self.processes.len();
+        by_pid.get(&pid).copied()
     }
 
     /// The process with this pid, which is added if it is new.
