@@ -16,6 +16,7 @@ pub(crate) mod messages;
 mod nesting;
 mod pairs;
 mod placement;
+mod pool;
 mod sampling;
 pub(crate) mod skew;
 pub(crate) mod statistics;
@@ -39,6 +40,7 @@ use tracewitness_trace::{Event, Span};
 
 use self::faults::Outcome;
 use self::pairs::Pairs;
+pub(crate) use self::pool::Pool;
 pub(crate) use self::table::Table;
 use self::tally::Tally;
 use self::waits::Waits;

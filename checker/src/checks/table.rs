@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 use tracewitness_ledger::Layer;
 use tracewitness_report::{Answer, Answers};
 
+use super::pool::{Pool, Shared};
+
 /// A layer's further names share one row. MPI has fewer, but a program may name every range anew.
 const MOST_NAMES: usize = 500;
 
@@ -14,7 +16,7 @@ pub(crate) struct Row {
     pub(crate) name: Option<String>,
     /// How many the ledger has.
     pub(crate) events: u64,
-    pub(crate) answers: Answers,
+    pub(crate) answers: Shared,
 }
 
 /// The rows of each layer.
@@ -27,11 +29,17 @@ impl Table {
         let rows = &mut self.0[layer as usize];
         if rows.len() <= MOST_NAMES {
             let name = (rows.len() < MOST_NAMES).then(|| name.to_owned());
-            rows.push(Row { layer, name, events: 0, answers: Answers::default() });
+            rows.push(Row { layer, name, events: 0, answers: Shared::default() });
         }
         let last = rows.len() - 1;
         rows[last].events += events;
         &mut rows[last].answers
+    }
+
+    /// Makes it small enough to be kept for every rank of a run.
+    pub(crate) fn share(&mut self, pool: &Pool) {
+        self.0.iter_mut().for_each(Vec::shrink_to_fit);
+        pool.share(self.rows_mut().map(|row| &mut row.answers));
     }
 
     /// Whether anything about a layer was verified or found faulty.

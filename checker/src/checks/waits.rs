@@ -18,6 +18,9 @@ use crate::truth::EntryId;
 /// A digest keeps no more of a rank's calls, however long the run.
 const MOST_CHANNELS: usize = 32;
 const MOST_CALLS: usize = 128;
+/// In a large run, the ranks divide this many calls for each channel among them, down to a few.
+const CALLS_OF_A_RUN: usize = 1 << 19;
+const LEAST_CALLS: usize = 4;
 
 const RECEIVE: &str = "MPI_Recv";
 const BARRIER: &str = "MPI_Barrier";
@@ -67,6 +70,15 @@ pub(crate) struct Waits {
 }
 
 impl Waits {
+    /// Keeps a rank's share of the calls, in a run of `size` ranks.
+    pub(crate) fn trim(&mut self, size: u32) {
+        self.channels.shrink_to_fit();
+        for (_, calls) in &mut self.channels {
+            calls.first.truncate((CALLS_OF_A_RUN / size.max(1) as usize).max(LEAST_CALLS));
+            calls.first = calls.first.to_vec();
+        }
+    }
+
     pub(super) fn new(pairs: &Pairs<'_>) -> Self {
         let (truth, rank) = (pairs.subject.truth, i64::from(pairs.subject.header.rank));
         let mut channels: IndexMap<Channel, Calls> = IndexMap::default();
