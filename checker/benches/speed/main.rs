@@ -1,9 +1,10 @@
 //! The checker's speed and memory, beside what people use instead. `docs/benchmarks.md` has the
 //! method.
 //!
-//! Arguments choose among `json csv rocpd otf2 scaling ranks`. With `BENCH_DIR` set, the generated
+//! Arguments choose among `json csv rocpd otf2 scaling ranks machine`. With `BENCH_DIR` set, the generated
 //! runs are kept there and used again.
 
+mod machine;
 mod measure;
 mod runs;
 
@@ -38,6 +39,7 @@ fn main() -> Result<()> {
         ("otf2", otf2),
         ("scaling", scaling),
         ("ranks", ranks),
+        ("machine", machine::measure),
     ];
     for (name, job) in jobs {
         if chosen.is_empty() || chosen.iter().any(|chosen| chosen == name) {

@@ -1,6 +1,8 @@
 //! Timing whole commands.
 
 use std::fmt;
+use std::fs::File;
+use std::iter::Sum;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -21,14 +23,26 @@ impl fmt::Display for Cost {
     }
 }
 
+/// That of commands that run in turn.
+impl Sum for Cost {
+    fn sum<I: Iterator<Item = Self>>(costs: I) -> Self {
+        costs.fold(Self { seconds: 0.0, peak_bytes: 0 }, |sum, cost| Self {
+            seconds: sum.seconds + cost.seconds,
+            peak_bytes: sum.peak_bytes.max(cost.peak_bytes),
+        })
+    }
+}
+
 pub fn command(program: &str, options: &[&str], path: &Path) -> Command {
     let mut command = Command::new(program);
     command.args(options).arg(path);
     command
 }
 
-fn once(command: &mut Command, exit_code: i32) -> Result<Cost> {
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+/// Runs a command that must give this exit code. Its output goes to the file `report`, if any.
+pub fn once(command: &mut Command, exit_code: i32, report: Option<&Path>) -> Result<Cost> {
+    let out = report.map(File::create).transpose()?.map_or(Stdio::null(), Stdio::from);
+    command.stdin(Stdio::null()).stdout(out).stderr(Stdio::null());
     let start = Instant::now();
     let used = command.spawn().map_err(|error| format!("{command:?}: {error}"))?.wait4()?;
     assert_eq!(used.status.code(), Some(exit_code), "{command:?}");
@@ -45,8 +59,8 @@ pub fn alternating<const N: usize>(
     for _ in 0..rounds {
         for ((command, exit_code), costs) in commands.iter_mut().zip(&mut costs) {
             // The others' files may have pushed this one's out of the page cache.
-            once(command, *exit_code)?;
-            costs.push(once(command, *exit_code)?);
+            once(command, *exit_code, None)?;
+            costs.push(once(command, *exit_code, None)?);
         }
     }
     Ok(costs.map(|mut costs| {
