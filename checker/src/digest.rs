@@ -9,8 +9,8 @@ use tracewitness_report::{Finding, Reason};
 use tracewitness_trace::collections::IdVec;
 use tracewitness_trace::{Capabilities, Span};
 
-use crate::checks::Comparison;
 use crate::checks::messages::{Early, Ends};
+use crate::checks::{Comparison, Pool};
 use crate::discover::{Inventory, LedgerId, SourceId};
 use crate::profilers::Writer;
 
@@ -22,6 +22,7 @@ pub(crate) struct Digest {
     pub(crate) sources: IdVec<SourceId, Examined>,
     /// The kind and name of each processor in the inventory's lists.
     pub(crate) agents: Vec<(String, String)>,
+    pub(crate) pool: Pool,
 }
 
 /// One source.
@@ -60,11 +61,26 @@ impl Examined {
         Self { not_checked: Vec::from_iter(reason), ..Self::default() }
     }
 
-    pub(crate) fn drop_timelines(&mut self) {
-        self.findings.iter_mut().for_each(|finding| finding.timeline = None);
-        for comparison in self.processes.iter_mut().flat_map(|process| &mut process.comparison) {
-            comparison.findings.iter_mut().for_each(|finding| finding.timeline = None);
-            comparison.excused_timeline = None;
+    /// Leaves only what must be kept until all ranks are done.
+    pub(crate) fn compact(&mut self, inventory: &Inventory, pool: &Pool) {
+        let tighten = |findings: &mut Vec<Finding>| {
+            findings.shrink_to_fit();
+            for finding in findings {
+                finding.examples.shrink_to_fit();
+                finding.timeline.take_if(|_| !inventory.request.timelines);
+            }
+        };
+        tighten(&mut self.findings);
+        self.processes.shrink_to_fit();
+        for process in &mut self.processes {
+            let Some((id, comparison)) = process.ledger().zip(process.comparison.as_mut()) else {
+                continue;
+            };
+            tighten(&mut comparison.findings);
+            comparison.excused_timeline.take_if(|_| !inventory.request.timelines);
+            comparison.not_checked.shrink_to_fit();
+            comparison.table.share(pool);
+            comparison.waits.trim(inventory.ledgers[id].header.size);
         }
     }
 }

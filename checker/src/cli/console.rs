@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use serde::Serialize;
 use tracewitness_report::safe;
 
+const PIECE_BYTES: usize = 64 << 10;
+
 pub(super) struct Console<'a> {
     stream: &'a mut dyn Write,
     written: io::Result<()>,
@@ -31,7 +33,10 @@ impl<'a> Console<'a> {
     }
 
     pub(super) fn json(&mut self, value: &impl Serialize) {
-        self.write(&safe::json_line(value));
+        let mut pieces = JsonPieces(self, Vec::new());
+        serde_json::to_writer(&mut pieces, value).expect("reports have only string keys");
+        pieces.1.push(b'\n');
+        pieces.pass_on();
     }
 
     /// A reader that has seen enough, as `head` does, changes no verdict.
@@ -40,5 +45,30 @@ impl<'a> Console<'a> {
         written.or_else(
             |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
         )
+    }
+}
+
+/// Passes JSON on in pieces, as the report of a large run has hundreds of megabytes. serde_json
+/// writes only whole characters.
+struct JsonPieces<'a, 'b>(&'a mut Console<'b>, Vec<u8>);
+
+impl JsonPieces<'_, '_> {
+    fn pass_on(&mut self) {
+        self.0.write(&safe::json(&String::from_utf8_lossy(&self.1)));
+        self.1.clear();
+    }
+}
+
+impl Write for JsonPieces<'_, '_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.1.extend_from_slice(bytes);
+        if self.1.len() > PIECE_BYTES {
+            self.pass_on();
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

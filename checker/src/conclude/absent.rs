@@ -32,6 +32,7 @@ pub(super) fn report(run: &Run<'_>, accounts: &mut Accounts, evidence: &mut Evid
     for (id, ledger) in run.inventory.judged() {
         let account = &mut accounts[id];
         let mut findings = absent_layers(run, id, account, &others, evidence);
+        account.outputs.iter_mut().for_each(|output| output.comparison.table.share(&run.pool));
         if !account.explained && account.outputs.is_empty() {
             findings.extend(no_output(run, id, account, &others, evidence));
         } else if !account.explained && !run.inventory.named_traces {

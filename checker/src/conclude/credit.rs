@@ -1,5 +1,6 @@
 //! Crediting each ledger with the outputs that were held against it, and reporting on those.
 
+use std::mem::take;
 use std::sync::Arc;
 
 use tracewitness_profile::Profiler;
@@ -43,16 +44,25 @@ impl Account {
 
 pub(super) type Accounts = IdVec<LedgerId, Account>;
 
-pub(super) fn accounts(run: &Run<'_>) -> Accounts {
+/// Takes the comparisons out of the sources, and leaves empty ones in their places.
+pub(super) fn accounts(run: &mut Run<'_>) -> Accounts {
     let mut accounts: Accounts = run.inventory.ledgers.iter().map(|_| Account::default()).collect();
-    let is_copy = run.copies();
-    for (id, located, source) in run.each() {
+    let copies: HashSet<(SourceId, usize)> = {
+        let is_copy = run.copies();
+        let processes = run.each().flat_map(|(id, _, source)| {
+            source.processes.iter().enumerate().map(move |(place, process)| (id, place, process))
+        });
+        processes.filter(|&(id, _, p)| is_copy(id, p)).map(|(id, place, _)| (id, place)).collect()
+    };
+    for (id, located) in run.inventory.sources.iter_enumerated() {
         let Some(profiler) = run.profiler(id) else { continue };
-        for process in &source.processes {
-            let Some((ledger, mut comparison)) = process.ledger().zip(process.comparison.clone())
+        let source = &mut run.sources[id];
+        for (place, process) in source.processes.iter_mut().enumerate() {
+            let Some((ledger, comparison)) = process.ledger().zip(process.comparison.as_mut())
             else {
                 continue;
             };
+            let mut comparison = take(comparison);
             let outputs = &mut accounts[ledger].outputs;
             if let Some(first) = outputs.last_mut().filter(|first| {
                 first.source == id
@@ -71,12 +81,13 @@ pub(super) fn accounts(run: &Run<'_>) -> Accounts {
             if process.owner == Owner::Presumed(ledger) && has_no_proof {
                 comparison.not_checked.push(NotChecked::new(Reason::OwnerPresumed));
             }
+            outputs.reserve_exact(1);
             outputs.push(Output {
                 source: id,
                 format: located.format(),
                 profiler: profiler.clone(),
                 comparison,
-                is_copy: is_copy(id, process),
+                is_copy: copies.contains(&(id, place)),
             });
         }
     }
@@ -128,34 +139,33 @@ pub(super) fn local_calls_lost(run: &Run<'_>, accounts: &mut Accounts) {
                     findings.push(finding.about(Some(row.layer), row.name.as_deref()));
                 }
             }
+            table.share(&run.pool);
         }
     }
 }
 
-pub(super) fn report(run: &Run<'_>, accounts: &Accounts, evidence: &mut Evidence) {
-    let mut files: HashMap<SourceId, (Option<u32>, bool)> = HashMap::default();
-    let mut findings = Vec::new();
+/// Moves the outputs' findings into the evidence, after those about their files.
+pub(super) fn report(run: &Run<'_>, accounts: &mut Accounts, evidence: &mut Evidence) {
+    let (copies, mut firsts) = (report_files(run, accounts, evidence), HashMap::default());
     for (ledger, account) in run.inventory.ledgers.iter().zip(accounts) {
         let (rank, child) =
             (Some(ledger.header.rank), ledger.is_child.then_some(ledger.header.pid));
-        for output in &account.outputs {
-            let (source, file) =
-                (&run.sources[output.source], run.inventory.sources[output.source].path());
-            let only_rank = rank.filter(|_| source.processes.len() == 1 && !source.is_named_merged);
-            files.entry(output.source).or_insert((only_rank, true)).1 &= output.is_copy;
-            let own = output
-                .comparison
-                .findings
-                .iter()
-                .filter(|finding| !output.is_copy || is_news(finding, output, account));
-            findings.extend(own.map(|finding| Finding {
-                child,
-                ..run.place(finding.clone(), rank, output.source)
-            }));
+        for place in 0..account.outputs.len() {
+            if account.outputs[place].is_copy {
+                let mut findings = take(&mut account.outputs[place].comparison.findings);
+                findings.retain(|finding| is_news(finding, &account.outputs[place], account));
+                account.outputs[place].comparison.findings = findings;
+            }
+        }
+        for output in &mut account.outputs {
+            for finding in take(&mut output.comparison.findings) {
+                let finding = Finding { child, ..run.place(finding, rank, output.source) };
+                add_once_for_each_rank(finding, &mut evidence.findings, &mut firsts);
+            }
             if !output.is_copy {
-                evidence.not_checked.extend(
-                    output.comparison.not_checked.iter().map(|entry| entry.clone().at(rank, file)),
-                );
+                let file = run.inventory.sources[output.source].path();
+                let not_checked = take(&mut output.comparison.not_checked).into_iter();
+                evidence.not_checked.extend(not_checked.map(|entry| entry.at(rank, file)));
                 evidence.checked.push(Checked {
                     rank,
                     file: file.display().to_string(),
@@ -167,15 +177,29 @@ pub(super) fn report(run: &Run<'_>, accounts: &Accounts, evidence: &mut Evidence
             }
         }
     }
+    evidence.not_checked.extend(copies);
+}
+
+/// Adds what the credited files show as a whole. It gives the notes on those that are only copies.
+fn report_files(run: &Run<'_>, accounts: &Accounts, evidence: &mut Evidence) -> Vec<NotChecked> {
+    let mut files: HashMap<SourceId, (Option<u32>, bool)> = HashMap::default();
+    for (ledger, account) in run.inventory.ledgers.iter().zip(accounts) {
+        for output in &account.outputs {
+            let source = &run.sources[output.source];
+            let is_its_own = source.processes.len() == 1 && !source.is_named_merged;
+            let only_rank = is_its_own.then_some(ledger.header.rank);
+            files.entry(output.source).or_insert((only_rank, true)).1 &= output.is_copy;
+        }
+    }
+    let mut copies = Vec::new();
     for (id, located, source) in run.each() {
         let Some(&(rank, is_copy)) = files.get(&id) else { continue };
         let own = source.findings.iter().filter(|finding| !is_copy || finding.is_error());
         evidence.findings.extend(own.map(|finding| run.place(finding.clone(), rank, id)));
-        evidence
-            .not_checked
+        copies
             .extend(is_copy.then(|| NotChecked::new(Reason::MergedCopy).at(None, located.path())));
     }
-    evidence.findings.extend(one_for_each_rank(findings));
+    copies
 }
 
 /// Whether a merged file has a fault that the rank's own file has not.
@@ -190,27 +214,27 @@ fn is_news(finding: &Finding, copy: &Output, account: &Account) -> bool {
 }
 
 /// What a profiler gets wrong about a rank as a whole shows in all of its files, and its children's.
-fn one_for_each_rank(findings: Vec<Finding>) -> Vec<Finding> {
-    let (mut merged, mut firsts) = (Vec::<Finding>::new(), HashMap::default());
-    for finding in findings {
-        if !matches!(finding.cause, Cause::WrongRank { .. } | Cause::InheritedFromParent { .. }) {
-            merged.push(finding);
-            continue;
-        }
-        let first = *firsts.entry((finding.rank, finding.cause.word())).or_insert(merged.len());
-        match (merged.get_mut(first), &finding.cause) {
-            (None, _) => merged.push(Finding { child: None, ..finding }),
-            (
-                Some(Finding { cause: Cause::InheritedFromParent { children }, count, .. }),
-                Cause::InheritedFromParent { children: more },
-            ) => {
-                if !more.iter().all(|child| children.contains(child)) {
-                    children.extend(more);
-                    *count += finding.count;
-                }
-            }
-            (Some(_), _) => {}
-        }
+/// `firsts` has the place in `all` of each rank's first finding of such a cause.
+fn add_once_for_each_rank(
+    finding: Finding,
+    all: &mut Vec<Finding>,
+    firsts: &mut HashMap<(Option<u32>, &'static str), usize>,
+) {
+    if !matches!(finding.cause, Cause::WrongRank { .. } | Cause::InheritedFromParent { .. }) {
+        return all.push(finding);
     }
-    merged
+    let first = *firsts.entry((finding.rank, finding.cause.word())).or_insert(all.len());
+    match (all.get_mut(first), &finding.cause) {
+        (None, _) => all.push(Finding { child: None, ..finding }),
+        (
+            Some(Finding { cause: Cause::InheritedFromParent { children }, count, .. }),
+            Cause::InheritedFromParent { children: more },
+        ) => {
+            if !more.iter().all(|child| children.contains(child)) {
+                children.extend(more);
+                *count += finding.count;
+            }
+        }
+        (Some(_), _) => {}
+    }
 }

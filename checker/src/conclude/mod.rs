@@ -56,7 +56,7 @@ fn against_ledgers(run: &mut Run<'_>) -> Result<Evidence, Error> {
     credit::local_calls_lost(run, &mut accounts);
     waits::check(run, &mut accounts);
     absent::report(run, &mut accounts, &mut evidence);
-    credit::report(run, &accounts, &mut evidence);
+    credit::report(run, &mut accounts, &mut evidence);
     coverage::report(run, &accounts, &mut evidence);
     ledgers::report(run, &mut evidence);
     Ok(evidence)

@@ -9,6 +9,7 @@ use tracewitness_report::{Finding, NotChecked};
 use tracewitness_trace::Format;
 use tracewitness_trace::collections::{HashSet, IdVec};
 
+use crate::checks::Pool;
 use crate::digest::{Digest, Examined, ProcessDigest};
 use crate::discover::{Inventory, LedgerId, Located, SourceId};
 use crate::profilers::{Profilers, Writer};
@@ -18,13 +19,14 @@ pub(super) struct Run<'a> {
     pub(super) summaries: BTreeMap<LedgerId, Summary>,
     pub(super) sources: IdVec<SourceId, Examined>,
     pub(super) agents: Vec<(String, String)>,
+    pub(super) pool: Pool,
     pub(super) profilers: &'a Profilers,
 }
 
 impl<'a> Run<'a> {
     pub(super) fn new(digest: Digest, profilers: &'a Profilers) -> Self {
-        let Digest { inventory, summaries, sources, agents } = digest;
-        Self { inventory, summaries, sources, agents, profilers }
+        let Digest { inventory, summaries, sources, agents, pool } = digest;
+        Self { inventory, summaries, sources, agents, pool, profilers }
     }
 
     /// Each source, with where it lies.

@@ -29,6 +29,8 @@ pub(super) fn check(run: &Run<'_>, accounts: &mut Accounts) {
             {
                 row.answers.add(Property::Duration, Answer::Faulty);
             }
+            comparison.table.share(&run.pool);
+            comparison.findings.reserve_exact(1);
             comparison.findings.push(finding);
         }
     }

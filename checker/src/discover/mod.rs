@@ -209,6 +209,11 @@ impl Inventory {
         self.ledgers.iter_enumerated().filter(|(_, ledger)| ledger.role == Role::Judged)
     }
 
+    /// Its header speaks for a source that no other does.
+    pub(crate) fn first_judged(&self) -> Option<LedgerId> {
+        self.judged().next().map(|(id, _)| id)
+    }
+
     pub(crate) fn is_judged(&self, ledger: LedgerId) -> bool {
         self.ledgers[ledger].role == Role::Judged
     }

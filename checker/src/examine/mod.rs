@@ -10,6 +10,7 @@ mod truths;
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use indicatif::ProgressBar;
@@ -21,7 +22,7 @@ use tracewitness_trace::collections::{IdVec, IndexMap, id_vec};
 
 use self::pairing::Pairing;
 use self::truths::Truths;
-use crate::checks::{counters, damage, messages, statistics};
+use crate::checks::{Pool, counters, damage, messages, statistics};
 use crate::digest::{Digest, Examined, Owner, ProcessDigest};
 use crate::discover::{Inventory, LedgerId, Located, SourceId};
 use crate::error::Error;
@@ -61,28 +62,34 @@ pub(crate) struct Share {
     pub(crate) is_partial: bool,
 }
 
-/// The summaries of a share's judged ledgers, and its sources. Those that it does not take are empty.
-pub(crate) type Results = (BTreeMap<LedgerId, Summary>, IdVec<SourceId, Examined>);
-
 pub(crate) fn examine(inventory: Inventory, profilers: &Profilers) -> Result<Digest, Error> {
     let share = Share {
         sources: id_vec![Take::Whole; inventory.sources.len()],
         ledgers: id_vec![true; inventory.ledgers.len()],
         is_partial: false,
     };
-    let (summaries, sources) =
-        examine_share(&inventory, profilers, &share)?.expect("no ledger is lacking");
+    let (sources, pool) = (id_vec![Examined::default(); inventory.sources.len()], Pool::default());
+    let sources: Mutex<IdVec<SourceId, _>> = Mutex::new(sources);
+    let keep = |id: SourceId, mut examined: Examined| {
+        examined.compact(&inventory, &pool);
+        sources.lock().unwrap_or_else(PoisonError::into_inner)[id] = examined;
+    };
+    let summaries =
+        examine_share(&inventory, profilers, &share, &keep)?.expect("no ledger is lacking");
+    let sources = sources.into_inner().unwrap_or_else(PoisonError::into_inner);
     let lists = inventory.agent_lists.iter().filter(|_| !inventory.has_ledgers);
     let agents = lists.map(|file| sniff::agents(file)).collect::<Result<Vec<_>, _>>()?.concat();
-    Ok(Digest { inventory, summaries, sources, agents })
+    Ok(Digest { inventory, summaries, sources, agents, pool })
 }
 
+/// Hands each source that a share takes to `keep`, and gives the summaries of its judged ledgers.
 /// `None` if the share is partial, and the ledgers that it lacks could change a result.
 pub(crate) fn examine_share(
     inventory: &Inventory,
     profilers: &Profilers,
     share: &Share,
-) -> Result<Option<Results>, Error> {
+    keep: &(dyn Fn(SourceId, Examined) + Sync),
+) -> Result<Option<BTreeMap<LedgerId, Summary>>, Error> {
     let taken = || {
         inventory.sources.iter_enumerated().filter(|&(id, _)| share.sources[id] != Take::Nothing)
     };
@@ -92,7 +99,7 @@ pub(crate) fn examine_share(
     let bytes = bytes.chain(ledgers.iter().map(|&id| size(&inventory.ledgers[id].path)));
     let progress = progress::bar(bytes.sum());
     let truths = Truths::new(inventory, share, &progress);
-    let first_judged = inventory.judged().next().map(|(id, _)| id);
+    let first_judged = inventory.first_judged();
     let examiner = Examiner { inventory, profilers, truths, first_judged, progress: &progress };
     let mut jobs: IndexMap<JobKey<'_>, Vec<SourceId>> = IndexMap::default();
     for (id, located) in taken() {
@@ -101,17 +108,18 @@ pub(crate) fn examine_share(
         let key = located.likely.map(JobKey::Ledger).or(numbered);
         jobs.entry(key.unwrap_or(JobKey::Alone(id))).or_default().push(id);
     }
-    let done = Vec::from_iter(jobs).into_par_iter().with_max_len(1);
-    let done = done.filter(|_| !examiner.truths.lack_others());
-    let done: Vec<_> = done.map(|(key, ids)| examiner.job(&key, ids)).collect::<Result<_, _>>()?;
-    if examiner.truths.lack_others() {
+    let jobs = Vec::from_iter(jobs).into_par_iter().with_max_len(1);
+    let failure = jobs.filter(|_| !examiner.truths.lack_others()).find_map_first(|(key, ids)| {
+        let done = examiner.job(&key, ids);
+        done.map(|done| done.into_iter().for_each(|(id, examined)| keep(id, examined))).err()
+    });
+    failure.map_or(Ok(()), Err)?;
+    let truths = examiner.truths;
+    if truths.lack_others() {
         return Ok(None);
     }
-    let mut sources: IdVec<SourceId, _> = id_vec![Examined::default(); inventory.sources.len()];
-    done.into_iter().flatten().for_each(|(id, examined)| sources[id] = examined);
-    let summaries =
-        ledgers.into_par_iter().map(|id| Ok((id, examiner.truths.summary(id)?.clone())));
-    Ok(Some((summaries.collect::<Result<_, Error>>()?, sources)))
+    ledgers.par_iter().find_map_first(|&id| truths.summary(id).err()).map_or(Ok(()), Err)?;
+    Ok(Some(truths.into_summaries().filter(|(id, _)| ledgers.binary_search(id).is_ok()).collect()))
 }
 
 fn size(path: &Path) -> u64 {
@@ -234,7 +242,6 @@ impl Examiner<'_> {
         } else {
             let (truths, take) = (&self.truths, self.truths.share.sources[id]);
             let pairing = Pairing { located, reading: &reading, truths, take, companion };
-            examined.processes.reserve_exact(trace.processes.len());
             against_ledgers::examine(&pairing, self.inventory, &mut examined)?;
             // What the damage has cost is known once all the file's ranks are.
             examined.findings = damage::findings(&trace, 0, false);

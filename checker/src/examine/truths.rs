@@ -63,6 +63,11 @@ impl<'a> Truths<'a> {
         )
     }
 
+    /// Of all ledgers that were read.
+    pub(super) fn into_summaries(self) -> impl Iterator<Item = (LedgerId, Summary)> {
+        self.loaded.into_iter_enumerated().filter_map(|(id, own)| Some((id, own.1.into_inner()?)))
+    }
+
     /// The judged ledgers that have any of these threads. The first call reads them all.
     pub(super) fn with_threads(&self, tids: &[u64]) -> Result<Vec<LedgerId>, Error> {
         let mut index = self.by_thread.lock().unwrap_or_else(PoisonError::into_inner);

@@ -10,12 +10,12 @@ use tracewitness_report::words::{counted, some_of};
 use tracewitness_trace::collections::{HashMap, IdVec};
 
 use super::part::{self, Head, Options, Piece, Reader, Record, Sighted};
+use crate::checks::Pool;
 use crate::digest::{Digest, Examined, Owner, ProcessDigest};
 use crate::discover::{
     Extent, Found, Inventory, LedgerId, LedgerIndex, Located, Role, Sighting, Site, SourceId, Stamp,
 };
 use crate::error::Error;
-use crate::examine::Results;
 use crate::profilers::Profilers;
 
 /// How many of the absent parts are named.
@@ -50,8 +50,9 @@ pub(crate) fn merge(files: &[PathBuf], timelines: bool) -> Result<Merged, Error>
     let profilers = Profilers::restore(options.profilers.clone(), first)?;
     let inventory = inventory(&mut parts, &options, &site);
     options.admit(&inventory, &profilers)?;
-    let (summaries, sources) = Joiner::new(&inventory).join(&parts)?;
-    let digest = Digest { inventory, summaries, sources, agents: Vec::new() };
+    let pool = Pool::default();
+    let (summaries, sources) = Joiner::new(&inventory, &pool).join(&parts)?;
+    let digest = Digest { inventory, summaries, sources, agents: Vec::new(), pool };
     Ok(Merged { digest, options, profilers })
 }
 
@@ -137,6 +138,8 @@ fn inventory(parts: &mut [Part<'_>], options: &Options, site: &Site) -> Inventor
     Inventory::new(options.request.clone(), site, files, Extent::Stored(beyond))
 }
 
+type Results = (BTreeMap<LedgerId, Summary>, IdVec<SourceId, Examined>);
+
 /// A source, as far as its pieces have come.
 struct Joined {
     examined: Examined,
@@ -148,6 +151,7 @@ struct Joined {
 /// Gives the records of the parts their places in the run's inventory.
 struct Joiner<'a> {
     inventory: &'a Inventory,
+    pool: &'a Pool,
     index: LedgerIndex<'a>,
     first_judged: Option<LedgerId>,
     ledger_ids: HashMap<&'a Path, LedgerId>,
@@ -157,12 +161,13 @@ struct Joiner<'a> {
 }
 
 impl<'a> Joiner<'a> {
-    fn new(inventory: &'a Inventory) -> Self {
+    fn new(inventory: &'a Inventory, pool: &'a Pool) -> Self {
         let Inventory { ledgers, sources, .. } = inventory;
         Self {
             inventory,
+            pool,
             index: LedgerIndex::new(ledgers),
-            first_judged: inventory.judged().next().map(|(id, _)| id),
+            first_judged: inventory.first_judged(),
             ledger_ids: ledgers.iter_enumerated().map(|(id, own)| (&*own.path, id)).collect(),
             source_ids: sources.iter_enumerated().map(|(id, own)| (own.path(), id)).collect(),
             summaries: Mutex::default(),
@@ -226,9 +231,7 @@ impl<'a> Joiner<'a> {
             self.holds_for_all(&inventory.sources[id], &piece).then_some(())?;
         }
         let mut examined = piece.examined;
-        if !inventory.request.timelines {
-            examined.drop_timelines();
-        }
+        examined.compact(inventory, self.pool);
         let is_judged = |p: &ProcessDigest| p.ledger().is_some_and(|id| inventory.is_judged(id));
         let first = examined.processes.iter().position(is_judged).unwrap_or(usize::MAX);
         let mut new = Joined { examined, basis: (first, part.head.shard.index as usize) };

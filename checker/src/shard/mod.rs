@@ -8,25 +8,24 @@
 mod division;
 mod merge;
 mod part;
+mod recorder;
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use tracewitness_session::{Environment, Placement};
-use tracewitness_trace::collections::{HashMap, HashSet, IndexSet};
+use tracewitness_trace::collections::{HashMap, HashSet};
 
 use self::division::{Division, Taker};
 pub(crate) use self::merge::{Merged, merge};
-use self::part::{Content, Piece, Record, Sighted};
+use self::part::{Content, Sighted};
 pub(crate) use self::part::{Options, PartFile};
-use crate::digest::Examined;
-use crate::discover::{
-    Extent, Found, Inventory, LedgerId, LedgerIndex, Listing, Sighting, Site, survey,
-};
+use self::recorder::Recorder;
+use crate::discover::{Extent, Found, Inventory, Listing, Sighting, Site, survey};
 use crate::error::Error;
-use crate::examine::{Results, Share, Take, examine_share};
+use crate::examine::{Share, Take, examine_share};
 use crate::profilers::Profilers;
 
 /// One of `count` shards. Its `index` is from 0, and is written from 1.
@@ -96,9 +95,7 @@ pub(crate) fn run(
     // An error may be an earlier run's file, which only the whole run shows.
     let content = work.alone().ok().flatten().map_or_else(|| work.among_all(), Ok);
     file.write(shard, options, &work.site, content.as_ref())?;
-    let Content { sighted, records } = content?;
-    let traces = records.iter().filter(|record| matches!(record, Record::Piece(_))).count();
-    Ok(Done { ledgers: records.len() - traces, traces, looked_at_all: !sighted.is_partial })
+    Ok(content?.done)
 }
 
 struct Work<'a> {
@@ -166,10 +163,14 @@ impl Work<'_> {
         is_partial: bool,
     ) -> Result<Option<Content>, Error> {
         let share = share(division, &inventory, is_partial);
-        let Some(results) = examine_share(&inventory, self.profilers, &share)? else {
+        let recorder = Recorder::new(&inventory, &share);
+        let keep = |id, examined| recorder.source(id, examined);
+        let Some(summaries) = examine_share(&inventory, self.profilers, &share, &keep)? else {
             return Ok(None);
         };
-        let records = records(&inventory, &share, results);
+        let traces = share.sources.iter().filter(|&&take| take != Take::Nothing).count();
+        let done = Done { ledgers: summaries.len(), traces, looked_at_all: !is_partial };
+        let records = recorder.finish(summaries);
         let due: HashSet<&Path> = division.named_by_pid().collect();
         files.retain(|file| !matches!(file.found, Found::Nothing) || due.contains(&*file.path));
         let due = division.named_by_pid().filter(|_| self.shard.index == 0);
@@ -180,7 +181,7 @@ impl Work<'_> {
             due: due.map(Path::to_owned).collect(),
             samples: division.samples(),
         };
-        Ok(Some(Content { sighted, records }))
+        Ok(Some(Content { sighted, records, done }))
     }
 }
 
@@ -206,33 +207,4 @@ fn share(division: &Division<'_>, inventory: &Inventory, is_partial: bool) -> Sh
     };
     let sources = inventory.sources.iter().map(|located| take(located.path())).collect();
     Share { sources, ledgers: ledgers.into(), is_partial }
-}
-
-/// The results, with paths in place of the ids that only this inventory knows.
-fn records(inventory: &Inventory, share: &Share, (summaries, sources): Results) -> Vec<Record> {
-    let index = LedgerIndex::new(&inventory.ledgers);
-    let path = |id: LedgerId| -> PathBuf { inventory.ledgers[id].path.clone() };
-    let first_judged = inventory.judged().next().map(|(id, _)| id);
-    let piece = |(id, mut examined): (_, Examined)| {
-        let (located, mut owners) = (&inventory.sources[id], IndexSet::default());
-        for process in &mut examined.processes {
-            process.owner = process.owner.map(|owner| owners.insert_full(owner).0.into());
-        }
-        let informant = index.informant(located).or(first_judged);
-        Record::Piece(Box::new(Piece {
-            path: located.path().to_owned(),
-            files: located.source.files.len() + located.source.companions.len(),
-            is_whole: share.sources[id] == Take::Whole,
-            home: located.home.map(path),
-            attached: informant.and_then(|id| part::attached(&inventory.ledgers[id])),
-            owners: owners.into_iter().map(path).collect(),
-            examined,
-        }))
-    };
-    let taken =
-        sources.into_iter_enumerated().filter(|(id, _)| share.sources[*id] != Take::Nothing);
-    let summaries = summaries
-        .into_iter()
-        .map(|(id, summary)| Record::Ledger { path: path(id), summary: Box::new(summary) });
-    summaries.chain(taken.map(piece)).collect()
 }

@@ -1,12 +1,13 @@
 //! The file that a shard leaves.
 //!
-//! Its first line names the release, as no other can read it. The rest is one gzip stream, whose
-//! checksum shows any damage, of lines of JSON: a [`Head`], the [`Sighted`] files, and [`Record`]s.
+//! Its first line names the release, as no other can read it. Two gzip streams of JSON lines follow,
+//! whose checksums show any damage: a [`Head`] with the [`Sighted`] files, and the [`Record`]s.
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use flate2::Compression;
 use flate2::bufread::GzDecoder;
@@ -15,7 +16,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tracewitness_ledger::Summary;
 
-use super::Shard;
+use super::{Done, Shard};
 use crate::digest::Examined;
 use crate::discover::{Beyond, Inventory, Ledger, Request, Sighting, Site, Stamp, checksum};
 use crate::error::Error;
@@ -27,6 +28,8 @@ const MAGIC: &str = "Tracewitness part, by checker ";
 const RELEASE: &str = env!("CARGO_PKG_VERSION");
 /// The first line is no longer.
 const FIRST_LINE_BYTES: u64 = 128;
+
+const IN_MEMORY: &str = "plain values can be written to memory";
 
 /// What a verification was asked, as far as that can change its verdict.
 #[derive(Clone, Serialize, Deserialize)]
@@ -64,13 +67,15 @@ pub(super) struct Head {
     pub(super) options: u64,
     /// Only the first shard has the options themselves, as they may name every rank.
     pub(super) setting: Option<(Options, Vec<String>, Site)>,
-    /// Why the shard gave up. Nothing follows then.
+    /// Why the shard gave up.
     pub(super) failure: Option<String>,
 }
 
 pub(super) struct Content {
     pub(super) sighted: Sighted,
-    pub(super) records: Vec<Record>,
+    /// As [`Records`] has compressed them.
+    pub(super) records: Vec<u8>,
+    pub(super) done: Done,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -125,6 +130,26 @@ pub(super) type Attached = (String, Option<String>);
 
 pub(super) fn attached(ledger: &Ledger) -> Option<Attached> {
     ledger.header.attached.as_ref().map(|own| (own.profiler.clone(), own.version.clone()))
+}
+
+/// Records from any thread, compressed as they come.
+pub(super) struct Records(Mutex<BufWriter<GzEncoder<Vec<u8>>>>);
+
+impl Records {
+    pub(super) fn new() -> Self {
+        Self(Mutex::new(BufWriter::new(GzEncoder::new(Vec::new(), Compression::fast()))))
+    }
+
+    pub(super) fn add(&self, record: &Record) {
+        let mut line = Vec::new();
+        write_line(&mut line, record).expect(IN_MEMORY);
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).write_all(&line).expect(IN_MEMORY);
+    }
+
+    pub(super) fn finish(self) -> Vec<u8> {
+        let buffered = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+        buffered.into_inner().expect(IN_MEMORY).finish().expect(IN_MEMORY)
+    }
 }
 
 /// The place for a part.
@@ -182,11 +207,9 @@ impl PartFile {
             writeln!(file, "{MAGIC}{RELEASE}")?;
             let mut out = BufWriter::new(GzEncoder::new(file, Compression::fast()));
             write_line(&mut out, &head)?;
-            if let Ok(Content { sighted, records }) = content {
-                write_line(&mut out, sighted)?;
-                records.iter().try_for_each(|record| write_line(&mut out, record))?;
-            }
-            let file = out.into_inner()?.finish()?;
+            write_line(&mut out, content.map_or(&Sighted::default(), |own| &own.sighted))?;
+            let mut file = out.into_inner()?.finish()?;
+            file.write_all(content.map_or(&Records::new().finish(), |own| &own.records))?;
             file.as_file().sync_all().map(|()| file)
         };
         let file = write().map_err(Error::io(&self.0))?;
@@ -196,7 +219,7 @@ impl PartFile {
 }
 
 fn fingerprint(value: &impl Serialize) -> u64 {
-    checksum(&serde_json::to_vec(value).expect("options are plain values"))
+    checksum(&serde_json::to_vec(value).expect(IN_MEMORY))
 }
 
 fn write_line(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
@@ -213,21 +236,20 @@ pub(super) struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// The head and the sighted files of a part that is sound to its end.
     pub(super) fn outline(path: &'a Path) -> Result<(Head, Sighted), Error> {
+        Self::open(path)?.next_stream()?.next_stream()?;
         let mut reader = Self::open(path)?;
-        let (head, sighted) = (reader.next(), reader.next());
-        io::copy(&mut reader.lines, &mut io::sink()).map_err(|_| damaged(path))?;
-        let head: Head = head?.ok_or_else(|| damaged(path))?;
-        let sighted = sighted?.or_else(|| head.failure.is_some().then(Sighted::default));
-        Ok((head, sighted.ok_or_else(|| damaged(path))?))
+        reader.next()?.zip(reader.next()?).ok_or_else(|| damaged(path))
     }
 
     /// Its [`next`](Self::next) line is the first record.
     pub(super) fn records(path: &'a Path) -> Result<Self, Error> {
-        let mut reader = Self::open(path)?;
-        for _ in 0..2 {
-            reader.lines.skip_until(b'\n').map_err(|_| damaged(path))?;
-        }
-        Ok(reader)
+        Self::open(path)?.next_stream()
+    }
+
+    fn next_stream(mut self) -> Result<Self, Error> {
+        io::copy(&mut self.lines, &mut io::sink()).map_err(|_| damaged(self.path))?;
+        let file = self.lines.into_inner().into_inner();
+        Ok(Self { lines: BufReader::new(GzDecoder::new(file)), ..self })
     }
 
     fn open(path: &'a Path) -> Result<Self, Error> {
