@@ -1,11 +1,12 @@
-//! Nearly all ranks give a name the same answers, so a run keeps each set of them once.
+//! Nearly all ranks have the same answers for a name, and leave the same things unchecked. A run
+//! keeps each such value once.
 
 use std::hash::{Hash, Hasher};
 use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use tracewitness_report::Answers;
+use tracewitness_report::{Answers, NotChecked};
 use tracewitness_trace::collections::HashSet;
 
 /// Answers that are copied when they are changed.
@@ -13,11 +14,23 @@ use tracewitness_trace::collections::HashSet;
 pub(crate) struct Shared(Arc<Answers>);
 
 #[derive(Default)]
-pub(crate) struct Pool(Mutex<HashSet<Shared>>);
+pub(crate) struct Pool {
+    answers: Mutex<HashSet<Shared>>,
+    lists: Mutex<HashSet<Arc<[NotChecked]>>>,
+}
 
 impl Pool {
+    pub(crate) fn list(&self, entries: Vec<NotChecked>) -> Arc<[NotChecked]> {
+        let mut known = self.lists.lock().unwrap_or_else(PoisonError::into_inner);
+        known.get(&entries[..]).cloned().unwrap_or_else(|| {
+            let list: Arc<[NotChecked]> = entries.into();
+            known.insert(list.clone());
+            list
+        })
+    }
+
     pub(super) fn share<'a>(&self, all: impl Iterator<Item = &'a mut Shared>) {
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
         for answers in all.filter(|answers| Arc::strong_count(&answers.0) == 1) {
             match known.get(answers) {
                 Some(equal) => *answers = equal.clone(),
