@@ -2,10 +2,11 @@
 //! stored, so the work on a run can be divided.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tracewitness_ledger::{Layer, Summary};
-use tracewitness_report::{Finding, Reason};
+use tracewitness_report::{Finding, NotChecked, Reason};
 use tracewitness_trace::collections::IdVec;
 use tracewitness_trace::{Capabilities, Span};
 
@@ -73,14 +74,13 @@ impl Examined {
         tighten(&mut self.findings);
         self.processes.shrink_to_fit();
         for process in &mut self.processes {
-            let Some((id, comparison)) = process.ledger().zip(process.comparison.as_mut()) else {
+            let Some(comparison) = &mut process.comparison else {
                 continue;
             };
             tighten(&mut comparison.findings);
             comparison.excused_timeline.take_if(|_| !inventory.request.timelines);
-            comparison.not_checked.shrink_to_fit();
+            process.not_checked = pool.list(std::mem::take(&mut comparison.not_checked));
             comparison.table.share(pool);
-            comparison.waits.trim(inventory.ledgers[id].header.size);
         }
     }
 }
@@ -116,6 +116,9 @@ pub(crate) struct ProcessDigest {
     pub(crate) pid: Option<u64>,
     /// Present if the owner is a judged ledger.
     pub(crate) comparison: Option<Comparison>,
+    /// What that left unchecked, once it is [compact](Examined::compact).
+    #[serde(skip)]
+    pub(crate) not_checked: Arc<[NotChecked]>,
     /// The file was written before its owner's run began.
     pub(crate) predates_owner: bool,
     /// For another process's part: how many of its events are in layers of the ledger that it lies

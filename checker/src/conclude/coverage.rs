@@ -7,6 +7,7 @@ use tracewitness_report::{Answers, Coverage, Evidence, NotChecked, Property, Rea
 use tracewitness_trace::collections::IndexMap;
 
 use super::credit::Accounts;
+use super::notes::Notes;
 use super::run::Run;
 use crate::checks::Table;
 
@@ -16,6 +17,7 @@ const MOST_NAMES: usize = 50;
 pub(super) fn report(run: &Run<'_>, accounts: &Accounts, evidence: &mut Evidence) {
     // For each row: its answers, its events, and the latest ledger that has added to those.
     let mut rows: IndexMap<_, (Answers, u64, Option<_>)> = IndexMap::default();
+    let mut notes = Notes::default();
     for (id, account) in accounts.iter_enumerated() {
         for output in &account.outputs {
             for row in output.comparison.table.rows() {
@@ -25,11 +27,12 @@ pub(super) fn report(run: &Run<'_>, accounts: &Accounts, evidence: &mut Evidence
                 *events += if counted.replace(id) == Some(id) { 0 } else { row.events };
             }
             let (rank, file) =
-                (Some(run.inventory.rank(id)), run.inventory.sources[output.source].path());
+                (run.inventory.rank(id), run.inventory.sources[output.source].path());
             let skips = skips(&output.comparison.table).into_iter().filter(|_| !output.is_copy);
-            evidence.not_checked.extend(skips.map(|entry| entry.at(rank, file)));
+            skips.for_each(|entry| notes.add(entry, rank, file));
         }
     }
+    evidence.not_checked.extend(notes.finish());
     rows.sort_keys();
     let coverage =
         rows.into_iter().map(|((profiler, format, layer, name), (answers, events, _))| Coverage {

@@ -10,6 +10,7 @@ use tracewitness_report::{
 use tracewitness_trace::Format;
 use tracewitness_trace::collections::{HashMap, HashSet, IdVec};
 
+use super::notes::Notes;
 use super::run::Run;
 use crate::checks::Comparison;
 use crate::digest::Owner;
@@ -22,6 +23,8 @@ pub(super) struct Output {
     pub(super) format: Format,
     pub(super) profiler: Arc<Profiler>,
     pub(super) comparison: Comparison,
+    /// The comparison's first entries of what was not checked.
+    not_checked: Arc<[NotChecked]>,
     /// It is part of a merged file, and the rank has a file of its own too.
     pub(super) is_copy: bool,
 }
@@ -79,6 +82,7 @@ pub(super) fn accounts(run: &mut Run<'_>) -> Accounts {
             // On the ledger's own clock, the times prove which run it is of.
             let has_no_proof = comparison.offset.is_some() || !source.capabilities.events;
             if process.owner == Owner::Presumed(ledger) && has_no_proof {
+                comparison.not_checked.reserve_exact(1);
                 comparison.not_checked.push(NotChecked::new(Reason::OwnerPresumed));
             }
             outputs.reserve_exact(1);
@@ -87,6 +91,7 @@ pub(super) fn accounts(run: &mut Run<'_>) -> Accounts {
                 format: located.format(),
                 profiler: profiler.clone(),
                 comparison,
+                not_checked: process.not_checked.clone(),
                 is_copy: copies.contains(&(id, place)),
             });
         }
@@ -147,6 +152,7 @@ pub(super) fn local_calls_lost(run: &Run<'_>, accounts: &mut Accounts) {
 /// Moves the outputs' findings into the evidence, after those about their files.
 pub(super) fn report(run: &Run<'_>, accounts: &mut Accounts, evidence: &mut Evidence) {
     let (copies, mut firsts) = (report_files(run, accounts, evidence), HashMap::default());
+    let mut notes = Notes::default();
     for (ledger, account) in run.inventory.ledgers.iter().zip(accounts) {
         let (rank, child) =
             (Some(ledger.header.rank), ledger.is_child.then_some(ledger.header.pid));
@@ -164,8 +170,9 @@ pub(super) fn report(run: &Run<'_>, accounts: &mut Accounts, evidence: &mut Evid
             }
             if !output.is_copy {
                 let file = run.inventory.sources[output.source].path();
-                let not_checked = take(&mut output.comparison.not_checked).into_iter();
-                evidence.not_checked.extend(not_checked.map(|entry| entry.at(rank, file)));
+                for entry in output.not_checked.iter().chain(&output.comparison.not_checked) {
+                    notes.add(entry.clone(), ledger.header.rank, file);
+                }
                 evidence.checked.push(Checked {
                     rank,
                     file: file.display().to_string(),
@@ -177,7 +184,7 @@ pub(super) fn report(run: &Run<'_>, accounts: &mut Accounts, evidence: &mut Evid
             }
         }
     }
-    evidence.not_checked.extend(copies);
+    evidence.not_checked.extend(notes.finish().chain(copies));
 }
 
 /// Adds what the credited files show as a whole. It gives the notes on those that are only copies.

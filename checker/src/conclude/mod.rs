@@ -7,6 +7,7 @@ mod coverage;
 mod credit;
 mod files;
 mod ledgers;
+mod notes;
 mod run;
 mod sift;
 mod strays;

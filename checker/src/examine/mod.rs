@@ -243,6 +243,10 @@ impl Examiner<'_> {
             let (truths, take) = (&self.truths, self.truths.share.sources[id]);
             let pairing = Pairing { located, reading: &reading, truths, take, companion };
             against_ledgers::examine(&pairing, self.inventory, &mut examined)?;
+            for process in &mut examined.processes {
+                let size = process.ledger().map_or(1, |id| self.inventory.ledgers[id].header.size);
+                process.comparison.iter_mut().for_each(|comparison| comparison.waits.trim(size));
+            }
             // What the damage has cost is known once all the file's ranks are.
             examined.findings = damage::findings(&trace, 0, false);
         }

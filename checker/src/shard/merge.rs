@@ -288,7 +288,8 @@ fn overlay(known: &mut [ProcessDigest], more: Vec<ProcessDigest>) -> Option<()> 
         known.ledger().is_none_or(|_| known.owner == more.owner).then_some(())?;
         known.owner = more.owner;
         if more.comparison.is_some() {
-            (known.comparison, known.predates_owner) = (more.comparison, more.predates_owner);
+            *known =
+                ProcessDigest { intruding: known.intruding, concurrent: known.concurrent, ..more };
         }
     }
     Some(())

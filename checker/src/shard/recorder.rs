@@ -7,7 +7,6 @@ use tracewitness_ledger::Summary;
 use tracewitness_trace::collections::IndexSet;
 
 use super::part::{self, Piece, Record, Records};
-use crate::checks::Pool;
 use crate::digest::Examined;
 use crate::discover::{Inventory, LedgerId, LedgerIndex, SourceId};
 use crate::examine::{Share, Take};
@@ -17,7 +16,6 @@ pub(super) struct Recorder<'a> {
     share: &'a Share,
     index: LedgerIndex<'a>,
     first_judged: Option<LedgerId>,
-    pool: Pool,
     records: Records,
 }
 
@@ -25,14 +23,7 @@ impl<'a> Recorder<'a> {
     pub(super) fn new(inventory: &'a Inventory, share: &'a Share) -> Self {
         let (index, first_judged) =
             (LedgerIndex::new(&inventory.ledgers), inventory.first_judged());
-        Self {
-            inventory,
-            share,
-            index,
-            first_judged,
-            pool: Pool::default(),
-            records: Records::new(),
-        }
+        Self { inventory, share, index, first_judged, records: Records::new() }
     }
 
     fn path(&self, id: LedgerId) -> PathBuf {
@@ -40,7 +31,6 @@ impl<'a> Recorder<'a> {
     }
 
     pub(super) fn source(&self, id: SourceId, mut examined: Examined) {
-        examined.compact(self.inventory, &self.pool);
         let (located, mut owners) = (&self.inventory.sources[id], IndexSet::default());
         for process in &mut examined.processes {
             process.owner = process.owner.map(|owner| owners.insert_full(owner).0.into());
