@@ -146,8 +146,13 @@ impl<'a> Division<'a> {
         matches!(self.keys[place], Key::Pid(_))
     }
 
-    pub(super) fn named_by_pid(&self) -> impl Iterator<Item = &'a Path> {
-        self.files().filter(|&(place, ..)| self.is_named_by_pid(place)).map(|(_, f, _)| &*f.path)
+    /// The files that would go unseen if nobody claimed them, or the shards listed other names.
+    pub(super) fn due(&self) -> impl Iterator<Item = &'a Path> {
+        let due = self.files().filter(|&(place, file, _)| {
+            self.is_named_by_pid(place)
+                || file.rank_dir.is_none() && sniff::format_by_name(&file.path).is_some()
+        });
+        due.map(|(_, file, _)| &*file.path)
     }
 
     /// What each shard claims by its ledgers. Where a directory is named for a ledger's host, only

@@ -146,6 +146,8 @@ struct Joined {
     /// What the file as a whole shows is taken from the piece that has its first judged process,
     /// and else from the first part. These are the places of both.
     basis: (usize, usize),
+    /// How many shards have compared their own ranks in it; `None` if one has compared all.
+    pieces: Option<usize>,
 }
 
 /// Gives the records of the parts their places in the run's inventory.
@@ -183,8 +185,10 @@ impl<'a> Joiner<'a> {
         if let Some((_, ledger)) = inventory.judged().find(|(id, _)| !summaries.contains_key(id)) {
             return Err(undivided(&ledger.path));
         }
+        let readers = parts.iter().filter(|part| part.sighted.reads_shared).count();
         let examined = |(located, joined): (&Located, Mutex<Option<Joined>>)| {
             let joined = joined.into_inner().unwrap_or_else(PoisonError::into_inner);
+            let joined = joined.filter(|it| it.pieces.is_none_or(|pieces| pieces == readers));
             match inventory.is_worth_reading(located) {
                 Ok(()) => joined.map(|it| it.examined).ok_or_else(|| undivided(located.path())),
                 Err(reason) => Ok(Examined::unread(reason)),
@@ -234,15 +238,21 @@ impl<'a> Joiner<'a> {
         examined.compact(inventory, self.pool);
         let is_judged = |p: &ProcessDigest| p.ledger().is_some_and(|id| inventory.is_judged(id));
         let first = examined.processes.iter().position(is_judged).unwrap_or(usize::MAX);
-        let mut new = Joined { examined, basis: (first, part.head.shard.index as usize) };
+        let mut new = Joined {
+            examined,
+            basis: (first, part.head.shard.index as usize),
+            pieces: (!piece.is_whole).then_some(1),
+        };
         let mut known = self.sources[id].lock().unwrap_or_else(PoisonError::into_inner);
         let Some(known) = known.as_mut() else {
             *known = Some(new);
             return Some(());
         };
+        let pieces = known.pieces.zip(new.pieces).map(|(a, b)| a + b);
         if new.basis < known.basis {
             std::mem::swap(known, &mut new);
         }
+        known.pieces = pieces;
         overlay(&mut known.examined.processes, new.examined.processes)
     }
 

@@ -171,11 +171,12 @@ impl Work<'_> {
         let traces = share.sources.iter().filter(|&&take| take != Take::Nothing).count();
         let done = Done { ledgers: summaries.len(), traces, looked_at_all: !is_partial };
         let records = recorder.finish(summaries);
-        let due: HashSet<&Path> = division.named_by_pid().collect();
+        let due: HashSet<&Path> = division.due().collect();
         files.retain(|file| !matches!(file.found, Found::Nothing) || due.contains(&*file.path));
-        let due = division.named_by_pid().filter(|_| self.shard.index == 0);
+        let due = division.due().filter(|_| self.shard.index == 0);
         let sighted = Sighted {
             is_partial,
+            reads_shared: reads_shared(self.shard, &share.ledgers.raw),
             files,
             beyond: inventory.beyond,
             due: due.map(Path::to_owned).collect(),
@@ -183,6 +184,11 @@ impl Work<'_> {
         };
         Ok(Some(Content { sighted, records, done }))
     }
+}
+
+/// A shard that owns no ledger has nothing to compare, but somebody must read a shared file.
+fn reads_shared(shard: Shard, owns: &[bool]) -> bool {
+    shard.index == 0 || owns.contains(&true)
 }
 
 fn share(division: &Division<'_>, inventory: &Inventory, is_partial: bool) -> Share {
@@ -198,7 +204,7 @@ fn share(division: &Division<'_>, inventory: &Inventory, is_partial: bool) -> Sh
     let leads = inventory.beyond.traces.iter().filter(|lead| is_own(&lead.ledger));
     let beyond: HashSet<&Path> = leads.map(|lead| &*lead.file.path).collect();
     let ledgers: Vec<bool> = inventory.ledgers.iter().map(|ledger| is_own(&ledger.path)).collect();
-    let has_work = division.shard.index == 0 || ledgers.contains(&true);
+    let has_work = reads_shared(division.shard, &ledgers);
     let take = |file: &Path| match takers.get(file) {
         Some(Taker::Every) if has_work => Take::OwnRanks,
         Some(Taker::This) => Take::Whole,

@@ -82,9 +82,11 @@ pub(super) struct Content {
 pub(super) struct Sighted {
     /// The shard knew only its own ledgers.
     pub(super) is_partial: bool,
+    /// It has a piece of each file that may hold all ranks.
+    pub(super) reads_shared: bool,
     pub(super) files: Vec<Sighting>,
     pub(super) beyond: Beyond,
-    /// Files that some shard must have claimed.
+    /// Files that some shard must have sighted.
     #[serde(with = "stored")]
     pub(super) due: Vec<PathBuf>,
     pub(super) samples: Vec<Sample>,

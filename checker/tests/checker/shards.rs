@@ -331,6 +331,17 @@ fn a_part_replaces_only_a_part_and_may_lie_in_the_run() {
 }
 
 #[test]
+fn a_file_that_appears_between_shards_cannot_hide_a_rank() {
+    let (run, parts) = (Capture::open("eztrace-ring"), Parts(Capture::empty()));
+    run.rename("witness_trace", "trace.2");
+    parts.add(&run, ".", 1, 2);
+    // Now the archive's directory seems to be numbered for a rank, and so to be the first shard's.
+    run.write("logs.1/out.txt", "");
+    parts.add(&run, ".", 2, 2);
+    parts.refused("parts", "the run changed under them");
+}
+
+#[test]
 fn a_name_need_not_be_utf8() {
     let run = by_directory();
     fs::rename(run.path("rank.1"), run.path(".").join(OsStr::from_bytes(b"\xff.1"))).unwrap();
