@@ -2,15 +2,16 @@
 //! stored, so the work on a run can be divided.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tracewitness_ledger::{Layer, Summary};
-use tracewitness_report::{Finding, Reason};
+use tracewitness_report::{Finding, NotChecked, Reason};
 use tracewitness_trace::collections::IdVec;
 use tracewitness_trace::{Capabilities, Span};
 
-use crate::checks::Comparison;
 use crate::checks::messages::{Early, Ends};
+use crate::checks::{Comparison, Pool};
 use crate::discover::{Inventory, LedgerId, SourceId};
 use crate::profilers::Writer;
 
@@ -22,6 +23,7 @@ pub(crate) struct Digest {
     pub(crate) sources: IdVec<SourceId, Examined>,
     /// The kind and name of each processor in the inventory's lists.
     pub(crate) agents: Vec<(String, String)>,
+    pub(crate) pool: Pool,
 }
 
 /// One source.
@@ -60,11 +62,25 @@ impl Examined {
         Self { not_checked: Vec::from_iter(reason), ..Self::default() }
     }
 
-    pub(crate) fn drop_timelines(&mut self) {
-        self.findings.iter_mut().for_each(|finding| finding.timeline = None);
-        for comparison in self.processes.iter_mut().flat_map(|process| &mut process.comparison) {
-            comparison.findings.iter_mut().for_each(|finding| finding.timeline = None);
-            comparison.excused_timeline = None;
+    /// Leaves only what must be kept until all ranks are done.
+    pub(crate) fn compact(&mut self, inventory: &Inventory, pool: &Pool) {
+        let tighten = |findings: &mut Vec<Finding>| {
+            findings.shrink_to_fit();
+            for finding in findings {
+                finding.examples.shrink_to_fit();
+                finding.timeline.take_if(|_| !inventory.request.timelines);
+            }
+        };
+        tighten(&mut self.findings);
+        self.processes.shrink_to_fit();
+        for process in &mut self.processes {
+            let Some(comparison) = &mut process.comparison else {
+                continue;
+            };
+            tighten(&mut comparison.findings);
+            comparison.excused_timeline.take_if(|_| !inventory.request.timelines);
+            process.not_checked = pool.list(std::mem::take(&mut comparison.not_checked));
+            comparison.table.share(pool);
         }
     }
 }
@@ -100,6 +116,9 @@ pub(crate) struct ProcessDigest {
     pub(crate) pid: Option<u64>,
     /// Present if the owner is a judged ledger.
     pub(crate) comparison: Option<Comparison>,
+    /// What that left unchecked, once it is [compact](Examined::compact).
+    #[serde(skip)]
+    pub(crate) not_checked: Arc<[NotChecked]>,
     /// The file was written before its owner's run began.
     pub(crate) predates_owner: bool,
     /// For another process's part: how many of its events are in layers of the ledger that it lies

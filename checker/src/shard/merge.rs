@@ -10,12 +10,12 @@ use tracewitness_report::words::{counted, some_of};
 use tracewitness_trace::collections::{HashMap, IdVec};
 
 use super::part::{self, Head, Options, Piece, Reader, Record, Sighted};
+use crate::checks::Pool;
 use crate::digest::{Digest, Examined, Owner, ProcessDigest};
 use crate::discover::{
     Extent, Found, Inventory, LedgerId, LedgerIndex, Located, Role, Sighting, Site, SourceId, Stamp,
 };
 use crate::error::Error;
-use crate::examine::Results;
 use crate::profilers::Profilers;
 
 /// How many of the absent parts are named.
@@ -50,8 +50,9 @@ pub(crate) fn merge(files: &[PathBuf], timelines: bool) -> Result<Merged, Error>
     let profilers = Profilers::restore(options.profilers.clone(), first)?;
     let inventory = inventory(&mut parts, &options, &site);
     options.admit(&inventory, &profilers)?;
-    let (summaries, sources) = Joiner::new(&inventory).join(&parts)?;
-    let digest = Digest { inventory, summaries, sources, agents: Vec::new() };
+    let pool = Pool::default();
+    let (summaries, sources) = Joiner::new(&inventory, &pool).join(&parts)?;
+    let digest = Digest { inventory, summaries, sources, agents: Vec::new(), pool };
     Ok(Merged { digest, options, profilers })
 }
 
@@ -137,17 +138,22 @@ fn inventory(parts: &mut [Part<'_>], options: &Options, site: &Site) -> Inventor
     Inventory::new(options.request.clone(), site, files, Extent::Stored(beyond))
 }
 
+type Results = (BTreeMap<LedgerId, Summary>, IdVec<SourceId, Examined>);
+
 /// A source, as far as its pieces have come.
 struct Joined {
     examined: Examined,
     /// What the file as a whole shows is taken from the piece that has its first judged process,
     /// and else from the first part. These are the places of both.
     basis: (usize, usize),
+    /// How many shards have compared their own ranks in it; `None` if one has compared all.
+    pieces: Option<usize>,
 }
 
 /// Gives the records of the parts their places in the run's inventory.
 struct Joiner<'a> {
     inventory: &'a Inventory,
+    pool: &'a Pool,
     index: LedgerIndex<'a>,
     first_judged: Option<LedgerId>,
     ledger_ids: HashMap<&'a Path, LedgerId>,
@@ -157,12 +163,13 @@ struct Joiner<'a> {
 }
 
 impl<'a> Joiner<'a> {
-    fn new(inventory: &'a Inventory) -> Self {
+    fn new(inventory: &'a Inventory, pool: &'a Pool) -> Self {
         let Inventory { ledgers, sources, .. } = inventory;
         Self {
             inventory,
+            pool,
             index: LedgerIndex::new(ledgers),
-            first_judged: inventory.judged().next().map(|(id, _)| id),
+            first_judged: inventory.first_judged(),
             ledger_ids: ledgers.iter_enumerated().map(|(id, own)| (&*own.path, id)).collect(),
             source_ids: sources.iter_enumerated().map(|(id, own)| (own.path(), id)).collect(),
             summaries: Mutex::default(),
@@ -178,8 +185,10 @@ impl<'a> Joiner<'a> {
         if let Some((_, ledger)) = inventory.judged().find(|(id, _)| !summaries.contains_key(id)) {
             return Err(undivided(&ledger.path));
         }
+        let readers = parts.iter().filter(|part| part.sighted.reads_shared).count();
         let examined = |(located, joined): (&Located, Mutex<Option<Joined>>)| {
             let joined = joined.into_inner().unwrap_or_else(PoisonError::into_inner);
+            let joined = joined.filter(|it| it.pieces.is_none_or(|pieces| pieces == readers));
             match inventory.is_worth_reading(located) {
                 Ok(()) => joined.map(|it| it.examined).ok_or_else(|| undivided(located.path())),
                 Err(reason) => Ok(Examined::unread(reason)),
@@ -226,20 +235,24 @@ impl<'a> Joiner<'a> {
             self.holds_for_all(&inventory.sources[id], &piece).then_some(())?;
         }
         let mut examined = piece.examined;
-        if !inventory.request.timelines {
-            examined.drop_timelines();
-        }
+        examined.compact(inventory, self.pool);
         let is_judged = |p: &ProcessDigest| p.ledger().is_some_and(|id| inventory.is_judged(id));
         let first = examined.processes.iter().position(is_judged).unwrap_or(usize::MAX);
-        let mut new = Joined { examined, basis: (first, part.head.shard.index as usize) };
+        let mut new = Joined {
+            examined,
+            basis: (first, part.head.shard.index as usize),
+            pieces: (!piece.is_whole).then_some(1),
+        };
         let mut known = self.sources[id].lock().unwrap_or_else(PoisonError::into_inner);
         let Some(known) = known.as_mut() else {
             *known = Some(new);
             return Some(());
         };
+        let pieces = known.pieces.zip(new.pieces).map(|(a, b)| a + b);
         if new.basis < known.basis {
             std::mem::swap(known, &mut new);
         }
+        known.pieces = pieces;
         overlay(&mut known.examined.processes, new.examined.processes)
     }
 
@@ -285,7 +298,8 @@ fn overlay(known: &mut [ProcessDigest], more: Vec<ProcessDigest>) -> Option<()> 
         known.ledger().is_none_or(|_| known.owner == more.owner).then_some(())?;
         known.owner = more.owner;
         if more.comparison.is_some() {
-            (known.comparison, known.predates_owner) = (more.comparison, more.predates_owner);
+            *known =
+                ProcessDigest { intruding: known.intruding, concurrent: known.concurrent, ..more };
         }
     }
     Some(())
