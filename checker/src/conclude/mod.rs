@@ -30,7 +30,7 @@ pub(crate) fn conclude(digest: Digest, profilers: &Profilers) -> Result<Evidence
         if run.inventory.has_ledgers { against_ledgers(&mut run)? } else { alone::conclude(&run) };
     evidence.findings.splice(0..0, std::mem::take(&mut run.inventory.evidence.findings));
     evidence.not_checked.extend(run.not_checked());
-    evidence.origin = Origin::of(run.inventory.judged().map(|(_, ledger)| &ledger.header));
+    evidence.origin = Origin::of(run.inventory.judged().map(|(_, ledger)| &*ledger.header));
     note_writers(&run, &mut evidence);
     Ok(evidence)
 }
