@@ -134,6 +134,8 @@ pub struct Capabilities {
     pub arguments: bool,
     /// One file may rightly hold several ranks, wherever it lies.
     pub many_ranks: bool,
+    /// The rank that it gives a process can be relied on, whatever the file's name.
+    pub states_ranks: bool,
     /// The times of different hosts in one file can be compared.
     pub global_clock: bool,
     /// Each layer has a file of its own, so one may have been kept and another not.
@@ -148,6 +150,7 @@ impl Capabilities {
         events: false,
         arguments: false,
         many_ranks: false,
+        states_ranks: false,
         global_clock: false,
         file_per_layer: false,
         interleaves: false,

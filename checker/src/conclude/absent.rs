@@ -15,6 +15,8 @@ use crate::truth::span_of;
 /// What all the ranks of each run have between them.
 struct Others {
     layers: HashSet<(usize, Layer)>,
+    /// The layers in which something was verified or found faulty.
+    checked: HashSet<(usize, Layer)>,
     /// Formats that hold events, each with the first rank that has it.
     formats: HashMap<usize, IndexMap<Format, u32>>,
     /// An output of one rank whose place and name say nothing of that rank, so that any could have
@@ -50,11 +52,16 @@ pub(super) fn report(run: &Run<'_>, accounts: &mut Accounts, evidence: &mut Evid
 
 impl Others {
     fn new(run: &Run<'_>, accounts: &Accounts) -> Self {
-        let (inventory, (mut layers, mut formats)) =
-            (&run.inventory, <(HashSet<_>, HashMap<_, IndexMap<_, _>>)>::default());
+        let (inventory, (mut layers, mut checked, mut formats)) =
+            (&run.inventory, <(HashSet<_>, HashSet<_>, HashMap<_, IndexMap<_, _>>)>::default());
         for (id, ledger) in inventory.judged() {
             for output in &accounts[id].outputs {
-                layers.extend(output.comparison.shown.iter().map(|&layer| (ledger.run, layer)));
+                for &layer in &output.comparison.shown {
+                    layers.insert((ledger.run, layer));
+                    if output.comparison.table.has_checked(layer) {
+                        checked.insert((ledger.run, layer));
+                    }
+                }
                 if !ledger.is_child && run.sources[output.source].capabilities.events {
                     formats
                         .entry(ledger.run)
@@ -85,6 +92,7 @@ impl Others {
         let left_out = || inventory.evidence.not_checked.iter();
         Self {
             layers,
+            checked,
             formats,
             contested: contested.collect(),
             numbered: numbered.collect(),
@@ -219,7 +227,14 @@ fn absent_layers(
         let is_covered = |output: &Output| {
             absent(output).is_some() || output.comparison.table.has_checked(layer)
         };
-        if expected.contains(&layer) && !is_shown && !account.outputs.iter().any(is_covered) {
+        // A rank may have no part in a layer, as long as the layer is checked on another.
+        let is_idle = || {
+            others.checked.contains(&(ledger.run, layer))
+                && (summary.events_in(layer) == 0
+                    || account.outputs.iter().any(|output| owes_nothing(output, layer)))
+        };
+        let is_carried = is_shown || account.outputs.iter().any(is_covered);
+        if expected.contains(&layer) && !is_carried && !is_idle() {
             findings.push(
                 Finding::new(Cause::LayerNotCarried { layer }, summary.events_in(layer))
                     .about(Some(layer), None),
@@ -257,6 +272,16 @@ fn absent_layers(
         }
     }
     findings
+}
+
+/// Whether an output could carry a layer, and is excused from each of the ledger's names in it.
+fn owes_nothing(output: &Output, layer: Layer) -> bool {
+    let rows = output.comparison.table.rows().filter(|row| row.layer == layer);
+    let mut answers = rows.flat_map(|row| row.answers.iter()).peekable();
+    answers.peek().is_some()
+        && answers.all(|(_, answer)| {
+            matches!(answer, Answer::Skipped(Reason::Unrecorded { .. } | Reason::LocalCall))
+        })
 }
 
 /// Gives the rows of an absent layer their answer. Only the count can be faulty.

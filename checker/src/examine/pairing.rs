@@ -7,7 +7,7 @@
 use std::cmp::Reverse;
 use std::time::{Duration, SystemTime};
 
-use tracewitness_trace::{Process, Span};
+use tracewitness_trace::{Capabilities, Process, Span};
 
 use super::Take;
 use super::truths::Truths;
@@ -89,11 +89,12 @@ impl Pairing<'_> {
             return self.by_pid(pid, process).map(proven);
         }
         let (index, trace) = (&self.truths.index, self.reading.trace);
-        let is_one_profile = !trace.capabilities.events && trace.processes.len() == 1;
-        if let Some(owner) = self.companion.filter(|_| is_one_profile) {
+        let Capabilities { events, states_ranks, .. } = trace.capabilities;
+        let goes_by_name = !events && !states_ranks && trace.processes.len() == 1;
+        if let Some(owner) = self.companion.filter(|_| goes_by_name) {
             return Ok(owner);
         }
-        let number = self.located.trailing_number().filter(|_| is_one_profile);
+        let number = self.located.trailing_number().filter(|_| goes_by_name);
         if let Some(pid) = number.filter(|&number| index.with_rank(number).is_empty()) {
             if self.truths.ledgers.first().is_none_or(|own| pid < own.header.size.into()) {
                 self.truths.need_all();

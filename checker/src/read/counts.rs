@@ -8,7 +8,7 @@ use tracewitness_trace::{Capabilities, DamageKind, Position, Process, Time, Trac
 use super::input::{Input, MAX_ITEM_BYTES, read_failed, too_long};
 
 pub(super) const CAPABILITIES: Capabilities =
-    Capabilities { many_ranks: true, ..Capabilities::NONE };
+    Capabilities { many_ranks: true, states_ranks: true, ..Capabilities::NONE };
 
 /// The first word of a file, and the version that follows it.
 pub(crate) const SIGNATURE: &str = "tracewitness-counts";

@@ -123,6 +123,60 @@ fn each_rank_may_have_a_file_and_the_files_may_be_joined() {
     capture.verify(".").passed(CALLS);
 }
 
+/// A file for each rank, without its pid.
+fn by_rank(capture: &Capture, names: [&str; 2]) {
+    edit(capture, "rank 0", "rank 0");
+    edit(capture, "rank 1", "rank 1");
+    let text = capture.text(COUNTS);
+    let (first, second) = text.split_once("rank 1").unwrap();
+    capture.remove(COUNTS);
+    capture.write(names[0], format!("{first}end\n"));
+    capture.write(names[1], format!("{}rank 1{second}", &first[..first.find("rank 0").unwrap()]));
+}
+
+#[test]
+fn a_number_in_a_files_name_does_not_outweigh_its_rank() {
+    for names in [
+        ["first-2026.txt", "second-2026.txt"],
+        ["rank.0/job-4711.txt", "rank.1/job-4711.txt"],
+        ["counts-1.txt", "counts-2.txt"],
+    ] {
+        let capture = converted();
+        by_rank(&capture, names);
+        capture.verify(".").passed(CALLS);
+    }
+}
+
+#[test]
+fn a_rank_that_owes_nothing_of_an_expected_layer_passes_if_another_is_checked() {
+    const EXCUSED: [&str; 3] = ["MPI_Init", "MPI_Comm_rank", "MPI_Finalize"];
+    let keep_only = |capture: &Capture, rank: u32, names: &[&str]| {
+        capture.ledger(&format!("rank.{rank}/ledger.jsonl"), |lines| {
+            lines.retain(|line| line["name"].as_str().is_none_or(|name| names.contains(&name)));
+            let events = lines.iter().filter(|line| line["name"].is_string()).count();
+            lines.last_mut().unwrap()["events"] = json!(events);
+        });
+        capture.lines(&format!("rank.{rank}/calls"), |lines| {
+            lines.retain(|line| !line.starts_with("MPI_"));
+        });
+    };
+    let with_rank_1 = |names: &[&str]| {
+        let capture = converted();
+        by_rank(&capture, ["rank.0/calls", "rank.1/calls"]);
+        keep_only(&capture, 1, names);
+        capture
+    };
+    for names in [&EXCUSED[..], &[]] {
+        with_rank_1(names).verify(". --expect mpi").passed(CALLS / 2);
+    }
+    let owing = with_rank_1(&["MPI_Init", "MPI_Barrier"]);
+    assert_eq!(owing.verify(". --expect mpi").causes(), ["layer-absent"]);
+    let nowhere = with_rank_1(&EXCUSED);
+    assert_eq!(nowhere.verify(". --expect mpi,marker").causes(), ["layer-not-carried"]);
+    keep_only(&nowhere, 0, &EXCUSED);
+    assert_eq!(nowhere.verify(". --expect mpi").causes(), ["layer-not-carried"]);
+}
+
 #[test]
 fn an_unknown_profiler_owes_every_call_that_synchronises() {
     let capture = converted();
