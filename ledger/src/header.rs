@@ -40,6 +40,9 @@ pub struct Header {
     /// It calls shared libraries directly, where tools that hook the PLT see nothing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub no_plt: bool,
+    /// The file of the MPI library that the process had loaded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mpi_library: Option<String>,
     /// The back end, for a workload that has several.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub backend: Option<String>,
@@ -112,6 +115,7 @@ impl Header {
             started_ms: since_1970.and_then(|time| time.as_millis().try_into().ok()),
             argv: std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect(),
             no_plt: false,
+            mpi_library: None,
             backend: None,
             device: None,
             attached: None,

@@ -7,7 +7,7 @@ use tracewitness_ledger::Header;
 
 use crate::words::{counted, list, some_of};
 
-const HOSTS_KEPT: usize = 4;
+const MOST_NAMED: usize = 4;
 
 /// What the ledgers' headers say. Without a ledger, it is empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,6 +21,8 @@ pub struct Origin {
     pub host_count: u64,
     /// The devices that the workload used.
     pub devices: BTreeSet<String>,
+    /// The files of the first few MPI libraries that it had loaded.
+    pub mpi_libraries: BTreeSet<String>,
 }
 
 impl Origin {
@@ -30,11 +32,19 @@ impl Origin {
         for header in headers {
             own.started_ms = own.started_ms.into_iter().chain(header.started_ms).min();
             own.devices.extend(header.device.clone());
+            if own.mpi_libraries.len() < MOST_NAMED {
+                own.mpi_libraries.extend(header.mpi_library.clone());
+            }
             hosts.insert(&header.host);
         }
         own.host_count = hosts.len() as u64;
-        own.hosts = hosts.into_iter().take(HOSTS_KEPT).cloned().collect();
+        own.hosts = hosts.into_iter().take(MOST_NAMED).cloned().collect();
         own
+    }
+
+    /// The MPI, if it is known.
+    pub fn mpi(&self) -> Option<String> {
+        (!self.mpi_libraries.is_empty()).then(|| list(&Vec::from_iter(&self.mpi_libraries)))
     }
 
     /// The hosts and their devices, if any is known.
@@ -46,7 +56,7 @@ impl Origin {
             count => format!("{}: {hosts}", counted(count, "host")),
         };
         if !self.devices.is_empty() {
-            text += &format!("; {}", list(&Vec::from_iter(self.devices.iter().take(HOSTS_KEPT))));
+            text += &format!("; {}", list(&Vec::from_iter(self.devices.iter().take(MOST_NAMED))));
         }
         Some(text)
     }

@@ -6,6 +6,18 @@ use tracewitness_ledger::{Header, WriteError, Writer};
 
 use crate::{Environment, Profiler};
 
+/// How the files of Open MPI and MPICH start, and those of Cray MPICH, which name the compiler.
+const MPI_LIBRARIES: [&str; 8] = [
+    "libmpi.so",
+    "libmpich.so",
+    "libmpi_gnu",
+    "libmpi_cray",
+    "libmpi_intel",
+    "libmpi_amd",
+    "libmpi_aocc",
+    "libmpi_nvidia",
+];
+
 /// A ledger's directory and its complete header. Nothing is written before [`open`](Self::open).
 #[derive(Clone, Debug)]
 pub struct Destination {
@@ -15,7 +27,7 @@ pub struct Destination {
 }
 
 impl Destination {
-    /// Adds the attached profiler to the header, and chooses the directory: `out`, else
+    /// Adds the attached profiler and the MPI to the header, and chooses the directory: `out`, else
     /// `$TRACEWITNESS_OUT`, else the profiler's own if each rank has one, else `rank.%rank%`.
     pub fn new(env: &Environment, mut header: Header, out: Option<&str>) -> Self {
         let profiler = Profiler::detect(env, &header);
@@ -25,6 +37,8 @@ impl Destination {
             .or_else(|| profiler.as_ref()?.rank_dir.clone())
             .unwrap_or_else(|| format!("rank.{}", header.rank).into());
         header.attached = profiler.as_ref().map(|profiler| profiler.for_header(&dir));
+        let mpi = MPI_LIBRARIES.iter().find_map(|start| env.library(start));
+        header.mpi_library = mpi.map(|path| path.display().to_string());
         Self { dir, header, profiler }
     }
 
@@ -54,6 +68,16 @@ impl Destination {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_mpi_is_neither_a_binding_nor_a_profiler() {
+        let mpi = |env| Destination::new(env, Header::new("w", 0, 1), None).header.mpi_library;
+        let others = Environment::of(&[])
+            .with_library("/l/libmpiP.so")
+            .with_library("/l/libmpi_mpifh.so.40");
+        let all = others.clone().with_library("/l/libmpi.so.40.30.4");
+        assert_eq!((mpi(&others), mpi(&all)), (None, Some("/l/libmpi.so.40.30.4".into())));
+    }
 
     #[test]
     fn the_option_comes_before_the_variable_and_that_before_the_profiler() {

@@ -59,7 +59,8 @@ impl Showing {
             let (header, profiler) = (&ledger.header, ledger.attached().unwrap_or("the profiler"));
             lines.push(format!("# On {}, under {profiler}:", counted(header.size, "rank")));
             let argv = header.argv.iter().take(if self.hide_args { 1 } else { usize::MAX });
-            let line = safe::command(argv.chain(header.argv.is_empty().then_some(&header.workload)));
+            let line =
+                safe::command(argv.chain(header.argv.is_empty().then_some(&header.workload)));
             lines.push(line + if self.hide_args { "    # its arguments are hidden" } else { "" });
         }
         lines.push(format!("checker {}", safe::command(words)));

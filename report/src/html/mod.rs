@@ -78,8 +78,7 @@ pub fn report(report: &Report, commands: &[String]) -> Markup {
         (facts(&[
             ("Date", evidence.origin.started_ms.and_then(words::date)),
             ("Machine", evidence.origin.machine()),
-            // A ledger does not say which MPI its program had.
-            ("MPI", None),
+            ("MPI", evidence.origin.mpi()),
             ("Profiler", writers),
             ("Tracewitness", Some(env!("CARGO_PKG_VERSION").into())),
         ]))
