@@ -12,4 +12,3 @@ profiler:
 provokes:
   - {defect: eztrace/clock-skew, only_if: {min_ranks: 2}, sometimes: true}
   - eztrace/rare-collectives
-  - eztrace/exclusive-scans

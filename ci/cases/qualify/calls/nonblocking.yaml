@@ -12,6 +12,5 @@ profiler:
 provokes:
   - {defect: eztrace/clock-skew, only_if: {min_ranks: 2}, sometimes: true}
   - eztrace/rare-collectives
-  - eztrace/exclusive-scans
   - eztrace/calls-without-records
   - eztrace/collectives-without-records

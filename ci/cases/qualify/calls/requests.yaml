@@ -12,5 +12,5 @@ profiler:
 provokes:
   - {defect: eztrace/clock-skew, only_if: {min_ranks: 2}, sometimes: true}
   - eztrace/wait-without-message
-  - eztrace/more-calls-without-records
+  - eztrace/replace-without-records
   - eztrace/ignored-statuses
