@@ -14,7 +14,8 @@ pub const RANK_DIR: &str = "rank.{rank}";
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Launch {
-    /// A command that prints its version.
+    /// A command that prints its version. A library has none, and gives its version in its output.
+    #[serde(default)]
     pub version: Vec<String>,
     /// The versions in which that command fails, oldest first.
     #[serde(default)]
@@ -133,7 +134,8 @@ impl Mode {
 impl Launch {
     /// Every command of every mode, and those that ask about the profiler.
     pub fn commands(&self) -> impl Iterator<Item = &Vec<String>> {
-        self.modes.values().flat_map(Mode::commands).chain([&self.version]).chain(&self.probe)
+        let version = Some(&self.version).filter(|words| !words.is_empty());
+        self.modes.values().flat_map(Mode::commands).chain(version).chain(&self.probe)
     }
 
     pub(crate) fn validate(&self) -> Result<(), String> {

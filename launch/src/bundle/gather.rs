@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 use super::kind::{self, Omission};
 use super::{beside, way};
 use crate::base::error::Error;
-use crate::stored::layout::COMMANDS;
+use crate::stored::layout::{COMMANDS, WORK};
 use crate::stored::{Record, Run};
 
 pub(super) enum Item {
@@ -165,7 +165,7 @@ fn is_run_or_case(dir: &Path) -> bool {
 fn is_private(dir: &Path) -> bool {
     dir.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
         || dir.join("CACHEDIR.TAG").exists()
-        || dir.ends_with("work") && dir.with_file_name(COMMANDS).is_file()
+        || dir.ends_with(WORK) && dir.with_file_name(COMMANDS).is_file()
 }
 
 /// All that may belong to a trace: an OTF2 archive has definitions and a directory of events.

@@ -229,11 +229,16 @@ fn profiler(context: &Context, any_version: Runnable<'_>) -> Row {
     let planner = context.planner();
     let profiler = planner.installed(any_version);
     let (launch, data) = (profiler.launch(), &profiler.data);
-    let found = context.machine.find(&launch.version[0]).map(|path| {
+    let trouble = launch.modes.keys().find_map(|mode| planner.trouble_with(&profiler, mode));
+    let Some(program) = launch.version.first() else {
+        let found = || Ok("found; it gives its version only in its output".into());
+        let missing = |why| Err(format!("{why}: {}", launch.install));
+        return row(profiler.name(), trouble.map_or_else(found, missing));
+    };
+    let found = context.machine.find(program).map(|path| {
         let version = data.version.as_ref().map_or("unknown version".into(), |v| v.to_string());
         format!("{version}, {}", path.display())
     });
-    let trouble = launch.modes.keys().find_map(|mode| planner.trouble_with(&profiler, mode));
     let trouble = if found.is_none() { Some("not found".into()) } else { trouble };
     let note = data.version_note().filter(|_| found.is_some());
     Row {

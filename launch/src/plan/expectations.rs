@@ -137,17 +137,21 @@ impl Planner<'_> {
         let (name, is_met) = (profiler.name(), |needs| self.unmet(needs, resolved).is_empty());
         let listed = resolved.settings.provokes.iter();
         let listed = listed.filter(|own| own.profiler == name && is_met(&own.only_if));
+        // Nothing is excused in a version that is unknown. If only the output gives the version,
+        // only the checker can name a defect, and none has to show.
+        let is_known = profiler.data.version.is_some();
+        let listed = listed.filter(|_| is_known || profiler.launch().version.is_empty());
         let provoked = listed.filter_map(|own| {
-            // Nothing is excused in a version that is unknown.
-            profiler.data.version.as_ref()?;
             let defect = profiler.data.defects().find(|defect| defect.id == own.defect)?;
             Some(Provoked {
                 id: format!("{name}/{}", defect.id),
                 text: format!("{name} {}: {}", defect.versions, defect.text),
-                causes: defect.causes.clone(),
+                causes: if is_known { defect.causes.clone() } else { Vec::new() },
                 log: defect.log.clone(),
                 claims_findings: defect.only_if_provoked,
-                optional: defect.sometimes || own.sometimes.as_ref().is_some_and(is_met),
+                optional: !is_known
+                    || defect.sometimes
+                    || own.sometimes.as_ref().is_some_and(is_met),
             })
         });
         provoked.collect()

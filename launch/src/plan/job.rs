@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use tracewitness_profile::launch::Mode;
+use tracewitness_profile::launch::{Convert, Mode};
 use tracewitness_report::safe;
 
 use super::environment::{OWN_RANK, OWN_SIZE, Variables};
@@ -136,8 +136,7 @@ impl Planner<'_> {
             stdout: None,
         });
         if let Some(convert) = mode.and_then(|mode| mode.convert.as_ref()) {
-            let words = [&convert.run, convert.stdout.as_slice()].concat();
-            for rank in 0..if template::uses(&words, "rank") { resolved.ranks } else { 1 } {
+            for rank in 0..if is_for_each_rank(convert) { resolved.ranks } else { 1 } {
                 let stdout = convert.stdout.as_ref().map(|file| resolved.for_rank(file, rank));
                 steps.push(step(
                     Role::Convert,
@@ -191,6 +190,10 @@ pub(super) fn step_values(resolved: &Resolved<'_>, values: &Values) -> Values {
         .with_words("options", options.cloned().collect())
         .with_words("layers", layer_words(resolved, values))
         .with_words("checker", own_checker())
+}
+
+pub(super) fn is_for_each_rank(convert: &Convert) -> bool {
+    template::uses(&[&convert.run, convert.stdout.as_slice()].concat(), "rank")
 }
 
 /// `launch` is the checker too, wherever it is installed.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::environment::{LIBRARY_PATH, OWN_RANK, OWN_SIZE};
-use super::job::{RANK, shielded, step_values};
+use super::job::{RANK, is_for_each_rank, shielded, step_values};
 use super::{Planner, Resolved};
 use crate::base::template::Values;
 use crate::case::Kind;
@@ -48,7 +48,10 @@ impl Planner<'_> {
                 words(&["sh", "-c", r#"exec "$@" > "$0""#, &resolved.for_rank(file, RANK)])
             });
             let each = [redirection.unwrap_or_default(), self.located(values.words(&convert.run))];
-            launched(resolved.ranks, each.concat())
+            match is_for_each_rank(convert) {
+                true => launched(resolved.ranks, each.concat()),
+                false => step(each.concat()),
+            }
         });
 
         // The case's variables could put the checker itself under the profiler.

@@ -56,7 +56,7 @@ pub(crate) struct Job {
 pub(crate) struct OnNodes {
     /// Succeeds if it is.
     pub(crate) is_large: Step,
-    /// Converts all ranks' traces at once.
+    /// Converts all ranks' traces at once: under the launcher, unless it is one command for all.
     pub(crate) convert: Option<Step>,
     /// The checker's shards, which write their parts.
     pub(crate) examine: Step,

@@ -143,6 +143,52 @@ mode: trace\nprofiler: uftrace\ncontains: {file: '{work}/log.lammps', pattern: L
     assert!(all["notes"] == serde_json::json!([]) && cut["notes"].to_string().contains("limit"));
 }
 
+#[test]
+#[ignore = "needs LAMMPS, EZTrace and uftrace"]
+fn a_planted_argument_is_in_no_page_junit_or_bundle() {
+    const PLANTED: &str = "project-x7-Zq81";
+    let tree = users_directory();
+    let line =
+        format!("--profiler eztrace,uftrace --rounds 1 --hide-args -- {LAMMPS} -var a {PLANTED}");
+    qualify(&tree, &line).exits(1).blames("lmp/eztrace-trace-np2", "profiler");
+    assert!(tree.read("launch-run/cases/lmp/eztrace-trace-np2.d/command.sh").contains(PLANTED));
+    tree.launch("report --html again.html --junit again.xml").exits(1);
+    tree.launch("bundle launch-run -o sent.tar.gz").exits(0);
+    let shown = "launch-run/report.html launch-run/junit.xml again.html again.xml sent";
+    sh(
+        &tree,
+        &format!("tar -xf sent.tar.gz; grep -r -l -e {PLANTED} -e in.melt {shown}; [ $? = 1 ]"),
+    );
+    assert!(tree.read("launch-run/report.html").contains("lmp XXX XXXXXXX XXXX X XXX"));
+    let sent = tree.launch("check --json sent").has("lmp/uftrace-trace-np2", "passed", "");
+    sent.blames("lmp/eztrace-trace-np2", "profiler");
+}
+
+#[test]
+#[ignore = "needs LAMMPS, uftrace, and Lmod or Environment Modules"]
+fn a_program_is_checked_on_its_nodes_with_the_sites_modules() {
+    let mut tree = users_directory();
+    let modules = tempfile::tempdir().unwrap();
+    std::fs::write(modules.path().join("tool"), "#%Module\nsetenv LOADED yes").unwrap();
+    tree.env("MODULEPATH", modules.path());
+    // Each task notes whether it has the module. The queue's node has not, by itself.
+    tree.program("bin/spawn", r#"echo "$LOADED $*" >> "$T/launched"; exec mpirun.openmpi "$@""#);
+    tree.program("bin/submit", r#"env -u LOADED -u LOADEDMODULES -u _LMFILES_ sh "$1"; echo 7"#);
+    let site = r#"site: 1
+modules: tool
+env: {OMPI_ALLOW_RUN_AS_ROOT: 1, OMPI_ALLOW_RUN_AS_ROOT_CONFIRM: 1}
+mpi: {command: [spawn, --oversubscribe, -np, "{ranks}"], rank_variable: OMPI_COMM_WORLD_RANK}
+check_on_nodes: {ranks: 2, megabytes: 100}
+batch: {submit: [submit, "{script}"], status: [true, "{job}"], cancel: [true, "{job}"]}"#;
+    tree.write("site.yaml", site);
+    let done =
+        qualify(&tree, &format!("--site site.yaml --profiler uftrace --rounds 0 -- {LAMMPS}"));
+    let case = done.exits(0).case("lmp/uftrace-trace-np2");
+    assert!(case["notes"].to_string().contains("in 2 shards"), "{case:#}");
+    let launched = tree.read("launched");
+    assert!(launched.contains("--shard") && launched.lines().all(|line| line.starts_with("yes")));
+}
+
 /// The queue's node has none of the variables of the shell that submits, but for where modules are.
 #[test]
 #[ignore = "needs Lmod or Environment Modules"]

@@ -105,3 +105,29 @@ fn traces_are_converted_on_the_nodes_too() {
         assert!(!tree.read("launched").contains("--shard"));
     }
 }
+
+#[test]
+fn a_converter_for_all_ranks_runs_once_and_without_the_launcher() {
+    let raw = r#""$@"; trace; mv rank.0/trace.json raw"#;
+    let convert = r#"modes.trace.convert = { run = ["cat", "./raw"], stdout = "trace.json" }"#;
+    for queue in ["", QUEUE] {
+        let tree = profiled(raw, convert, "ranks: 1");
+        run(&tree, LARGE, queue, ":").exits(0);
+        let launched = tree.read("launched");
+        assert!(launched.contains("--shard") && !launched.contains("./raw"), "{launched}");
+    }
+}
+
+#[test]
+fn the_program_runs_among_its_inputs_and_the_shards_in_the_output() {
+    let in_work = r#"[ -f input ] && cd ../out && "$@" && trace"#;
+    for queue in ["", QUEUE] {
+        let tree = profiled(in_work, "", "ranks: 1\ninputs: ../input");
+        tree.write("input", "");
+        assert_eq!(
+            run(&tree, LARGE, queue, "[ -d rank.0 ] || exit 9").exits(0).case(CASE)["compared"],
+            1
+        );
+        assert!(tree.read("launched").contains("--shard"));
+    }
+}
