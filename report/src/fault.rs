@@ -182,7 +182,7 @@ impl<'a> Fault<'a> {
 
     /// The example and the extent, for a list that has one line for each fault.
     pub fn line(&self) -> String {
-        let extent = self.extent().map(|extent| format!(" (in all {extent})"));
+        let extent = self.extent().map(|extent| format!(" (in all: {extent})"));
         self.example.1.line() + &extent.unwrap_or_default()
     }
 

@@ -135,7 +135,7 @@ pub enum Reason {
     #[assoc(text = _why.clone(), is_exclusion = true)]
     Unrecorded { why: String },
 
-    #[assoc(text = "the profiler does not record this call, which neither moves data nor synchronises".into())]
+    #[assoc(text = "the profiler does not record such calls, which neither move data nor synchronise".into())]
     LocalCall,
 
     #[assoc(text = "the profiler also emits such events itself".into(), is_exclusion = true)]

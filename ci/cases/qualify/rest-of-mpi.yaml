@@ -17,3 +17,4 @@ provokes:
   - eztrace/calls-without-records
   - eztrace/duplicate-is-world
   - {defect: rocprof-sys/rank-from-last-communicator, only_if: {min_ranks: 2}}
+  - mpip/unwrapped-calls

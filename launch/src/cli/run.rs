@@ -169,8 +169,11 @@ impl Args {
         let notes =
             used.iter().filter_map(|own| Some((own.name().to_owned(), own.data.version_note()?)));
         let has_ranks = running().any(|point| point.ranks.is_some());
+        let program = suite.cases.first().and_then(|case| case.program.as_ref());
+        let words = program.into_iter().flat_map(|own| [&own.path].into_iter().chain(&own.args));
         Conditions {
             tracewitness: Some(env!("CARGO_PKG_VERSION").into()),
+            program: words.cloned().collect(),
             hide_args: self.output.hide_args || earlier.hide_args,
             site: machine.site.name.clone(),
             mpi: has_ranks.then(|| machine.mpi.title()).or(earlier.mpi),

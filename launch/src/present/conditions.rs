@@ -1,4 +1,4 @@
-//! What a report holds for: the date, the machine, the MPI and the versions.
+//! What a report holds for: the program, the date, the machine, the MPI and the versions.
 
 use tracewitness_report::words::{self, counted};
 use tracewitness_report::{Reason, safe};
@@ -23,12 +23,14 @@ pub(super) fn profilers(run: &Run) -> Vec<(&str, Option<&str>)> {
 
 /// Each under its title. `None` is what the run has not recorded.
 pub(super) fn facts(run: &Run) -> Vec<(&'static str, Option<String>)> {
-    let Conditions { started_ms, mpi, .. } = &run.conditions;
-    let mut facts = vec![
+    let Conditions { started_ms, mpi, program, .. } = &run.conditions;
+    let program = (!program.is_empty()).then(|| ("Program", Some(safe::command(program))));
+    let mut facts = Vec::from_iter(program);
+    facts.extend([
         ("Date", words::date(*started_ms)),
         ("Machine", machine(&run.conditions)),
         ("MPI", mpi.clone()),
-    ];
+    ]);
     facts.extend(
         profilers(run)
             .into_iter()

@@ -22,6 +22,7 @@ impl<'r> Discreet<'r> {
             return Ok(Self { run: Cow::Borrowed(run), run_dir, arguments: None });
         }
         let (mut run, mut lines) = (run.clone(), CommandLines::default());
+        run.conditions.program.truncate(1);
         for entry in &mut run.cases {
             let Some(dir) = entry.dir.as_ref().map(|dir| run_dir.join(dir)) else { continue };
             match Record::read(&dir) {

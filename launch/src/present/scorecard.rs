@@ -120,8 +120,8 @@ impl<'r> Card<'r> {
                 ProblemKind::Hang => "Running without a hang",
                 _ => "What some cases expect",
             };
-            let cases = counted(own.cases.len(), "case");
-            Item::new(what, format!("it failed at that in {cases}, such as {}", own.cases[0].0.id))
+            let cases = cases_such_as(own.cases.len(), &own.cases[0].0.id);
+            Item::new(what, format!("it failed at that in {cases}"))
         };
         trust.distrusted.splice(0..0, worse.iter().map(item));
         // Where the checker has found an error, an absent file or message only follows from it.
@@ -237,16 +237,17 @@ impl<'r> Card<'r> {
         let faults = self.fault_lines();
         lines.extend((!faults.is_empty()).then(|| "  Faults, the worst first".into()));
         lines.extend(faults);
-        let scope = text::coverage(&self.coverage()).into_iter().chain(self.exclusions());
-        let rest = scope.chain(self.remarks());
-        lines.extend(rest.map(|line| format!("  {}", safe::line(&line))));
+        let scope = [text::coverage(&self.coverage()), self.exclusions()].concat();
+        lines.extend((!scope.is_empty()).then(|| "  Coverage".into()));
+        lines.extend(scope.iter().map(|line| format!("      {}", safe::line(line))));
+        lines.extend(self.remarks().iter().map(|line| format!("  {}", safe::line(line))));
         lines.extend(cost_table(&self.costs()));
         lines.join("\n") + "\n"
     }
 
     fn fault_lines(&self) -> Vec<String> {
         let one = |word: &str, cases: usize, case: &str, first: String, defects: Vec<String>| {
-            let heading = format!("      {word}, in {}, such as {case}", counted(cases, "case"));
+            let heading = format!("      {word}, in {}", cases_such_as(cases, case));
             let rest = [first].into_iter().chain(defects).take(LINES_SHOWN);
             let lines = [heading].into_iter().chain(rest.map(|line| format!("          {line}")));
             lines.map(|line| safe::line(&line)).collect::<Vec<_>>()
@@ -263,6 +264,10 @@ impl<'r> Card<'r> {
         let more = more.map(|more| format!("      and {}", counted(more, "more fault")));
         of_jobs.chain(of_traces).flatten().chain(more).collect()
     }
+}
+
+fn cases_such_as(count: usize, example: &str) -> String {
+    if count == 1 { example.into() } else { format!("{count} cases, such as {example}") }
 }
 
 /// A row for each measure, and a column for each rate.

@@ -73,6 +73,9 @@ pub(crate) enum Conclusion {
 pub(crate) struct Conditions {
     /// The release that made the run. The first did not say.
     pub(crate) tracewitness: Option<String>,
+    /// The user's own program and its arguments, if the run was of that.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) program: Vec<String>,
     /// Its pages, JUnit reports and bundles do not show the programs' arguments.
     pub(crate) hide_args: bool,
     pub(crate) site: String,

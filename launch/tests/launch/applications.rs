@@ -47,6 +47,7 @@ fn lammps_shows_eztraces_faults_and_none_of_uftrace() {
     let done = done.exits(1).blames("lmp/eztrace-trace-np2", "profiler");
     let done = done.has("lmp/alone-np2", "passed", "").has("lmp/witness-np2", "passed", "");
     assert_eq!(tree.read("log.lammps"), "mine");
+    assert!(tree.read("launch-run/report.html").contains("/lmp -in in.melt</dd>"));
 
     let eztrace = done.case("lmp/eztrace-trace-np2");
     let mut defects: BTreeSet<_> = errors(&eztrace).iter().map(|e| e["defect"].as_str()).collect();

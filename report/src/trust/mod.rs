@@ -140,8 +140,9 @@ impl Trust {
         let unused = Layer::ALL.iter().filter(|layer| !layers.contains_key(layer));
         let unused: Vec<&str> = unused.map(|&layer| title(layer)).collect();
         if !layers.is_empty() {
-            let all = [&["Calls that the program did not make"], &unused[..]].concat();
-            own.untested.push(Item::new(series(&all), ""));
+            let others = if unused.is_empty() { "" } else { "; " };
+            let what = format!("Calls that the program did not make{others}{}", series(&unused));
+            own.untested.push(Item::new(what, ""));
         }
         for (&layer, names) in &layers {
             own.trusted.extend(names.trusted(layer));

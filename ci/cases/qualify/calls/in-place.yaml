@@ -13,3 +13,4 @@ provokes:
   - {defect: eztrace/clock-skew, only_if: {min_ranks: 2}, sometimes: true}
   - eztrace/in-place-alltoallv
   - rocprof-sys/in-place-null-type
+  - mpip/unwrapped-calls

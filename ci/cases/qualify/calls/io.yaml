@@ -12,3 +12,4 @@ profiler:
 provokes:
   - {defect: eztrace/clock-skew, only_if: {min_ranks: 2}, sometimes: true}
   - eztrace/mpi-io
+  - mpip/unwrapped-calls

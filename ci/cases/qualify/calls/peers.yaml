@@ -14,3 +14,4 @@ provokes:
   - eztrace/matched-probes
   - eztrace/calls-without-records
   - eztrace/wait-without-message
+  - mpip/unwrapped-calls

@@ -14,3 +14,4 @@ provokes:
   - eztrace/rare-collectives
   - eztrace/duplicate-is-world
   - nsys/neighbour-collectives
+  - mpip/unwrapped-calls

@@ -15,3 +15,4 @@ provokes:
   - eztrace/rare-collectives
   - eztrace/calls-without-records
   - eztrace/wait-without-message
+  - mpip/unwrapped-calls
