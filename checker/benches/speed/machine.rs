@@ -66,8 +66,8 @@ pub fn measure(parent: &Path) -> Result<()> {
         let bytes = fs::read_dir(&parts)?.map(|part| Ok(part?.metadata()?.len()));
         let megabytes = bytes.sum::<Result<u64>>()? / 1_000_000;
         println!(
-            "100,000 ranks, {traces:?}: verify: {whole}; {SHARDS} shards in turn: {shards}, with \
-             {megabytes} MB of parts; merge: {merge} (target: 60 s and 1,000 MB)"
+            "100,000 ranks, {traces:?}: verify: {whole:#}; {SHARDS} shards in turn: {shards:#}, with \
+             {megabytes} MB of parts; merge: {merge:#} (target: 60 s and 1,000 MB)"
         );
         [of_whole, of_parts].iter().try_for_each(fs::remove_file)?;
     }

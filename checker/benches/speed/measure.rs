@@ -14,20 +14,26 @@ use crate::Result;
 #[derive(Clone, Copy)]
 pub struct Cost {
     pub seconds: f64,
+    processor_seconds: f64,
     peak_bytes: u64,
 }
 
 impl fmt::Display for Cost {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:.3} s, {} MB", self.seconds, self.peak_bytes / 1_000_000)
+        write!(f, "{:.3} s", self.seconds)?;
+        if f.alternate() {
+            write!(f, " ({:.1} s of processor time)", self.processor_seconds)?;
+        }
+        write!(f, ", {} MB", self.peak_bytes / 1_000_000)
     }
 }
 
 /// That of commands that run in turn.
 impl Sum for Cost {
     fn sum<I: Iterator<Item = Self>>(costs: I) -> Self {
-        costs.fold(Self { seconds: 0.0, peak_bytes: 0 }, |sum, cost| Self {
+        costs.fold(Self { seconds: 0.0, processor_seconds: 0.0, peak_bytes: 0 }, |sum, cost| Self {
             seconds: sum.seconds + cost.seconds,
+            processor_seconds: sum.processor_seconds + cost.processor_seconds,
             peak_bytes: sum.peak_bytes.max(cost.peak_bytes),
         })
     }
@@ -46,7 +52,11 @@ pub fn once(command: &mut Command, exit_code: i32, report: Option<&Path>) -> Res
     let start = Instant::now();
     let used = command.spawn().map_err(|error| format!("{command:?}: {error}"))?.wait4()?;
     assert_eq!(used.status.code(), Some(exit_code), "{command:?}");
-    Ok(Cost { seconds: start.elapsed().as_secs_f64(), peak_bytes: used.rusage.maxrss })
+    Ok(Cost {
+        seconds: start.elapsed().as_secs_f64(),
+        processor_seconds: (used.rusage.utime + used.rusage.stime).as_secs_f64(),
+        peak_bytes: used.rusage.maxrss,
+    })
 }
 
 /// Runs the commands in turn, each with the exit code that it must give, and takes each one's
