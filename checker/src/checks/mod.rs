@@ -40,7 +40,7 @@ use tracewitness_trace::{Event, Span};
 
 use self::faults::Outcome;
 use self::pairs::Pairs;
-pub(crate) use self::pool::Pool;
+pub(crate) use self::pool::{Pool, Shared};
 pub(crate) use self::table::Table;
 use self::tally::Tally;
 use self::waits::Waits;

@@ -1,5 +1,5 @@
-//! Nearly all ranks have the same answers for a name, and leave the same things unchecked. A run
-//! keeps each such value once.
+//! Nearly all ranks have the same answers for a name, many have the same table, and they leave the
+//! same things unchecked. A run keeps each such value once.
 
 use std::hash::{Hash, Hasher};
 use std::ops::{Deref, DerefMut};
@@ -9,68 +9,94 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use tracewitness_report::{Answers, NotChecked};
 use tracewitness_trace::collections::HashSet;
 
-/// Answers that are copied when they are changed.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Shared(Arc<Answers>);
+use super::table::Rows;
 
 #[derive(Default)]
 pub(crate) struct Pool {
-    answers: Mutex<HashSet<Shared>>,
-    lists: Mutex<HashSet<Arc<[NotChecked]>>>,
+    pub(super) answers: Distinct<Answers>,
+    pub(super) tables: Distinct<Rows>,
+    pub(crate) not_checked: Distinct<Vec<NotChecked>>,
 }
 
-impl Pool {
-    pub(crate) fn list(&self, entries: Vec<NotChecked>) -> Arc<[NotChecked]> {
-        let mut known = self.lists.lock().unwrap_or_else(PoisonError::into_inner);
-        known.get(&entries[..]).cloned().unwrap_or_else(|| {
-            let list: Arc<[NotChecked]> = entries.into();
-            known.insert(list.clone());
-            list
-        })
-    }
+/// A value that is copied when it is changed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Shared<T>(Arc<T>);
 
-    pub(super) fn share<'a>(&self, all: impl Iterator<Item = &'a mut Shared>) {
-        let mut known = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
-        for answers in all.filter(|answers| Arc::strong_count(&answers.0) == 1) {
-            match known.get(answers) {
-                Some(equal) => *answers = equal.clone(),
-                None => drop(known.insert(answers.clone())),
-            }
+#[derive(Default)]
+pub(crate) struct Distinct<T>(Mutex<HashSet<Shared<T>>>);
+
+impl<T: Clone + PartialEq> Distinct<T>
+where
+    Shared<T>: Hash,
+{
+    /// Puts a known value in the place of one that equals it.
+    pub(crate) fn share(&self, value: &mut Shared<T>) {
+        if value.is_shared() {
+            return;
+        }
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        match known.get(value) {
+            Some(equal) => *value = equal.clone(),
+            None => drop(known.insert(value.clone())),
         }
     }
 }
 
-impl Eq for Shared {}
+impl<T> Shared<T> {
+    pub(super) fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+}
 
-impl Hash for Shared {
+impl<T> From<T> for Shared<T> {
+    fn from(value: T) -> Self {
+        Self(Arc::new(value))
+    }
+}
+
+impl<T: PartialEq> Eq for Shared<T> {}
+
+impl Hash for Shared<Answers> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.iter().for_each(|(key, answer)| (key, std::mem::discriminant(answer)).hash(state));
         self.skipped().for_each(|(_, reason)| reason.hash(state));
     }
 }
 
-impl Deref for Shared {
-    type Target = Answers;
+impl Hash for Shared<Rows> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.iter().flatten().for_each(|row| (&row.name, row.events, &row.answers).hash(state));
+    }
+}
 
-    fn deref(&self) -> &Answers {
+impl Hash for Shared<Vec<NotChecked>> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
+    }
+}
+
+impl<T> Deref for Shared<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
         &self.0
     }
 }
 
-impl DerefMut for Shared {
-    fn deref_mut(&mut self) -> &mut Answers {
+impl<T: Clone> DerefMut for Shared<T> {
+    fn deref_mut(&mut self) -> &mut T {
         Arc::make_mut(&mut self.0)
     }
 }
 
-impl Serialize for Shared {
+impl<T: Serialize> Serialize for Shared<T> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        Answers::serialize(self, to)
+        T::serialize(self, to)
     }
 }
 
-impl<'de> Deserialize<'de> for Shared {
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Shared<T> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        Answers::deserialize(from).map(|answers| Self(Arc::new(answers)))
+        T::deserialize(from).map(Self::from)
     }
 }

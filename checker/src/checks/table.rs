@@ -9,19 +9,21 @@ use super::pool::{Pool, Shared};
 /// A layer's further names share one row. MPI has fewer, but a program may name every range anew.
 const MOST_NAMES: usize = 500;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Row {
     pub(crate) layer: Layer,
     /// `None` for the rest of the layer.
     pub(crate) name: Option<String>,
     /// How many the ledger has.
     pub(crate) events: u64,
-    pub(crate) answers: Shared,
+    pub(crate) answers: Shared<Answers>,
 }
 
 /// The rows of each layer.
+pub(super) type Rows = [Vec<Row>; Layer::ALL.len()];
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Table([Vec<Row>; Layer::ALL.len()]);
+pub(crate) struct Table(Shared<Rows>);
 
 impl Table {
     /// Makes room for a name's events, and gives the place for their answers.
@@ -38,8 +40,11 @@ impl Table {
 
     /// Makes it small enough to be kept for every rank of a run.
     pub(crate) fn share(&mut self, pool: &Pool) {
-        self.0.iter_mut().for_each(Vec::shrink_to_fit);
-        pool.share(self.rows_mut().map(|row| &mut row.answers));
+        if !self.0.is_shared() {
+            self.0.iter_mut().for_each(Vec::shrink_to_fit);
+            self.rows_mut().for_each(|row| pool.answers.share(&mut row.answers));
+            pool.tables.share(&mut self.0);
+        }
     }
 
     /// Whether anything about a layer was verified or found faulty.

@@ -84,7 +84,7 @@ fn compare_all(
             comparison.findings.extend(wrong_rank(pairing, digest.owner, process));
             digest.predates_owner =
                 comparison.from_another_time && predates(pairing.located, ledger, pairing.truths);
-            digest.comparison = Some(comparison);
+            digest.comparison = Some(comparison.into());
         }
         Ok::<(), Error>(())
     };
