@@ -2,7 +2,6 @@
 //! stored, so the work on a run can be divided.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tracewitness_ledger::{Layer, Summary};
@@ -11,7 +10,7 @@ use tracewitness_trace::collections::IdVec;
 use tracewitness_trace::{Capabilities, Span};
 
 use crate::checks::messages::{Early, Ends};
-use crate::checks::{Comparison, Pool};
+use crate::checks::{Comparison, Pool, Shared};
 use crate::discover::{Inventory, LedgerId, SourceId};
 use crate::profilers::Writer;
 
@@ -79,7 +78,9 @@ impl Examined {
             };
             tighten(&mut comparison.findings);
             comparison.excused_timeline.take_if(|_| !inventory.request.timelines);
-            process.not_checked = pool.list(std::mem::take(&mut comparison.not_checked));
+            let mut not_checked = std::mem::take(&mut comparison.not_checked).into();
+            pool.not_checked.share(&mut not_checked);
+            process.not_checked = Some(not_checked);
             comparison.table.share(pool);
         }
     }
@@ -114,11 +115,13 @@ impl Owner {
 pub(crate) struct ProcessDigest {
     pub(crate) owner: Owner,
     pub(crate) pid: Option<u64>,
-    /// Present if the owner is a judged ledger.
-    pub(crate) comparison: Option<Comparison>,
+    /// Present if the owner is a judged ledger, until that is credited with it.
+    pub(crate) comparison: Option<Box<Comparison>>,
+    #[serde(skip)]
+    pub(crate) is_credited: bool,
     /// What that left unchecked, once it is [compact](Examined::compact).
     #[serde(skip)]
-    pub(crate) not_checked: Arc<[NotChecked]>,
+    pub(crate) not_checked: Option<Shared<Vec<NotChecked>>>,
     /// The file was written before its owner's run began.
     pub(crate) predates_owner: bool,
     /// For another process's part: how many of its events are in layers of the ledger that it lies
@@ -126,7 +129,7 @@ pub(crate) struct ProcessDigest {
     pub(crate) intruding: u64,
     pub(crate) concurrent: bool,
     /// Present if there are no ledgers.
-    pub(crate) contents: Option<Contents>,
+    pub(crate) contents: Option<Box<Contents>>,
 }
 
 impl ProcessDigest {
@@ -139,7 +142,7 @@ impl ProcessDigest {
 
     /// The ledger that it was held against.
     pub(crate) fn compared_with(&self) -> Option<LedgerId> {
-        self.ledger().filter(|_| self.comparison.is_some())
+        self.ledger().filter(|_| self.comparison.is_some() || self.is_credited)
     }
 }
 

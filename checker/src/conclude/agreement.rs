@@ -45,7 +45,7 @@ pub(super) fn check(run: &Run<'_>, comparable: &[SourceId]) -> Vec<Finding> {
     for &id in comparable {
         let (located, source) = (&run.inventory.sources[id], &run.sources[id]);
         let Some(writer) = &source.writer else { continue };
-        let all = source.processes.iter().flat_map(|process| &process.contents);
+        let all = source.processes.iter().filter_map(|process| process.contents.as_deref());
         for contents in all.filter(|contents| contents.pid.is_some()) {
             pids.entry((contents.pid, &writer.name)).or_default().push((id, located, contents));
         }

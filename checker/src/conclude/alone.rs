@@ -16,7 +16,7 @@ use crate::discover::SourceId;
 use crate::names::has_standard_names;
 
 fn contents(source: &Examined) -> impl Iterator<Item = &Contents> + Clone {
-    source.processes.iter().flat_map(|process| &process.contents)
+    source.processes.iter().filter_map(|process| process.contents.as_deref())
 }
 
 fn shows(source: &Examined, layer: Layer) -> bool {

@@ -12,7 +12,7 @@ use tracewitness_trace::collections::{HashMap, HashSet, IdVec};
 
 use super::notes::Notes;
 use super::run::Run;
-use crate::checks::Comparison;
+use crate::checks::{Comparison, Shared};
 use crate::digest::Owner;
 use crate::discover::{LedgerId, SourceId};
 use crate::names::is_local_call;
@@ -22,9 +22,9 @@ pub(super) struct Output {
     pub(super) source: SourceId,
     pub(super) format: Format,
     pub(super) profiler: Arc<Profiler>,
-    pub(super) comparison: Comparison,
+    pub(super) comparison: Box<Comparison>,
     /// The comparison's first entries of what was not checked.
-    not_checked: Arc<[NotChecked]>,
+    not_checked: Option<Shared<Vec<NotChecked>>>,
     /// It is part of a merged file, and the rank has a file of its own too.
     pub(super) is_copy: bool,
 }
@@ -47,7 +47,7 @@ impl Account {
 
 pub(super) type Accounts = IdVec<LedgerId, Account>;
 
-/// Takes the comparisons out of the sources, and leaves empty ones in their places.
+/// Takes the comparisons out of the sources.
 pub(super) fn accounts(run: &mut Run<'_>) -> Accounts {
     let mut accounts: Accounts = run.inventory.ledgers.iter().map(|_| Account::default()).collect();
     let copies: HashSet<(SourceId, usize)> = {
@@ -61,11 +61,11 @@ pub(super) fn accounts(run: &mut Run<'_>) -> Accounts {
         let Some(profiler) = run.profiler(id) else { continue };
         let source = &mut run.sources[id];
         for (place, process) in source.processes.iter_mut().enumerate() {
-            let Some((ledger, comparison)) = process.ledger().zip(process.comparison.as_mut())
+            let Some((ledger, mut comparison)) = process.ledger().zip(process.comparison.take())
             else {
                 continue;
             };
-            let mut comparison = take(comparison);
+            process.is_credited = true;
             let outputs = &mut accounts[ledger].outputs;
             if let Some(first) = outputs.last_mut().filter(|first| {
                 first.source == id
@@ -91,7 +91,7 @@ pub(super) fn accounts(run: &mut Run<'_>) -> Accounts {
                 format: located.format(),
                 profiler: profiler.clone(),
                 comparison,
-                not_checked: process.not_checked.clone(),
+                not_checked: process.not_checked.take(),
                 is_copy: copies.contains(&(id, place)),
             });
         }
@@ -124,7 +124,10 @@ pub(super) fn local_calls_lost(run: &Run<'_>, accounts: &mut Accounts) {
         for output in
             account.outputs.iter_mut().filter(|output| !run.sources[output.source].damaged)
         {
-            let Comparison { table, findings, .. } = &mut output.comparison;
+            let Comparison { table, findings, .. } = &mut *output.comparison;
+            if !table.rows().any(|row| row.answers.get(Property::Count) == Some(&gap)) {
+                continue;
+            }
             for row in table.rows_mut().filter(|row| row.answers.get(Property::Count) == Some(&gap))
             {
                 if row
@@ -170,7 +173,8 @@ pub(super) fn report(run: &Run<'_>, accounts: &mut Accounts, evidence: &mut Evid
             }
             if !output.is_copy {
                 let file = run.inventory.sources[output.source].path();
-                for entry in output.not_checked.iter().chain(&output.comparison.not_checked) {
+                let shared = output.not_checked.iter().flat_map(|entries| entries.iter());
+                for entry in shared.chain(&output.comparison.not_checked) {
                     notes.add(entry.clone(), ledger.header.rank, file);
                 }
                 evidence.checked.push(Checked {

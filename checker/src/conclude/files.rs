@@ -21,7 +21,7 @@ pub(super) fn complete(run: &mut Run<'_>) {
 }
 
 fn comparisons(processes: &[ProcessDigest]) -> impl Iterator<Item = &Comparison> {
-    processes.iter().filter_map(|process| process.comparison.as_ref())
+    processes.iter().filter_map(|process| process.comparison.as_deref())
 }
 
 fn charge_damage(Examined { processes, findings, damaged, .. }: &mut Examined) {

@@ -42,9 +42,7 @@ pub(super) fn report(
                 evidence.findings.push(run.place(*finding, Some(inventory.rank(host)), id));
                 accounts[host].explained = true;
             }
-            Standing::Owned
-                if source.processes.iter().any(|process| process.comparison.is_some()) =>
-            {
+            Standing::Owned if source.processes.iter().any(|process| process.is_credited) => {
                 let strangers = source
                     .processes
                     .iter()

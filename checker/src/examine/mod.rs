@@ -231,7 +231,7 @@ impl Examiner<'_> {
             examined.findings = contents::findings(&reading);
             let digest = |process: &Process| ProcessDigest {
                 pid: process.pid,
-                contents: Some(contents::of(&reading, process)),
+                contents: Some(contents::of(&reading, process).into()),
                 ..ProcessDigest::default()
             };
             examined.processes = trace.processes.iter().map(digest).collect();
