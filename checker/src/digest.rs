@@ -1,26 +1,28 @@
-//! What examining leaves for concluding. It is owned and can be stored, and it holds no events
-//! apart from the ends of messages, so the work on a run can be divided.
+//! What examining leaves for concluding. It holds no events, and what it has on each source can be
+//! stored, so the work on a run can be divided.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use tracewitness_ledger::{Layer, Summary};
-use tracewitness_report::{Finding, Reason};
-use tracewitness_trace::{Capabilities, Message, Span};
+use tracewitness_report::{Finding, NotChecked, Reason};
+use tracewitness_trace::collections::IdVec;
+use tracewitness_trace::{Capabilities, Span};
 
-use crate::checks::Comparison;
+use crate::checks::messages::{Early, Ends};
+use crate::checks::{Comparison, Pool, Shared};
 use crate::discover::{Inventory, LedgerId, SourceId};
 use crate::profilers::Writer;
 
-/// The result of examining all of an inventory, or a part of it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// The result of examining an inventory.
 pub(crate) struct Digest {
     pub(crate) inventory: Inventory,
     /// Of the judged ledgers.
     pub(crate) summaries: BTreeMap<LedgerId, Summary>,
-    pub(crate) sources: BTreeMap<SourceId, Examined>,
+    pub(crate) sources: IdVec<SourceId, Examined>,
     /// The kind and name of each processor in the inventory's lists.
     pub(crate) agents: Vec<(String, String)>,
+    pub(crate) pool: Pool,
 }
 
 /// One source.
@@ -50,6 +52,38 @@ pub(crate) struct Examined {
     pub(crate) is_named_merged: bool,
     /// Records by type, where a format has more than events.
     pub(crate) records: Vec<(String, u64)>,
+    /// The messages that arrive before they are sent, if it has all ranks on one clock.
+    pub(crate) early: Vec<Early>,
+}
+
+impl Examined {
+    pub(crate) fn unread(reason: Option<Reason>) -> Self {
+        Self { not_checked: Vec::from_iter(reason), ..Self::default() }
+    }
+
+    /// Leaves only what must be kept until all ranks are done.
+    pub(crate) fn compact(&mut self, inventory: &Inventory, pool: &Pool) {
+        let tighten = |findings: &mut Vec<Finding>| {
+            findings.shrink_to_fit();
+            for finding in findings {
+                finding.examples.shrink_to_fit();
+                finding.timeline.take_if(|_| !inventory.request.timelines);
+            }
+        };
+        tighten(&mut self.findings);
+        self.processes.shrink_to_fit();
+        for process in &mut self.processes {
+            let Some(comparison) = &mut process.comparison else {
+                continue;
+            };
+            tighten(&mut comparison.findings);
+            comparison.excused_timeline.take_if(|_| !inventory.request.timelines);
+            let mut not_checked = std::mem::take(&mut comparison.not_checked).into();
+            pool.not_checked.share(&mut not_checked);
+            process.not_checked = Some(not_checked);
+            comparison.table.share(pool);
+        }
+    }
 }
 
 /// Whose events a process's part of a trace holds.
@@ -66,13 +100,28 @@ pub(crate) enum Owner {
     Unknown,
 }
 
+impl Owner {
+    pub(crate) fn map(self, renumber: impl FnOnce(LedgerId) -> LedgerId) -> Self {
+        match self {
+            Self::Proven(ledger) => Self::Proven(renumber(ledger)),
+            Self::Presumed(ledger) => Self::Presumed(renumber(ledger)),
+            Self::Stranger | Self::Unknown => self,
+        }
+    }
+}
+
 /// One process in a source.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct ProcessDigest {
     pub(crate) owner: Owner,
     pub(crate) pid: Option<u64>,
-    /// Present if the owner is a judged ledger.
-    pub(crate) comparison: Option<Comparison>,
+    /// Present if the owner is a judged ledger, until that is credited with it.
+    pub(crate) comparison: Option<Box<Comparison>>,
+    #[serde(skip)]
+    pub(crate) is_credited: bool,
+    /// What that left unchecked, once it is [compact](Examined::compact).
+    #[serde(skip)]
+    pub(crate) not_checked: Option<Shared<Vec<NotChecked>>>,
     /// The file was written before its owner's run began.
     pub(crate) predates_owner: bool,
     /// For another process's part: how many of its events are in layers of the ledger that it lies
@@ -80,7 +129,7 @@ pub(crate) struct ProcessDigest {
     pub(crate) intruding: u64,
     pub(crate) concurrent: bool,
     /// Present if there are no ledgers.
-    pub(crate) contents: Option<Contents>,
+    pub(crate) contents: Option<Box<Contents>>,
 }
 
 impl ProcessDigest {
@@ -93,7 +142,7 @@ impl ProcessDigest {
 
     /// The ledger that it was held against.
     pub(crate) fn compared_with(&self) -> Option<LedgerId> {
-        self.ledger().filter(|_| self.comparison.is_some())
+        self.ledger().filter(|_| self.comparison.is_some() || self.is_credited)
     }
 }
 
@@ -105,7 +154,7 @@ pub(crate) struct Contents {
     pub(crate) host: Option<String>,
     pub(crate) rank: Option<u32>,
     pub(crate) extent: Option<Span>,
-    pub(crate) messages: Option<Vec<Message>>,
+    pub(crate) messages: Option<Vec<Ends>>,
     /// How often it made each collective call on the world; `None` if the trace cannot tell.
     pub(crate) collectives: Option<BTreeMap<String, u64>>,
     pub(crate) labels: Vec<LabelContents>,

@@ -14,7 +14,7 @@ const VERSION: u32 = 1;
 const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/sites.rs"));
 /// The section for HPE Cray MPICH, which applies after that for all of MPICH's family.
 const CRAY: &str = "cray";
-const TOP_KEYS: &[&str] = &["site", "about", "extends", "openmpi", "mpich", CRAY];
+const TOP_KEYS: &[&str] = &["site", "about", "extends", "modules", "openmpi", "mpich", CRAY];
 const KEYS: &[Key<Site>] = &[
     ("mpi", |site, node| Launcher::read(node).map(|value| site.mpi = Some(value))),
     ("shmem", |site, node| Launcher::read(node).map(|value| site.shmem = Some(value))),
@@ -24,6 +24,7 @@ const KEYS: &[Key<Site>] = &[
     }),
     ("env", |site, node| node.variables(ENV_PLACEHOLDERS).map(|more| site.env.extend(more))),
     ("batch", |site, node| Batch::read(node).map(|value| site.batch = Some(value))),
+    ("check_on_nodes", |site, node| Large::read(node).map(|value| site.check_on_nodes = value)),
     ("cores", |site, node| node.positive().map(|value| site.cores = Some(value))),
     ("gpus", |site, node| node.strings().map(|value| site.gpus = Some(value))),
     ("oversubscribe", |site, node| node.flag().map(|value| site.oversubscribe = value)),
@@ -34,12 +35,16 @@ const PLACEHOLDERS: &[&str] = &["mpirun", "ranks", "threads", "gpus", "minutes",
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Site {
     pub(crate) name: String,
+    /// Loaded before anything is looked for.
+    pub(crate) modules: Vec<String>,
     pub(crate) mpi: Option<Launcher>,
     pub(crate) shmem: Option<Launcher>,
     /// The words before a program that has no ranks.
     pub(crate) single: Vec<String>,
     pub(crate) env: Vec<(String, String)>,
     pub(crate) batch: Option<Batch>,
+    /// The cases that are converted and checked under their own launcher.
+    pub(crate) check_on_nodes: Option<Large>,
     /// In place of this machine's.
     pub(crate) cores: Option<u32>,
     /// The architecture of each GPU, in place of this machine's.
@@ -68,6 +73,14 @@ pub(crate) struct Batch {
     /// Prints something for as long as the job is queued or running.
     pub(crate) status: Vec<String>,
     pub(crate) cancel: Vec<String>,
+}
+
+/// A case is large if it reaches either.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Large {
+    pub(crate) ranks: u32,
+    /// Of its ledgers and traces.
+    pub(crate) megabytes: u32,
 }
 
 impl Site {
@@ -106,6 +119,8 @@ impl Site {
         let plain = Self { oversubscribe: true, assign_gpus: true, ..Self::default() };
         let mut site = root.optional("extends", parent)?.unwrap_or(plain);
         root.read_into(&mut site, KEYS, TOP_KEYS)?;
+        // No MPI's section can have them: they decide which MPI there is.
+        site.modules.extend(root.optional("modules", |node| node.words(None))?.unwrap_or_default());
         let families =
             MpiFamily::VARIANTS.iter().map(|&family| (family.to_string(), family == mpi));
         for (key, applies) in families.chain([(CRAY.to_owned(), is_cray)]) {
@@ -139,6 +154,18 @@ impl Launcher {
             standard_variables: node.optional("standard_variables", Node::flag)?.unwrap_or(false),
             local: node.optional("local", Node::flag)?.unwrap_or(false),
         })
+    }
+}
+
+impl Large {
+    /// `false` says that no case is.
+    fn read(node: &Node) -> Result<Option<Self>, Mistake> {
+        if node.flag().is_ok_and(|flag| !flag) {
+            return Ok(None);
+        }
+        node.only(&["ranks", "megabytes"])?;
+        let least = |key| node.required(key)?.positive();
+        Ok(Some(Self { ranks: least("ranks")?, megabytes: least("megabytes")? }))
     }
 }
 

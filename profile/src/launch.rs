@@ -14,7 +14,8 @@ pub const RANK_DIR: &str = "rank.{rank}";
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Launch {
-    /// A command that prints its version.
+    /// A command that prints its version. A library has none, and gives its version in its output.
+    #[serde(default)]
     pub version: Vec<String>,
     /// The versions in which that command fails, oldest first.
     #[serde(default)]
@@ -54,8 +55,21 @@ pub struct Launch {
     pub layers: BTreeMap<Layer, Vec<String>>,
     /// Joins those words into one.
     pub layer_separator: Option<String>,
+    /// What it needs besides on a program that the witness records.
+    #[serde(default)]
+    pub application: Application,
     /// The ways to run it.
     pub modes: BTreeMap<String, Mode>,
+}
+
+/// How a profiler is told to record the MPI calls of any program.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Application {
+    /// Words that come before the case's own `options`.
+    pub options: Vec<String>,
+    /// Variables that the case does not set itself.
+    pub env: BTreeMap<String, String>,
 }
 
 fn rank_dir() -> String {
@@ -96,7 +110,7 @@ pub struct Mode {
     pub env: BTreeMap<String, String>,
     /// Runs on each rank.
     pub run: Vec<String>,
-    /// Runs afterwards, once for each rank.
+    /// Runs afterwards, and once for each rank if it has `{rank}`.
     pub convert: Option<Convert>,
 }
 
@@ -120,7 +134,8 @@ impl Mode {
 impl Launch {
     /// Every command of every mode, and those that ask about the profiler.
     pub fn commands(&self) -> impl Iterator<Item = &Vec<String>> {
-        self.modes.values().flat_map(Mode::commands).chain([&self.version]).chain(&self.probe)
+        let version = Some(&self.version).filter(|words| !words.is_empty());
+        self.modes.values().flat_map(Mode::commands).chain(version).chain(&self.probe)
     }
 
     pub(crate) fn validate(&self) -> Result<(), String> {

@@ -102,6 +102,9 @@ pub enum Reason {
     #[assoc(text = "clock skew shows only when the whole run's directory is verified".into())]
     SkewNeedsAllRanks,
 
+    #[assoc(text = "clock skew between hosts, which shows only if a message seems to arrive before it was sent".into())]
+    SkewAcrossHosts,
+
     #[assoc(text = format!("sends and receives were not paired in {_format}: that takes each rank once, with every message's peer"))]
     MessagesNotPaired { format: Format },
 
@@ -132,7 +135,7 @@ pub enum Reason {
     #[assoc(text = _why.clone(), is_exclusion = true)]
     Unrecorded { why: String },
 
-    #[assoc(text = "the profiler does not record this call, which neither moves data nor synchronises".into())]
+    #[assoc(text = "the profiler does not record such calls, which neither move data nor synchronise".into())]
     LocalCall,
 
     #[assoc(text = "the profiler also emits such events itself".into(), is_exclusion = true)]

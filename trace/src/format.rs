@@ -44,6 +44,8 @@ pub enum Format {
     Nsys,
     /// perf's samples in JSON.
     PerfJson,
+    /// Calls by rank and name, as a converter writes them for a profiler without events.
+    Counts,
     /// perf's own file, which must be converted first.
     PerfData,
     /// Nsight Systems' own report, which must be exported first.
@@ -132,6 +134,8 @@ pub struct Capabilities {
     pub arguments: bool,
     /// One file may rightly hold several ranks, wherever it lies.
     pub many_ranks: bool,
+    /// The rank that it gives a process can be relied on, whatever the file's name.
+    pub states_ranks: bool,
     /// The times of different hosts in one file can be compared.
     pub global_clock: bool,
     /// Each layer has a file of its own, so one may have been kept and another not.
@@ -146,6 +150,7 @@ impl Capabilities {
         events: false,
         arguments: false,
         many_ranks: false,
+        states_ranks: false,
         global_clock: false,
         file_per_layer: false,
         interleaves: false,

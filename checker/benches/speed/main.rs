@@ -1,9 +1,10 @@
 //! The checker's speed and memory, beside what people use instead. `docs/benchmarks.md` has the
 //! method.
 //!
-//! Arguments choose among `json csv duckdb rocpd others otf2 memory huge ranks`. With `BENCH_DIR` set, the generated
-//! runs are kept there and used again.
+//! Arguments choose among `json csv duckdb rocpd others otf2 memory huge ranks machine`. With
+//! `BENCH_DIR` set, the generated runs are kept there and used again.
 
+mod machine;
 mod measure;
 mod runs;
 mod traces;
@@ -55,6 +56,7 @@ fn main() -> Result<()> {
         ("memory", memory),
         ("huge", huge),
         ("ranks", ranks),
+        ("machine", machine::measure),
     ];
     for (name, job) in jobs {
         if chosen.is_empty() || chosen.iter().any(|chosen| chosen == name) {

@@ -1,6 +1,9 @@
 //! The command line.
 
 mod console;
+mod counts;
+mod merge;
+mod report;
 mod rocpd;
 mod summary;
 mod verify;
@@ -35,6 +38,7 @@ Examples:
   checker verify rank.0/            one rank
   checker verify .                  a whole run
   checker verify --no-ledger out/   any application's traces
+  srun checker verify . --shard auto --part parts/%rank%.part && checker merge parts
   checker summary out_results.db
 
 Exit codes: 0 no error, 1 an error (or with --strict a warning), 2 no verdict is possible.
@@ -53,8 +57,12 @@ struct Cli {
 enum Command {
     /// Hold each rank's traces against its ledger, event by event
     Verify(verify::Args),
+    /// Give the report of a run from the parts that its shards wrote
+    Merge(merge::Args),
     /// Count the events in traces; needs no ledger
     Summary(summary::Args),
+    /// Convert a report of mpiP to the counts format, which `verify` reads
+    Counts(counts::Args),
     /// Run rules files against a rocpd database, like validate-rocpd.py
     Rocpd(rocpd::Args),
     /// Check a Perfetto trace's slices and counters, like validate-perfetto-proto.py
@@ -75,7 +83,7 @@ struct TraceOptions {
     #[arg(help = format!("Leave out traces of these formats: {}", Format::names()))]
     ignore: Vec<Vec<Format>>,
     /// The profiler that wrote the traces: a data file, or one of rocprofv3, rocprof-sys, nsys,
-    /// eztrace, uftrace, perf, score-p, kineto, rocprof and generic [default: told from the content]
+    /// eztrace, uftrace, perf, mpip, score-p, kineto, rocprof and generic [default: told from the content]
     #[arg(long, value_name = "NAME|FILE")]
     profiler: Option<String>,
     /// That profiler's version [default: from the ledger's header or the trace]
@@ -140,7 +148,9 @@ impl Command {
     fn run(self, words: &[OsString], out: &mut Console<'_>) -> Result<u8, (u8, Error)> {
         match self {
             Self::Verify(args) => args.run(words, out).map_err(|error| (NO_VERDICT, error)),
+            Self::Merge(args) => args.run(out).map_err(|error| (NO_VERDICT, error)),
             Self::Summary(args) => args.run(out).map_err(|error| (NO_VERDICT, error)),
+            Self::Counts(args) => args.run(out).map_err(|error| (NO_VERDICT, error)),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "checker", &mut script);

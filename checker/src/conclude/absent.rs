@@ -15,13 +15,18 @@ use crate::truth::span_of;
 /// What all the ranks of each run have between them.
 struct Others {
     layers: HashSet<(usize, Layer)>,
+    /// The layers in which something was verified or found faulty.
+    checked: HashSet<(usize, Layer)>,
     /// Formats that hold events, each with the first rank that has it.
-    formats: IndexMap<(usize, Format), u32>,
+    formats: HashMap<usize, IndexMap<Format, u32>>,
     /// An output of one rank whose place and name say nothing of that rank, so that any could have
     /// written it.
     contested: HashMap<usize, (SourceId, u32)>,
     /// The runs whose ranks share a directory, and tell their files apart by a number.
     numbered: HashSet<usize>,
+    /// The first file in a format that cannot be read.
+    unread: Option<NotChecked>,
+    any_is_ignored: bool,
 }
 
 pub(super) fn report(run: &Run<'_>, accounts: &mut Accounts, evidence: &mut Evidence) {
@@ -29,6 +34,7 @@ pub(super) fn report(run: &Run<'_>, accounts: &mut Accounts, evidence: &mut Evid
     for (id, ledger) in run.inventory.judged() {
         let account = &mut accounts[id];
         let mut findings = absent_layers(run, id, account, &others, evidence);
+        account.outputs.iter_mut().for_each(|output| output.comparison.table.share(&run.pool));
         if !account.explained && account.outputs.is_empty() {
             findings.extend(no_output(run, id, account, &others, evidence));
         } else if !account.explained && !run.inventory.named_traces {
@@ -46,13 +52,22 @@ pub(super) fn report(run: &Run<'_>, accounts: &mut Accounts, evidence: &mut Evid
 
 impl Others {
     fn new(run: &Run<'_>, accounts: &Accounts) -> Self {
-        let (inventory, (mut layers, mut formats)) =
-            (&run.inventory, <(HashSet<_>, IndexMap<_, _>)>::default());
+        let (inventory, (mut layers, mut checked, mut formats)) =
+            (&run.inventory, <(HashSet<_>, HashSet<_>, HashMap<_, IndexMap<_, _>>)>::default());
         for (id, ledger) in inventory.judged() {
             for output in &accounts[id].outputs {
-                layers.extend(output.comparison.shown.iter().map(|&layer| (ledger.run, layer)));
+                for &layer in &output.comparison.shown {
+                    layers.insert((ledger.run, layer));
+                    if output.comparison.table.has_checked(layer) {
+                        checked.insert((ledger.run, layer));
+                    }
+                }
                 if !ledger.is_child && run.sources[output.source].capabilities.events {
-                    formats.entry((ledger.run, output.format)).or_insert(ledger.header.rank);
+                    formats
+                        .entry(ledger.run)
+                        .or_default()
+                        .entry(output.format)
+                        .or_insert(ledger.header.rank);
                 }
             }
         }
@@ -74,7 +89,16 @@ impl Others {
         let numbered = numbered.filter_map(|(.., source)| {
             Some(inventory.ledgers[source.processes.first()?.ledger()?].run)
         });
-        Self { layers, formats, contested: contested.collect(), numbered: numbered.collect() }
+        let left_out = || inventory.evidence.not_checked.iter();
+        Self {
+            layers,
+            checked,
+            formats,
+            contested: contested.collect(),
+            numbered: numbered.collect(),
+            unread: left_out().find(|it| matches!(it.reason, Reason::UnreadFormat { .. })).cloned(),
+            any_is_ignored: left_out().any(|it| matches!(it.reason, Reason::Ignored { .. })),
+        }
     }
 }
 
@@ -85,8 +109,7 @@ fn no_output(
     others: &Others,
     evidence: &mut Evidence,
 ) -> Option<Finding> {
-    let (ledger, summary, left_out) =
-        (&run.inventory.ledgers[id], &run.summaries[&id], &run.inventory.evidence.not_checked);
+    let (ledger, summary) = (&run.inventory.ledgers[id], &run.summaries[&id]);
     // An interposer sees only MPI, so the profiler may have had nothing to write.
     let asked = ledger.header.attached.as_ref().and_then(|attached| attached.layers.as_ref());
     let owes_none = ledger.header.interposed && asked.is_some_and(|all| !all.contains(&Layer::Mpi));
@@ -107,15 +130,15 @@ fn no_output(
     let layers = ledger.header.attached.as_ref().and_then(|attached| attached.layers.as_ref());
     let is_owed =
         layers.is_some_and(|layers| !layers.is_empty()) && run.formats_asked(id).count() > 0;
-    let unread = left_out.iter().find(|entry| matches!(entry.reason, Reason::UnreadFormat { .. }));
-    if let Some(unread) = unread.filter(|_| others.formats.is_empty() && !is_owed) {
+    let none_was_read = others.formats.is_empty() && others.layers.is_empty();
+    if let Some(unread) = others.unread.as_ref().filter(|_| none_was_read && !is_owed) {
         evidence.no_verdict.get_or_insert_with(|| unread.clone());
         return None;
     }
     let hint = run.attached(id).and_then(|profiler| profiler.advice.clone());
     let cause = if account.has_stale {
         Cause::StaleOutput
-    } else if left_out.iter().any(|entry| matches!(entry.reason, Reason::Ignored { .. })) {
+    } else if others.any_is_ignored {
         Cause::AllIgnored
     } else if summary.outcome.is_none() {
         Cause::NoOutputUnfinished
@@ -147,12 +170,10 @@ fn absent_formats(run: &Run<'_>, id: LedgerId, account: &Account, others: &Other
     }
     let events_lost =
         account.outputs.iter().all(|output| !run.sources[output.source].capabilities.events);
-    let elsewhere = others
-        .formats
-        .iter()
-        .filter(|((of_run, format), _)| *of_run == ledger.run && lacks(format));
+    let elsewhere = others.formats.get(&ledger.run).into_iter().flatten();
     elsewhere
-        .map(|(&(_, format), &other_rank)| {
+        .filter(|(format, _)| lacks(format))
+        .map(|(&format, &other_rank)| {
             finding(format, Cause::FormatOnlyElsewhere { format, other_rank, events_lost })
         })
         .collect()
@@ -206,7 +227,14 @@ fn absent_layers(
         let is_covered = |output: &Output| {
             absent(output).is_some() || output.comparison.table.has_checked(layer)
         };
-        if expected.contains(&layer) && !is_shown && !account.outputs.iter().any(is_covered) {
+        // A rank may have no part in a layer, as long as the layer is checked on another.
+        let is_idle = || {
+            others.checked.contains(&(ledger.run, layer))
+                && (summary.events_in(layer) == 0
+                    || account.outputs.iter().any(|output| owes_nothing(output, layer)))
+        };
+        let is_carried = is_shown || account.outputs.iter().any(is_covered);
+        if expected.contains(&layer) && !is_carried && !is_idle() {
             findings.push(
                 Finding::new(Cause::LayerNotCarried { layer }, summary.events_in(layer))
                     .about(Some(layer), None),
@@ -244,6 +272,16 @@ fn absent_layers(
         }
     }
     findings
+}
+
+/// Whether an output could carry a layer, and is excused from each of the ledger's names in it.
+fn owes_nothing(output: &Output, layer: Layer) -> bool {
+    let rows = output.comparison.table.rows().filter(|row| row.layer == layer);
+    let mut answers = rows.flat_map(|row| row.answers.iter()).peekable();
+    answers.peek().is_some()
+        && answers.all(|(_, answer)| {
+            matches!(answer, Answer::Skipped(Reason::Unrecorded { .. } | Reason::LocalCall))
+        })
 }
 
 /// Gives the rows of an absent layer their answer. Only the count can be faulty.

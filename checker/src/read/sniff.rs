@@ -1,6 +1,5 @@
 //! Telling what a file is from its first bytes, and from its name when those say nothing.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
@@ -13,7 +12,7 @@ use tracewitness_trace::{DamageKind, Format};
 
 use super::csv_tables::{self, Table};
 use super::input::{self, MAX_ITEM_BYTES, Window};
-use super::{chrome, csv, perfetto, sqlite, unread};
+use super::{chrome, counts, csv, perfetto, sqlite, unread};
 use crate::error::Error;
 
 const HEAD_BYTES: u64 = 16 << 10;
@@ -129,7 +128,7 @@ fn database(path: &Path) -> Option<Content> {
             .find(|(word, _)| memmem::find(text, word.as_bytes()).is_some())
             .map(|known| known.1)
     };
-    if !input::is_gzip(&mut File::open(path).ok()?).ok()? {
+    if !input::is_gzip(&mut input::open(path).ok()?).ok()? {
         return by_schema(sqlite::schema(path)?.as_bytes());
     }
     // To open it, all of it would have to be unpacked. The schema is plain text in its first pages.
@@ -173,6 +172,8 @@ fn classify_text(text: &[u8]) -> Content {
         Format::Chrome
     } else if text.starts_with(b"|--") && memmem::find(text, b" LABEL ").is_some() {
         Format::TimemoryText
+    } else if counts::starts(text) {
+        Format::Counts
     } else if csv::has_header(text) {
         Format::Csv
     } else if let Some(table) = Table::of(text) {

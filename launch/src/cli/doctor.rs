@@ -84,7 +84,9 @@ fn rows(context: &Context) -> Vec<Row> {
         row("cores", Ok(machine.cores().to_string())),
         row("memory", memory.ok_or("/proc/meminfo cannot be read".into())),
         row("site", Ok(machine.site.name.clone())),
+        modules(machine),
         workloads(context),
+        witness(machine),
         Row {
             problem: launcher,
             ..row("MPI", machine.mpi.linked.map(|_| machine.mpi.title()).ok_or(String::new()))
@@ -188,6 +190,17 @@ fn workloads(context: &Context) -> Row {
     Row { problem, ..row("workloads", Ok(format!("{} in {}", found.len(), dir.display()))) }
 }
 
+fn modules(machine: &Machine) -> Row {
+    let found = Some(machine.site.modules.join(", ")).filter(|names| !names.is_empty());
+    Row { name: "modules".into(), found, problem: machine.unloaded.clone() }
+}
+
+fn witness(machine: &Machine) -> Row {
+    let found =
+        machine.witness().and_then(|path| describe(machine, &[path.to_str()?, "--version"]));
+    row("witness", found.ok_or(machine::NO_WITNESS.into()))
+}
+
 /// A program's version and path.
 fn describe(machine: &Machine, command: &[impl AsRef<str>]) -> Option<String> {
     let path = machine.find(command.first()?.as_ref())?;
@@ -216,11 +229,16 @@ fn profiler(context: &Context, any_version: Runnable<'_>) -> Row {
     let planner = context.planner();
     let profiler = planner.installed(any_version);
     let (launch, data) = (profiler.launch(), &profiler.data);
-    let found = context.machine.find(&launch.version[0]).map(|path| {
+    let trouble = launch.modes.keys().find_map(|mode| planner.trouble_with(&profiler, mode));
+    let Some(program) = launch.version.first() else {
+        let found = || Ok("found; it gives its version only in its output".into());
+        let missing = |why| Err(format!("{why}: {}", launch.install));
+        return row(profiler.name(), trouble.map_or_else(found, missing));
+    };
+    let found = context.machine.find(program).map(|path| {
         let version = data.version.as_ref().map_or("unknown version".into(), |v| v.to_string());
         format!("{version}, {}", path.display())
     });
-    let trouble = launch.modes.keys().find_map(|mode| planner.trouble_with(&profiler, mode));
     let trouble = if found.is_none() { Some("not found".into()) } else { trouble };
     let note = data.version_note().filter(|_| found.is_some());
     Row {

@@ -6,6 +6,7 @@ mod doctor;
 mod dry_run;
 mod list;
 mod progress;
+mod qualify;
 mod report;
 mod run;
 
@@ -17,6 +18,7 @@ use serde::Serialize;
 use tracewitness_report::safe;
 
 use crate::base::error::Error;
+use crate::process::watcher;
 use crate::select::{Context, Selection};
 
 const WRONG_USAGE: u8 = 2;
@@ -31,6 +33,7 @@ const DEFAULT_OUT: &str = "launch-run";
 Examples:
   launch doctor                                what this machine can run
   launch qualify --profiler rocprofv3          can it be trusted, and what does it cost?
+  launch qualify -- lmp -in in.melt            the same on your own MPI program
   launch compare before after                  what an upgrade changed
   launch list -m 'mpi and not slow'
   launch run -m pre_checkin
@@ -60,15 +63,14 @@ Examples:
   launch qualify --profiler rocprofv3
   launch qualify --profiler uftrace,eztrace --out both
   launch qualify --profiler nsys --rounds 0 -k kernels
+  launch qualify --profiler nsys --ranks 4 -- lmp -in in.melt
 
-Exit codes: 0 no fault was found, 1 one was, 2 wrong usage, 77 nothing could run.")]
-    Qualify {
-        /// Pairs of baseline and profiled runs for each cost; 0 measures none
-        #[arg(long, value_name = "N", default_value_t = 5)]
-        rounds: u8,
-        #[command(flatten)]
-        run: run::Args,
-    },
+A PROGRAM runs on 2 ranks, and under each installed profiler that records MPI,
+unless --ranks and --profiler say otherwise.
+
+Exit codes: 0 no fault was found, 1 one was or a case could not be judged,
+2 wrong usage, 77 nothing could run.")]
+    Qualify(qualify::Args),
     /// Show what an upgrade broke, fixed, slowed or began to skip
     Compare(compare::Args),
     /// Show the report of an earlier run, or merge those of several shards
@@ -90,6 +92,9 @@ struct Output {
     /// Also write the report here, as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
+    /// Keep the programs' arguments out of the page and JUnit; a run remembers it, also for bundles
+    #[arg(long)]
+    hide_args: bool,
     /// Show each skipped case, and every reason
     #[arg(short, long)]
     verbose: bool,
@@ -104,11 +109,15 @@ pub(crate) fn main() -> u8 {
             &mut io::stderr(),
         );
     }
+    if std::env::args_os().nth(1).is_some_and(|word| word == watcher::WORD) {
+        watcher::main();
+        return 0;
+    }
     let result = match Cli::parse().command {
         Command::Doctor(args) => args.run(),
         Command::List(args) => args.run(),
         Command::Run(args) => args.run(),
-        Command::Qualify { rounds, run } => run.qualify(rounds.into()),
+        Command::Qualify(args) => args.run(),
         Command::Compare(args) => args.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,10 +1,10 @@
 //! How fast a workload made its events, from the first rank's ledger.
 
 use std::collections::HashMap;
-use std::fs::File;
 
-use tracewitness_ledger::{Line, Reader};
+use tracewitness_ledger::{Line, Reader, Summary};
 
+use crate::base::plain;
 use crate::stored::layout::OUT;
 use crate::stored::{JobSpec, Pace};
 
@@ -12,6 +12,16 @@ const PHASE: &str = "run";
 
 pub(crate) fn pace(spec: &JobSpec) -> Option<Pace> {
     Timing::of(spec).map(|timing| timing.pace)
+}
+
+/// The mean over a job's ledgers, if they are all whole.
+pub(super) fn events_per_rank(spec: &JobSpec) -> Option<f64> {
+    let events = |ledger: &String| {
+        let file = plain::open(&spec.job.dir.join(OUT).join(ledger)).ok()?;
+        Some(Summary::of(Reader::new(file).ok()?)).filter(Summary::is_whole).map(|own| own.events())
+    };
+    let ledgers = &spec.expectations.ledgers;
+    Some(ledgers.iter().map(events).sum::<Option<u64>>()? as f64 / ledgers.len() as f64)
 }
 
 pub(super) struct Timing {
@@ -23,7 +33,7 @@ pub(super) struct Timing {
 impl Timing {
     pub(super) fn of(spec: &JobSpec) -> Option<Self> {
         let path = spec.job.dir.join(OUT).join(spec.expectations.ledgers.first()?);
-        let reader = Reader::new(File::open(path).ok()?).ok()?;
+        let reader = Reader::new(plain::open(&path).ok()?).ok()?;
         let opened_ms = reader.header().started_ms;
         let (mut first, mut from, mut to, mut layers) = (None, None, None, HashMap::new());
         // A phase's line comes after all earlier events, and before all later ones.

@@ -10,12 +10,14 @@ mod log;
 
 use std::path::Path;
 
+use tracewitness_report::Reason;
 use tracewitness_report::words::counted;
 
 use self::examine::{Obstacle, examine};
 use crate::stored::layout::LOG;
 use crate::stored::{
     Blame, Exit, FinishedJob, MeasurementFailure, Outcome, ProblemKind, Record, Run, Verdict,
+    Workspace,
 };
 
 /// The further runs that tell whose fault a failure is.
@@ -23,6 +25,10 @@ use crate::stored::{
 pub(crate) enum FollowUp {
     Baseline,
     Repeat,
+    /// With neither profiler nor witness.
+    Alone,
+    /// With the profiler, and without the witness.
+    Unwitnessed,
 }
 
 /// Judges the case in `dir`. `run` is called for a further run that is needed and that the record
@@ -42,6 +48,7 @@ pub(crate) fn judge(
         problems: found.problems.clone(),
         notes: notes(record),
         compared: found.compared,
+        profiler_version: found.evidence.checked.iter().find_map(|own| own.version.clone()),
         findings: found.evidence.findings.clone(),
         coverage: found.evidence.coverage.clone(),
         not_checked: found.evidence.not_checked.clone(),
@@ -51,6 +58,10 @@ pub(crate) fn judge(
         crashed: ending.exit.is_crash(),
         ..Verdict::default()
     };
+    // A pass on the first part of a run must not look like one on the whole.
+    let mut reasons = verdict.not_checked.iter().map(|own| &own.reason);
+    let stopped = reasons.find(|reason| matches!(reason, Reason::LedgerStopped { .. }));
+    verdict.notes.extend(stopped.map(|reason| format!("not checked: {reason}")));
     if outcome.fails_the_run() {
         let excerpt = log::Excerpt::of(&evidence.join(LOG), ending.log_offset);
         let has_problems = !found.problems.is_empty();
@@ -70,6 +81,11 @@ pub(crate) fn judge(
             (!is_excused || further == FollowUp::Baseline).then(|| run(further)).flatten()
         };
         blame::assign(&mut verdict, &found, dir, record, run);
+    }
+    if verdict.blame == Some(Blame::Workload)
+        && matches!(record.first.spec.job.workspace, Some(Workspace::CopyOf { .. }))
+    {
+        verdict.notes.push("it ran in a copy of your directory; --in-place makes none".into());
     }
     if is_excused && verdict.blame == Some(Blame::Profiler) {
         (verdict.outcome, verdict.reasons) = (Outcome::Xfailed, expected::reasons(&found));
@@ -119,6 +135,9 @@ fn notes(record: &Record) -> Vec<String> {
         if !names.is_empty() && !spec.job.steps.is_empty() {
             notes.push(format!("{what} {}", names.join(", ")));
         }
+    }
+    if let Some(shards) = ending.shards.as_ref().filter(|shards| shards.exit.is_success()) {
+        notes.push(format!("checked on its nodes, in {}", counted(shards.count, "shard")));
     }
     if ending.left_behind > 0 {
         let programs = counted(ending.left_behind, "program");

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use tracewitness_profile::launch::Mode;
+use tracewitness_profile::launch::{Convert, Mode};
 use tracewitness_report::safe;
 
 use super::environment::{OWN_RANK, OWN_SIZE, Variables};
 use super::{Planner, Resolved};
 use crate::base::absolute;
-use crate::base::template::Values;
+use crate::base::template::{self, Values};
 use crate::case::Kind;
 use crate::stored::layout::{JOB_SCRIPT, OUT};
 use crate::stored::{Job, Role, Step};
@@ -17,8 +17,10 @@ use crate::stored::{Job, Role, Step};
 const DEFAULT_TIMEOUT: f64 = 300.0;
 /// Tensile's own harness has no limit, and its long tests compile for many minutes.
 const TENSILE_TIMEOUT: f64 = 4.0 * 3600.0;
+/// For the first run of the user's own program. Later ones get a multiple of what that one took.
+const PROGRAM_TIMEOUT: f64 = 3600.0;
 /// Stands for the rank until a shell on that rank fills it in. No argument can hold it.
-const RANK: char = '\0';
+pub(super) const RANK: char = '\0';
 
 impl Resolved<'_> {
     pub(super) fn mode(&self) -> Option<&Mode> {
@@ -31,9 +33,19 @@ impl Resolved<'_> {
 }
 
 impl Planner<'_> {
-    pub(super) fn job(&self, resolved: &Resolved<'_>, dir: &Path, run: &str) -> Job {
+    pub(super) fn job(
+        &self,
+        resolved: &Resolved<'_>,
+        case_dir: &Path,
+        dir: &Path,
+        run: &str,
+    ) -> Job {
         let kind = resolved.case.kind;
-        let usual = if kind == Kind::Tensile { TENSILE_TIMEOUT } else { DEFAULT_TIMEOUT };
+        let usual = match kind {
+            Kind::Tensile => TENSILE_TIMEOUT,
+            _ if resolved.case.program.is_some() => PROGRAM_TIMEOUT,
+            _ => DEFAULT_TIMEOUT,
+        };
         let timeout = self.timeout.or(resolved.settings.timeout).unwrap_or(usual);
         let out = dir.join(OUT);
         let gpus = Some(self.gpus(resolved).0).filter(|&count| count > 0);
@@ -55,6 +67,7 @@ impl Planner<'_> {
             .with("script", dir.join(JOB_SCRIPT).display());
         let Variables { env, unset, from_shell, not_from_shell, overridden } =
             self.variables(resolved, &values);
+        let on_nodes = self.on_nodes(resolved, case_dir, dir, &values, &env);
         let (steps, cwd) = match kind {
             Kind::Run => (self.workload_steps(resolved, &values), out),
             Kind::Check => (Vec::new(), out),
@@ -68,6 +81,8 @@ impl Planner<'_> {
         Job {
             dir: dir.to_owned(),
             cwd,
+            workspace: resolved.workspace(),
+            modules: self.machine.site.modules.clone(),
             rank_dirs: (0..ranks).map(|rank| resolved.rank_dir(rank)).collect(),
             env,
             unset,
@@ -78,6 +93,7 @@ impl Planner<'_> {
             submit: batch.map(|batch| self.located(values.words(&batch.submit))),
             timeout,
             ends_by: resolved.settings.ends_by,
+            on_nodes,
         }
     }
 
@@ -96,13 +112,7 @@ impl Planner<'_> {
     }
 
     fn workload_steps(&self, resolved: &Resolved<'_>, values: &Values) -> Vec<Step> {
-        let settings = &resolved.settings;
-        let values = values
-            .clone()
-            .with("program", resolved.program.as_deref().unwrap_or(Path::new("")).display())
-            .with_words("args", resolved.args())
-            .with_words("options", settings.options.clone().unwrap_or_default())
-            .with_words("layers", layer_words(resolved, values));
+        let values = step_values(resolved, values);
         let step = |role, template: &[String], values: &Values, stdout| Step {
             role,
             words: self.located(values.words(template)),
@@ -121,12 +131,12 @@ impl Planner<'_> {
         let mut steps = Vec::from_iter(mode.and_then(prepare));
         steps.push(Step {
             role: Role::Run,
-            words: self.run_words(resolved, &values),
+            words: resolved.with_stdin(self.run_words(resolved, &values)),
             env: BTreeMap::new(),
             stdout: None,
         });
         if let Some(convert) = mode.and_then(|mode| mode.convert.as_ref()) {
-            for rank in 0..resolved.ranks {
+            for rank in 0..if is_for_each_rank(convert) { resolved.ranks } else { 1 } {
                 let stdout = convert.stdout.as_ref().map(|file| resolved.for_rank(file, rank));
                 steps.push(step(
                     Role::Convert,
@@ -149,10 +159,10 @@ impl Planner<'_> {
             each.extend(["env".to_owned(), format!("{OWN_RANK}={RANK}"), size]);
         }
         each.extend(values.words(resolved.settings.prefix.as_deref().unwrap_or_default()));
-        let plain = ["{program}".to_owned(), "{args}".to_owned()];
-        each.extend(
-            self.located(values.words(resolved.mode().map_or(&plain[..], |mode| &mode.run))),
-        );
+        each.extend(match resolved.mode() {
+            Some(mode) => self.located(values.words(&mode.run)),
+            None => values.words(&["{program}".into(), "{args}".into()]),
+        });
         let launcher = resolved.launcher.map_or(&self.machine.site.single, |own| &own.command);
         let each =
             if launcher.is_empty() { each } else { shielded(each, resolved.rank_variable()) };
@@ -160,12 +170,36 @@ impl Planner<'_> {
     }
 
     /// Spells out the path of a program that the PATH would not find from the case's directory.
-    fn located(&self, mut words: Vec<String>) -> Vec<String> {
+    pub(super) fn located(&self, mut words: Vec<String>) -> Vec<String> {
         if let Some(word) = words.first().and_then(|name| self.machine.word_for(name)) {
             words[0] = word;
         }
         words
     }
+}
+
+/// With the placeholders of a profiler's commands.
+pub(super) fn step_values(resolved: &Resolved<'_>, values: &Values) -> Values {
+    let (program, args) = resolved.command(values);
+    let options = resolved.application().into_iter().flat_map(|own| &own.options);
+    let options = options.chain(resolved.settings.options.iter().flatten());
+    values
+        .clone()
+        .with("program", program)
+        .with_words("args", args)
+        .with_words("options", options.cloned().collect())
+        .with_words("layers", layer_words(resolved, values))
+        .with_words("checker", own_checker())
+}
+
+pub(super) fn is_for_each_rank(convert: &Convert) -> bool {
+    template::uses(&[&convert.run, convert.stdout.as_slice()].concat(), "rank")
+}
+
+/// `launch` is the checker too, wherever it is installed.
+fn own_checker() -> Vec<String> {
+    let launch = std::env::current_exe().unwrap_or("launch".into());
+    vec![launch.to_string_lossy().into_owned(), "checker".into()]
 }
 
 /// The profiler's words that ask for the expected layers.
@@ -182,7 +216,7 @@ fn layer_words(resolved: &Resolved<'_>, values: &Values) -> Vec<String> {
 
 /// Puts into a shell script the words that need the rank, and those that a launcher would take
 /// for its own: `:` starts another program, and Open MPI reads `--mca` wherever it stands.
-fn shielded(mut words: Vec<String>, rank_variable: &str) -> Vec<String> {
+pub(super) fn shielded(mut words: Vec<String>, rank_variable: &str) -> Vec<String> {
     let is_taken = |word: &str| word == ":" || word.starts_with('-') && word.ends_with("mca");
     let Some(last) = words.iter().rposition(|word| word.contains(RANK) || is_taken(word)) else {
         return words;

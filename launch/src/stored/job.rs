@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Expectations;
+use super::{Expectations, Workspace};
 
 /// A job, and what must hold after it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -19,6 +19,12 @@ pub(crate) struct Job {
     /// Holds the log and the output directory.
     pub(crate) dir: PathBuf,
     pub(crate) cwd: PathBuf,
+    /// Where the program runs, in place of `cwd`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) workspace: Option<Workspace>,
+    /// The site's. `launch` has them loaded, and its scripts load them again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) modules: Vec<String>,
     /// Made beforehand, below the output directory.
     pub(crate) rank_dirs: Vec<String>,
     /// What is set, on top of the caller's variables.
@@ -40,6 +46,21 @@ pub(crate) struct Job {
     /// The signal by which the workload means to end.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) ends_by: Option<i32>,
+    /// Not stored: a run is judged again where `launch check` runs.
+    #[serde(skip)]
+    pub(crate) on_nodes: Option<OnNodes>,
+}
+
+/// What follows the workload if the case turns out large, in place of the steps that convert.
+#[derive(Clone, Debug)]
+pub(crate) struct OnNodes {
+    /// Succeeds if it is.
+    pub(crate) is_large: Step,
+    /// Converts all ranks' traces at once: under the launcher, unless it is one command for all.
+    pub(crate) convert: Option<Step>,
+    /// The checker's shards, which write their parts.
+    pub(crate) examine: Step,
+    pub(crate) shards: u32,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
