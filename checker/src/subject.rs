@@ -107,16 +107,24 @@ pub(crate) struct Subject<'a> {
 }
 
 impl Subject<'_> {
-    /// Works something out for each of so many ids, on several threads if that pays.
+    /// Works something out for each of so many ids, on several threads if that pays. Only one
+    /// batch of the results is in memory at a time.
     pub(crate) fn for_each<I: Id, T: Send>(
         &self,
         count: usize,
         work: impl Fn(I) -> T + Sync,
-    ) -> IdVec<I, T> {
+    ) -> impl Iterator<Item = T> {
         const FEWEST_ENTRIES: usize = 50_000;
-        if self.truth.entries.len() < FEWEST_ENTRIES || tracewitness_spill::has_spilled() {
-            return (0..count).map(|index| work(index.into())).collect();
-        }
-        (0..count).into_par_iter().map(|index| work(index.into())).collect::<Vec<T>>().into()
+        const BATCH: usize = 1024;
+        let is_small = self.truth.entries.len() < FEWEST_ENTRIES;
+        (0..count).step_by(BATCH).flat_map(move |first| -> Vec<T> {
+            let (batch, work) =
+                (first..count.min(first + BATCH), |index: usize| work(index.into()));
+            if is_small || tracewitness_spill::has_spilled() {
+                batch.map(work).collect()
+            } else {
+                batch.into_par_iter().map(work).collect()
+            }
+        })
     }
 }

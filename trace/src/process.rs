@@ -99,7 +99,7 @@ pub struct Argument {
 }
 
 /// One end of a point-to-point message.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Encode, Decode)]
 pub struct Message {
     /// Whether this is the sender's end.
     pub sent: bool,
@@ -169,7 +169,7 @@ pub struct Process {
     /// `None` unless the format has single samples.
     pub samples: Option<Samples>,
     /// `None` unless the file accounts for every point-to-point message.
-    pub messages: Option<Vec<Message>>,
+    pub messages: Option<List<Message>>,
 }
 
 impl Process {
@@ -281,6 +281,7 @@ impl Process {
         self.arguments.release();
         self.work.pairs_mut().release();
         self.runtime_calls.release();
+        self.messages.iter_mut().for_each(List::release);
     }
 
     /// Frees what looking up its events has brought into memory.

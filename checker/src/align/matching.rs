@@ -9,8 +9,8 @@ use std::ops::Range;
 use bitcode::{Decode, Encode};
 use strum::EnumCount;
 use tracewitness_profile::OwnEvents;
-use tracewitness_trace::collections::{Column, IdVec, List, blocks, id_vec};
 use tracewitness_trace::Span;
+use tracewitness_trace::collections::{Column, IdVec, List, blocks, id_vec};
 
 use super::scope::Scope;
 use super::seen::{GroupId, Groups, Seen, SeenId};
@@ -69,6 +69,7 @@ impl Matching {
             group(lane)
                 .filter(|&own| scope.compares(lane) && fits_one_to_one(subject, groups, lane, own))
         });
+        let fitting: IdVec<LaneId, _> = fitting.collect();
         for name in truth.names.ids() {
             let mut lacking = Vec::new();
             for &lane in &truth.lanes_by_name[name] {

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use tracewitness_ledger::Layer;
 use tracewitness_report::{Cause, Finding, Imbalance};
-use tracewitness_trace::collections::IndexMap;
+use tracewitness_trace::collections::{IndexMap, List};
 use tracewitness_trace::{Message, Process, Time};
 
 const EXAMPLES: usize = 3;
@@ -53,10 +53,10 @@ impl Count {
     }
 }
 
-pub(crate) fn ends(messages: &[Message]) -> Vec<Ends> {
+pub(crate) fn ends(messages: &List<Message>) -> Vec<Ends> {
     let mut counts: IndexMap<Side, Count> = IndexMap::default();
     for message in messages {
-        let count = counts.entry(Side::of(message)).or_default();
+        let count = counts.entry(Side::of(&message)).or_default();
         *if message.is_certain { &mut count.certain } else { &mut count.doubtful } += 1;
     }
     counts.into_iter().map(|(side, count)| Ends { side, count }).collect()
@@ -97,23 +97,33 @@ pub(crate) struct Early {
 
 /// Only a channel with as many receives as sends says which belong together.
 pub(crate) fn early(processes: &[Process]) -> Vec<Early> {
-    let ranks: BTreeMap<u32, &[Message]> =
-        processes.iter().filter_map(|p| Some((p.rank?, p.messages.as_deref()?))).collect();
-    let mut channels: IndexMap<_, [Vec<Time>; 2]> = IndexMap::default();
-    for (rank, messages) in ranks {
-        for message in messages.iter().filter(|message| message.is_certain) {
-            let times = channels.entry(Side::of(message).channel(rank)).or_default();
-            times[usize::from(!message.sent)].push(message.time);
+    let ranks: BTreeMap<u32, &List<Message>> =
+        processes.iter().filter_map(|p| Some((p.rank?, p.messages.as_ref()?))).collect();
+    let certain = || {
+        ranks.iter().flat_map(|(&rank, messages)| {
+            let is_within = |end: &Message| end.is_certain && ranks.contains_key(&end.peer);
+            messages.iter().filter(is_within).map(move |end| (Side::of(&end).channel(rank), end))
+        })
+    };
+    let mut surplus: IndexMap<_, i64> = IndexMap::default();
+    for (channel, end) in certain() {
+        *surplus.entry(channel).or_default() += if end.sent { 1 } else { -1 };
+    }
+    // Sorted by channel and time, the nth send belongs to the nth receive.
+    let (mut sends, mut receives) = (List::<(usize, Time)>::default(), List::default());
+    for (channel, end) in certain() {
+        if let Some((index, _, 0)) = surplus.get_full(&channel) {
+            if end.sent { &mut sends } else { &mut receives }.push((index, end.time));
         }
     }
-    let mut pairs = BTreeMap::new();
-    for ((from, to, ..), mut times) in channels.into_iter().filter(|(_, [a, b])| a.len() == b.len())
-    {
-        times.iter_mut().for_each(|times| times.sort());
-        let leads = times[0].iter().zip(&times[1]).map(|(sent, received)| sent - received);
-        for lead in leads.filter(|&lead| lead > 0) {
+    sends.sort();
+    receives.sort();
+    let (channels, mut pairs) = (surplus.keys(), BTreeMap::new());
+    for ((index, sent), (_, received)) in sends.iter().zip(&receives) {
+        if sent > received {
+            let (from, to, ..) = channels[index];
             let pair = pairs.entry((from, to)).or_insert(Early { from, to, count: 0, most_ns: 0 });
-            (pair.count, pair.most_ns) = (pair.count + 1, pair.most_ns.max(lead));
+            (pair.count, pair.most_ns) = (pair.count + 1, pair.most_ns.max(sent - received));
         }
     }
     pairs.into_values().collect()

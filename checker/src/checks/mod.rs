@@ -207,7 +207,7 @@ fn events(pairs: &Pairs<'_>, result: &mut Comparison) {
         let own = owed(subject.truth, scope, name);
         Vec::from_iter(own.map(|(property, check)| (property, check(pairs, name, property))))
     });
-    for (name, outcomes) in outcomes.into_iter_enumerated() {
+    for (name, outcomes) in subject.truth.names.ids().zip(outcomes) {
         let answer = |(property, outcome): (Property, Outcome)| {
             result.not_checked.extend(outcome.note.map(|reason| {
                 let (layer, name) = subject.truth.name(name);

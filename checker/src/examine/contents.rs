@@ -79,7 +79,7 @@ pub(super) fn of(reading: &Reading<'_>, process: &Process) -> Contents {
         host: process.host.clone(),
         rank: process.rank,
         extent: process.lifetime.or(process.extent()),
-        messages: process.messages.as_deref().map(messages::ends),
+        messages: process.messages.as_ref().map(messages::ends),
         collectives,
         labels: labels.collect(),
     }

@@ -59,13 +59,14 @@ impl Messages {
         let end =
             |sent, is_certain| Message { sent, peer, comm: 0, tag, time: row.start, is_certain };
         if call != Call::Both {
-            return messages.push(end(call == Call::Send, is_certain));
+            messages.push(end(call == Call::Send, is_certain));
+            return;
         }
         // The send's row comes first, then the receive's. There is only one if they are alike, or if
         // one peer is `MPI_PROC_NULL`, so a single row may stand for either or both.
         if let Some(first) = self.halves.remove(&(row.thread, row.start)) {
-            messages[first].is_certain = is_certain;
-            messages[first + 1] = end(false, is_certain);
+            messages.get_mut(first).is_certain = is_certain;
+            messages.set(first + 1, end(false, is_certain));
         } else {
             self.halves.insert((row.thread, row.start), messages.len());
             messages.extend([end(true, false), end(false, false)]);

@@ -121,7 +121,7 @@ fn identities(database: &Database, trace: &mut Trace) -> rusqlite::Result<()> {
     database.each_row("MPI_RANKS", &["globalTid", "rank"], |row| {
         let process = trace.process(row.id(0).map(|global| split(global).0));
         process.rank = row.integer(1).and_then(|rank| rank.try_into().ok());
-        process.messages = Some(Vec::new());
+        process.messages = Some(List::default());
     })?;
     database.each_row("MPI_COMMUNICATORS", &["rank", "commHandle", "parentHandle"], |row| {
         let ranked = trace.processes.iter_mut().filter(|p| p.rank.map(i64::from) == row.integer(0));

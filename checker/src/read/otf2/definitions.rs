@@ -1,7 +1,7 @@
 //! An archive's global definitions, and the processes that they describe.
 
 use super::pipe::{Kind, Message};
-use tracewitness_trace::collections::{HashMap, HashSet, TextId};
+use tracewitness_trace::collections::{HashMap, HashSet, List, TextId};
 use tracewitness_trace::{DamageKind, Position, Process, Trace};
 
 const PROCESS_GROUP: u64 = 1;
@@ -89,7 +89,7 @@ impl Definitions {
             self.processes.insert(id, trace.processes.len());
             let mut process = Process::default();
             (process.rank, process.program) = (rank, program);
-            (process.world, process.messages) = (world, world.map(|_| Vec::new()));
+            (process.world, process.messages) = (world, world.map(|_| List::default()));
             trace.processes.push(process);
         }
         // A device's group belongs to the process that made it.
