@@ -14,6 +14,7 @@ mod error;
 mod examine;
 mod inputs;
 mod names;
+mod parse;
 mod paths;
 mod profilers;
 mod progress;
@@ -25,3 +26,4 @@ mod validate;
 
 pub use cli::run;
 pub use inputs::{Input, inputs};
+pub use parse::parse;

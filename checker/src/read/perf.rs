@@ -1,9 +1,11 @@
 //! perf's samples, as `perf data convert --to-json` writes them.
 
+use bitcode::{Decode, Encode};
+
 use super::input::Input;
 use super::json::{self, Json, Result};
-use tracewitness_trace::collections::{IndexMap, TextId};
-use tracewitness_trace::{Capabilities, DamageKind, Position, Samples, Trace};
+use tracewitness_trace::collections::{IndexMap, List, TextId};
+use tracewitness_trace::{Capabilities, DamageKind, Position, Trace};
 
 pub(super) const CAPABILITIES: Capabilities =
     Capabilities { many_ranks: true, ..Capabilities::NONE };
@@ -11,7 +13,7 @@ pub(super) const CAPABILITIES: Capabilities =
 const CATEGORY: &str = "sample";
 const NO_SYMBOL: &str = "[unknown]";
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Encode, Decode)]
 struct Sample {
     pid: u64,
     tid: Option<u64>,
@@ -21,7 +23,7 @@ struct Sample {
 /// Counts, for each process and function, the samples that have the function on their stack.
 pub(super) fn read(input: Input, trace: &mut Trace) {
     let mut counts: IndexMap<(u64, TextId), u64> = IndexMap::default();
-    let (mut stack, mut samples) = (Vec::new(), Vec::new());
+    let (mut stack, mut samples) = (Vec::new(), List::default());
     json::document(input, trace, |json, trace| {
         let mut sample = |json: &mut Json| {
             let at = json.window.offset();
@@ -43,12 +45,13 @@ pub(super) fn read(input: Input, trace: &mut Trace) {
         let label = trace.label_of(category, function);
         trace.process(Some(pid)).counts.push((label, count));
     }
-    samples.sort_unstable();
-    for own in samples.chunk_by(|a, b| a.pid == b.pid) {
+    samples.sort();
+    let mut before = None;
+    for sample in &samples {
+        let own = trace.process(Some(sample.pid)).samples.get_or_insert_default();
+        own.total += 1;
         // Samples that were recorded without their times all have 0.
-        let repeated = own.windows(2).filter(|pair| pair[0] == pair[1] && pair[0].time > Some(0));
-        trace.process(Some(own[0].pid)).samples =
-            Some(Samples { total: own.len() as u64, repeated: repeated.count() as u64 });
+        own.repeated += u64::from(before.replace(sample) == Some(sample) && sample.time > Some(0));
     }
 }
 
