@@ -25,7 +25,8 @@ pub fn parse(path: &Path) -> bool {
         Ok(Content::Trace(format)) => (format, own, none),
         Ok(Content::Agents | Content::Unread(STATISTICS | COUNTERS)) => (Format::Csv, none, own),
         _ => {
-            return tracewitness_ledger::text::read(path).is_ok_and(|it| mpip::convert(&it).is_ok());
+            return tracewitness_ledger::text::read(path)
+                .is_ok_and(|it| mpip::convert(&it).is_ok());
         }
     };
     Source { format, files, doubtful: Vec::new(), companions }.read(&progress).is_ok()

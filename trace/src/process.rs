@@ -5,8 +5,9 @@ use std::borrow::Cow;
 use bitcode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
-use crate::collections::{Column, IdVec, Interner, List, Sorted, Sparse, Striped, TextId};
-use crate::{Span, Time, Work, id};
+use crate::arguments::Arguments;
+use crate::collections::{Column, IdVec, Interner, List, Sorted, Sparse, TextId};
+use crate::{Argument, Span, Time, Work, id};
 
 id! {
     /// A category and a name, in a [`Trace`](crate::Trace).
@@ -63,9 +64,9 @@ pub struct Event {
     pub label: LabelId,
     /// Its thread or stream.
     pub track: TrackId,
-    first_argument: u32,
-    arguments: u8,
-    stripe: u8,
+    pub(crate) first_argument: u32,
+    pub(crate) arguments: u8,
+    pub(crate) stripe: u8,
     /// It began and never ended.
     pub open: bool,
 }
@@ -82,20 +83,6 @@ impl Event {
     pub fn span(&self) -> Span {
         (self.start, self.end)
     }
-
-    fn argument_range(&self) -> std::ops::Range<usize> {
-        let first = self.first_argument as usize;
-        first..first + usize::from(self.arguments)
-    }
-}
-
-/// A named argument. Readers of formats with fixed slots use the ledger's words as names.
-#[derive(Clone, Copy, Debug, PartialEq, Encode, Decode)]
-pub struct Argument {
-    /// Its name.
-    pub name: TextId,
-    /// `None` if it is not a whole number.
-    pub value: Option<i64>,
 }
 
 /// One end of a point-to-point message.
@@ -151,8 +138,7 @@ pub struct Process {
     recent_tracks: [Option<TrackId>; RECENT_TRACKS],
     /// In no particular order.
     pub events: Column<EventId, Event>,
-    /// The events' arguments, back to back.
-    arguments: Striped<Argument>,
+    arguments: Arguments,
     census: Census,
     /// What the file has on kernels, copies and allocations.
     pub work: Sorted<EventId, Work>,
@@ -207,7 +193,7 @@ impl Process {
     #[inline]
     pub fn attach(&mut self, event: EventId, arguments: &[Argument]) {
         if !arguments.is_empty() {
-            attach(self.events.get_mut(event), arguments, &mut self.arguments);
+            self.arguments.attach(self.events.get_mut(event), arguments);
         }
     }
 
@@ -219,10 +205,7 @@ impl Process {
     /// An event's arguments.
     #[inline]
     pub fn arguments_of(&self, event: &Event) -> Cow<'_, [Argument]> {
-        match event.arguments {
-            0 => Cow::Borrowed(&[]),
-            _ => self.arguments.get(event.stripe).slice(event.argument_range()),
-        }
+        self.arguments.of(event)
     }
 
     /// The value of an event's argument.
@@ -327,21 +310,4 @@ impl Process {
         let events = self.events.enumerated().take_while(|_| self.census.has_irregular);
         events.filter(|(_, event)| event.open || event.end < event.start)
     }
-}
-
-#[inline]
-fn attach(event: &mut Event, arguments: &[Argument], store: &mut Striped<Argument>) {
-    // No call has this many; the cap keeps a flood of records from being copied over and over.
-    let Ok(total) = u8::try_from(usize::from(event.arguments) + arguments.len()) else { return };
-    if event.arguments == 0 {
-        event.stripe = Striped::<Argument>::stripe_of(event.label);
-    }
-    let list = store.get_mut(event.stripe);
-    let first = list.len();
-    for index in event.argument_range() {
-        let had = *list.get_mut(index);
-        list.push(had);
-    }
-    list.extend(arguments.iter().copied());
-    (event.first_argument, event.arguments) = (first as u32, total);
 }

@@ -19,7 +19,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const CHECKER: &str = env!("CARGO_BIN_EXE_checker");
 const MILLION: u64 = 1_000_000;
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 9;
 
 const JSON_LOAD: &str = "import json, sys; \
     tool = json.load(open(sys.argv[1]))['rocprofiler-sdk-tool'][0]; \
@@ -119,7 +119,7 @@ fn duckdb(dir: &Path) -> Result<()> {
 
 /// The formats that have no peer.
 fn others(dir: &Path) -> Result<()> {
-    for format in [Format::Perfetto, Format::Nsys, Format::Chrome] {
+    for format in [Format::Perfetto, Format::Nsys, Format::NsysMpi, Format::Chrome] {
         let run = Run { format, ranks: 1, events: MILLION, lossy: false };
         let [cost] = alternating([(verifying(run, dir)?, 0)], ROUNDS)?;
         let rate = 1.0 / cost.cpu_seconds;
@@ -168,7 +168,7 @@ fn one_by_one(run: Run, dir: &Path, rounds: usize) -> Result<Cost> {
 
 fn memory(dir: &Path) -> Result<()> {
     use Format::*;
-    for format in [Json, Csv, Rocpd, Perfetto, Nsys, Chrome] {
+    for format in [Json, Csv, Rocpd, Perfetto, Nsys, NsysMpi, Chrome] {
         let run = |lossy| Run { format, ranks: 1, events: 10 * MILLION, lossy };
         let [whole, lossy] = [one_by_one(run(false), dir, 1)?, one_by_one(run(true), dir, 1)?];
         println!("{format:?}, 10 million: {whole}; a third lost: {lossy} (target: 300 MB)");

@@ -20,6 +20,8 @@ pub enum Format {
     Rocpd,
     Perfetto,
     Nsys,
+    /// MPI calls with their arguments, as `witness` records them.
+    NsysMpi,
     Chrome,
     /// One file for all ranks.
     MergedChrome,
@@ -44,6 +46,13 @@ pub struct Range {
     lost: bool,
 }
 
+impl Range {
+    /// The size of its message, which differs from one iteration to the next.
+    pub fn bytes(&self) -> u64 {
+        8 + (self.id - 1) / (THREADS * NAMES.len() as u64) % 1000 * 8
+    }
+}
+
 pub fn pid(rank: u32) -> u64 {
     100_000 + THREADS * u64::from(rank)
 }
@@ -60,7 +69,7 @@ impl Run {
             Format::Csv => "out_marker_api_trace.csv",
             Format::Rocpd => "out_results.db",
             Format::Perfetto => "out_results.pftrace",
-            Format::Nsys => "out.sqlite",
+            Format::Nsys | Format::NsysMpi => "out.sqlite",
             Format::Chrome | Format::MergedChrome => "trace.json",
         }
     }
@@ -71,6 +80,11 @@ impl Run {
 
     pub fn lost(self) -> u64 {
         self.ranges(0).filter(|range| range.lost).count() as u64 * u64::from(self.ranks)
+    }
+
+    /// Whether a name is that of an MPI call, and not just of a range.
+    pub fn is_call(self, name: &str) -> bool {
+        matches!(self.format, Format::NsysMpi) && name.starts_with("MPI_")
     }
 
     pub fn end(self) -> u64 {
@@ -104,8 +118,11 @@ impl Run {
         if self.dir(parent).exists() {
             return Ok(self.dir(parent));
         }
-        let capture =
-            if matches!(self.format, Format::Nsys) { "nsys-ring" } else { "rocprofv3-ring" };
+        let capture = if matches!(self.format, Format::Nsys | Format::NsysMpi) {
+            "nsys-ring"
+        } else {
+            "rocprofv3-ring"
+        };
         let archive = format!("{}/tests/fixtures/{capture}.tar.xz", env!("CARGO_MANIFEST_DIR"));
         let mut bytes = Vec::new();
         lzma_rs::xz_decompress(&mut BufReader::new(File::open(archive)?), &mut bytes)?;
@@ -120,7 +137,7 @@ impl Run {
                 Format::Csv => self.csv(rank, &real, &trace)?,
                 Format::Rocpd => self.rocpd(rank, &real, &trace)?,
                 Format::Perfetto => self.perfetto(rank, &trace)?,
-                Format::Nsys => self.nsys(rank, &real, &trace)?,
+                Format::Nsys | Format::NsysMpi => self.nsys(rank, &real, &trace)?,
                 Format::Chrome => self.chrome(rank..=rank, &trace)?,
                 Format::MergedChrome => {}
             }
@@ -140,11 +157,17 @@ impl Run {
             out,
             r#"{{"ledger":1,"workload":"bench","run":"1","rank":{rank},"size":{size},"host":"node01","pid":{pid},"clock":"boottime"}}"#
         )?;
-        for Range { name, tid, start, end, .. } in self.ranges(rank) {
-            let (t0, t1, min) = (start - 80, end + 80, end - start - 60);
+        for range @ Range { name, tid, start, end, .. } in self.ranges(rank) {
+            let (t0, t1, bytes) = (start - 80, end + 80, range.bytes());
+            let (layer, more) = match name {
+                _ if !self.is_call(name) => ("marker", format!(r#""min":{}"#, end - start - 60)),
+                "MPI_Barrier" => ("mpi", r#""comm":"world""#.into()),
+                "MPI_Allreduce" => ("mpi", format!(r#""comm":"world","bytes":{bytes}"#)),
+                _ => ("mpi", format!(r#""comm":"world","peer":{rank},"tag":0,"bytes":{bytes}"#)),
+            };
             writeln!(
                 out,
-                r#"{{"layer":"marker","name":"{name}","tid":{tid},"t0":{t0},"t1":{t1},"min":{min}}}"#
+                r#"{{"layer":"{layer}","name":"{name}","tid":{tid},"t0":{t0},"t1":{t1},{more}}}"#
             )?;
         }
         writeln!(out, r#"{{"end":"ok","t":{}}}"#, self.end())?;

@@ -4,11 +4,15 @@ use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
+use rusqlite::types::Null;
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 
 use crate::Result;
 use crate::runs::{NAMES, Range, Run, START, THREADS, pid};
+
+/// The handle of `MPI_COMM_WORLD`.
+const WORLD: u64 = 94_619_381_520_064;
 
 impl Run {
     pub fn json(self, rank: u32, real: &Path, path: &Path) -> Result<()> {
@@ -93,24 +97,41 @@ impl Run {
         Ok(database.execute_batch("COMMIT")?)
     }
 
-    /// NVTX ranges, on a clock that starts with the session.
+    /// NVTX ranges and any MPI calls, on a clock that starts with the session.
     pub fn nsys(self, rank: u32, real: &Path, path: &Path) -> Result<()> {
         fs::copy(real, path)?;
-        let database = Connection::open(path)?;
-        database.execute_batch(
-            "PRAGMA synchronous = OFF; BEGIN; DELETE FROM NVTX_EVENTS; DELETE FROM MPI_RANKS;
-             DELETE FROM MPI_P2P_EVENTS; DELETE FROM MPI_COLLECTIVES_EVENTS;
-             DELETE FROM MPI_OTHER_EVENTS; DELETE FROM MPI_COMMUNICATORS;
-             UPDATE TARGET_INFO_SYSTEM_ENV SET value = 'node01' WHERE name = 'Hostname';",
-        )?;
-        let mut insert = database.prepare(
-            "INSERT INTO NVTX_EVENTS (start, end, globalTid, text, eventType, domainId)
-             VALUES (?, ?, ?, ?, 59, 0)",
-        )?;
-        for Range { name, tid, start, end, .. } in self.recorded(rank) {
-            let numbers = [start - START, end - START, 1 << 48 | pid(rank) << 24 | tid];
-            let [start, end, thread] = numbers.map(|number| number as i64);
-            insert.execute(params![start, end, thread, name])?;
+        let (database, global) = (Connection::open(path)?, |tid| 1 << 48 | pid(rank) << 24 | tid);
+        database.execute_batch(&format!(
+            "PRAGMA synchronous = OFF; BEGIN; DELETE FROM NVTX_EVENTS; DELETE FROM MPI_P2P_EVENTS;
+             DELETE FROM MPI_COLLECTIVES_EVENTS; DELETE FROM MPI_OTHER_EVENTS;
+             UPDATE MPI_RANKS SET globalTid = {}, rank = {rank};
+             UPDATE MPI_COMMUNICATORS SET rank = {rank}, size = {}, commHandle = {WORLD};
+             UPDATE TARGET_INFO_SYSTEM_ENV SET value = 'node01' WHERE name = 'Hostname';
+             CREATE TEMP TABLE names (name PRIMARY KEY, id);
+             INSERT INTO names SELECT value, min(id) FROM StringIds GROUP BY value;",
+            global(pid(rank)),
+            self.ranks
+        ))?;
+        let insert = |table: &str, columns: &str, values: &str| {
+            database.prepare(&format!(
+                "INSERT INTO {table} (start, end, globalTid, {columns}) VALUES (?1, ?2, ?3, {values})"
+            ))
+        };
+        let call = format!("(SELECT id FROM names WHERE name = ?4), {WORLD}, ?5");
+        let mut marker = insert("NVTX_EVENTS", "text, eventType, domainId", "?4, 59, 0")?;
+        let columns = "textId, commHandle, size, tag, remoteRank";
+        let mut message = insert("MPI_P2P_EVENTS", columns, &format!("{call}, 0, {rank}"))?;
+        let columns = "textId, commHandle, size, recvSize";
+        let mut collective = insert("MPI_COLLECTIVES_EVENTS", columns, &format!("{call}, ?5"))?;
+        for range @ Range { name, tid, start, end, .. } in self.recorded(rank) {
+            let numbers = [start - START, end - START, global(tid), range.bytes()];
+            let [start, end, thread, bytes] = numbers.map(|number| number as i64);
+            match name {
+                _ if !self.is_call(name) => marker.execute(params![start, end, thread, name]),
+                "MPI_Barrier" => collective.execute(params![start, end, thread, name, Null]),
+                "MPI_Allreduce" => collective.execute(params![start, end, thread, name, bytes]),
+                _ => message.execute(params![start, end, thread, name, bytes]),
+            }?;
         }
         Ok(database.execute_batch("COMMIT")?)
     }

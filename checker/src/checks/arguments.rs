@@ -77,22 +77,22 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, field: Property) -> Outcome
     }
     let (subject, mut faults, mut gap) = (pairs.subject, Faults::new(pairs, name), None);
     let (mut convention, mut wrong) = (None::<Convention>, List::default());
-    for (id, entry, event) in pairs.in_brackets(name) {
+    pairs.in_brackets(name, |id, entry, event| {
         let Some((real, value)) =
-            subject.truth.arguments_of(&entry).and_then(|real| Some((real, real.get(field)?)))
+            subject.truth.arguments_of(entry).and_then(|real| Some((real, real.get(field)?)))
         else {
-            continue;
+            return;
         };
-        let given = &*subject.process.arguments_of(&event);
-        if given.is_empty() && must_have_arguments(pairs, name, &real, &event) {
+        let given = &*subject.process.arguments_of(event);
+        if given.is_empty() && must_have_arguments(pairs, name, &real, event) {
             // One finding serves all of the call's fields.
             match Arguments::FIELDS.into_iter().find(|&first| real.get(first).is_some()) {
                 Some(first) if first == field => {
-                    faults.entry(Cause::NoArguments, Reach::Name, (id, &entry), || None)
+                    faults.entry(Cause::NoArguments, Reach::Name, (id, entry), || None)
                 }
                 _ => faults.reported_elsewhere(),
             }
-            continue;
+            return;
         }
         convention.take_if(|known| known.label != event.label);
         let convention =
@@ -120,7 +120,7 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, field: Property) -> Outcome
             Some(values) if may_be_right(&real, field, values) => gap = Some(Reason::MayBeRight),
             values => wrong.extend(values.map(|(actual, expected)| (id, actual, Some(expected)))),
         }
-    }
+    });
     if subject.truth.layer(name).is_on_device() {
         forgive_exchanges(&mut wrong, |id| pairs.batches().overlapping(id));
         if !wrong.is_empty() && is_pairing_in_doubt(pairs, name) {

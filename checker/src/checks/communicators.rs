@@ -14,12 +14,12 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
     let (subject, mut faults) = (pairs.subject, Faults::new(pairs, name));
     // Unless the trace says which number is the world's, one wrong number for all would pass.
     let mut lacks_any = subject.process.world.is_none();
-    for (id, entry, event) in pairs.in_brackets(name) {
-        let Some(all) = subject.truth.arguments_of(&entry) else { continue };
-        let Some(real) = all.comm else { continue };
-        match pairs.communicators.given(subject, &event) {
-            None if subject.process.arguments_of(&event).is_empty()
-                && must_have_arguments(pairs, name, &all, &event) =>
+    pairs.in_brackets(name, |id, entry, event| {
+        let Some(all) = subject.truth.arguments_of(entry) else { return };
+        let Some(real) = all.comm else { return };
+        match pairs.communicators.given(subject, event) {
+            None if subject.process.arguments_of(event).is_empty()
+                && must_have_arguments(pairs, name, &all, event) =>
             {
                 faults.reported_elsewhere();
             }
@@ -35,9 +35,9 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
                         expected: subject.truth.texts[real].into(),
                     })
                 };
-                faults.entry(cause, Reach::Layer, (id, &entry), detail);
+                faults.entry(cause, Reach::Layer, (id, entry), detail);
             }
         }
-    }
+    });
     faults.conclude(lacks_any.then_some(Reason::NotInTrace))
 }

@@ -12,7 +12,7 @@ use super::device::{Flaws, Links, Standing};
 use super::survey::{
     self, Batches, FEW, Losses, Numbering, Placement, Placements, Streams, Tracks, has_surplus,
 };
-use crate::align::{Aligned, Fate, Matched, Scope, Seen};
+use crate::align::{Aligned, Fate, Scope, Seen};
 use crate::subject::{Loss, Subject};
 use crate::truth::{Entry, EntryId, NameId};
 
@@ -109,16 +109,17 @@ impl<'a> Pairs<'a> {
         self.placements.those(self.subject.truth, name, ways)
     }
 
-    /// The entries of a name whose partners lie in their brackets. A displaced event's partner is
-    /// a guess, and anything else about it would only repeat that finding.
-    #[inline]
-    pub(super) fn in_brackets(
-        &self,
-        name: NameId,
-    ) -> impl Iterator<Item = (EntryId, Entry, Event)> {
-        let with_event =
-            |it: Matched| Some((it.id, it.entry, self.aligned.groups.get(it.partner?).event));
-        self.aligned.with_fate(self.subject.truth, name, &Fate::IN_BRACKET).filter_map(with_event)
+    /// Visits the entries of a name whose partners lie in their brackets. A displaced event's
+    /// partner is a guess, and anything else about it would only repeat that finding.
+    #[inline(always)]
+    pub(super) fn in_brackets(&self, name: NameId, mut visit: impl FnMut(EntryId, &Entry, &Event)) {
+        for &lane in &self.subject.truth.lanes_by_name[name] {
+            self.aligned.visit(self.subject.truth, lane, |it, seen| {
+                if let Some(seen) = seen.filter(|_| Fate::IN_BRACKET.contains(&it.fate)) {
+                    visit(it.id, &it.entry, &seen.event);
+                }
+            });
+        }
     }
 
     /// How many entries of a name have any of these fates.

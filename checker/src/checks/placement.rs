@@ -27,12 +27,11 @@ pub(super) fn thread(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
 fn on_parents_thread(pairs: &Pairs<'_>, name: NameId) -> usize {
     let Some(parent) = pairs.subject.parent.map(Track::Thread) else { return 0 };
     let is_right = |id: EntryId| pairs.placements.of.get(id) != Placement::OtherThread;
-    pairs
-        .in_brackets(name)
-        .filter(|(id, _, event)| {
-            is_right(*id) && pairs.subject.process.tracks[event.track] == parent
-        })
-        .count()
+    let mut count = 0;
+    pairs.in_brackets(name, |id, _, event| {
+        count += usize::from(is_right(id) && pairs.subject.process.tracks[event.track] == parent);
+    });
+    count
 }
 
 /// What a forked child's output has of its parent's.

@@ -6,7 +6,7 @@ use tracewitness_report::Property;
 use tracewitness_trace::collections::{HashMap, IndexMap, TextId};
 use tracewitness_trace::{Event, Span, Time};
 
-use crate::align::{Aligned, Fate, Matched};
+use crate::align::{Aligned, Fate, Matched, Seen};
 use crate::subject::Subject;
 use crate::truth::NameId;
 
@@ -28,17 +28,22 @@ impl Numbering {
         let has_any =
             |&name: &NameId| numbering.argument.is_some() && truth.has_field(name, Property::Comm);
         let lanes = truth.lanes.iter().filter(|(_, lane)| has_any(&lane.name));
-        for Matched { entry, fate, partner, .. } in
-            lanes.flat_map(|(id, _)| aligned.lane(truth, id))
-        {
+        let mut latest = 0;
+        let mut count = |Matched { entry, fate, .. }, seen: Option<Seen>| {
             let real = truth.arguments_of(&entry).and_then(|arguments| arguments.comm);
             let real = real.filter(|_| Fate::IN_BRACKET.contains(&fate));
-            let given = || numbering.given(subject, &aligned.groups.get(partner?).event);
-            let Some(pairing) = real.and_then(|real| Some((real, given()?))) else { continue };
+            let given = || numbering.given(subject, &seen?.event);
+            let Some(pairing) = real.and_then(|real| Some((real, given()?))) else { return };
             let (t0, t1) = entry.bracket();
-            let (count, period) = uses.entry(pairing).or_insert((0, (t0, t1)));
+            if uses.get_index(latest).is_none_or(|known| *known.0 != pairing) {
+                let place = uses.entry(pairing);
+                latest = place.index();
+                place.or_insert((0, (t0, t1)));
+            }
+            let (count, period) = &mut uses[latest];
             (*count, *period) = (*count + 1, (period.0.min(t0), period.1.max(t1)));
-        }
+        };
+        lanes.for_each(|(lane, _)| aligned.visit(truth, lane, &mut count));
         uses.sort_by(|_, a, _, b| b.0.cmp(&a.0));
         numbering.numbers.extend(truth.texts.find("world").zip(process.world));
         // Each number's periods, which do not overlap: their ends by their starts.

@@ -174,15 +174,18 @@ impl Reader {
         }
         let in_pieces = table.starts_with("OPENMP") && !self.interruptions.pairs().is_empty();
         let order = if in_pieces { " ORDER BY start" } else { "" };
-        let names = ARGUMENTS.map(|argument| trace.texts.add(argument.1));
+        let (names, is_message) = (ARGUMENTS.map(|it| trace.texts.add(it.1)), table == P2P);
         let (category, mut rows, mut arguments) = (trace.texts.add(table), 0, Vec::new());
         database.each_row_of(table, order, &columns, |row| {
             rows += 1;
-            let values: [Option<i64>; 6] = std::array::from_fn(|i| row.integer(5 + i));
-            // A message has a place for each of its arguments. Other rows have just those they need.
-            let present = names.iter().zip(values).filter(|(_, v)| table == P2P || v.is_some());
             arguments.clear();
-            arguments.extend(present.map(|(&name, value)| Argument { name, value }));
+            for (&name, column) in names.iter().zip(5..) {
+                // A message has a place for each of its arguments. Other rows have just those they need.
+                let value = row.integer(column);
+                if is_message || value.is_some() {
+                    arguments.push(Argument { name, value });
+                }
+            }
             if self.event(row, table, category, &arguments, trace).is_none() {
                 let kind = DamageKind::incomplete("a row", "its name, its thread or its start");
                 trace.damaged(kind, Position::Row(rows).within(table));

@@ -2,7 +2,6 @@
 
 use std::panic::resume_unwind;
 
-use rusqlite::{OptionalExtension, Row};
 use serde::Deserialize;
 use tracewitness_trace::collections::{Recent, TextId};
 use tracewitness_trace::{Argument, DamageKind, EventId, Position, Trace, Track, Work, time};
@@ -10,7 +9,7 @@ use tracewitness_trace::{Argument, DamageKind, EventId, Position, Trace, Track, 
 use super::{Arguments, Processes};
 use crate::read::device::{is_of_runtime_calls, launch};
 use crate::read::rocprofv3_json::takes_message;
-use crate::read::sqlite::{Cells, Database};
+use crate::read::sqlite::{Cells, Database, Query};
 
 /// Fewer rows than this do not pay for a thread and a connection.
 const ROWS_PER_THREAD: i64 = 20_000;
@@ -181,34 +180,24 @@ impl View {
             })?;
             return Ok(rows);
         }
-        let (mut view, mut origins) = (database.connection.prepare(REGION)?, Recent::default());
-        let mut failure = Ok(());
         let more = if columns.len() > MORE { ", stack_id, guid" } else { "" };
         let ids = "start, end, tid, extdata, category_id, name_id, nid, pid, id";
-        database.each_result(
-            &format!("SELECT {ids}{more} FROM ({REGION_IDS}){clause}"),
-            |row| {
-                let ids = || {
-                    Some((
-                        row.integer(2)?,
-                        row.integer(4)?,
-                        row.integer(5)?,
-                        row.integer(6)?,
-                        row.integer(7)?,
-                    ))
-                };
-                let ids = ids();
-                let origin = ids.and_then(|ids| origins.get(&ids).copied()).or_else(|| {
-                    let origin = |row: &Row<'_>| Ok(self.origin(Cells::all(row), processes, trace));
-                    let found = view.query_row([row.integer(MORE)], origin).optional();
-                    let found = found.map_err(|error| failure = Err(error)).ok()??;
-                    ids.into_iter().for_each(|ids| _ = origins.insert(ids, found));
-                    Some(found)
-                });
-                origin.into_iter().for_each(|origin| add(row, origin, trace));
-            },
-        )?;
-        failure.map(|()| rows)
+        let sql = format!("SELECT {ids}{more} FROM ({REGION_IDS}){clause}");
+        let mut by_ids = Query::new(&database.connection, &sql)?;
+        let (mut view, mut origins) =
+            (Query::new(&database.connection, REGION)?, Recent::default());
+        while let Some(row) = by_ids.next()? {
+            let id = |column| row.integer(column);
+            let ids = || Some((id(2)?, id(4)?, id(5)?, id(6)?, id(7)?));
+            let mut origin = ids().and_then(|ids| origins.get(&ids).copied());
+            if let (None, Some(id)) = (origin, id(MORE)) {
+                view.restart(id)?;
+                origin = view.next()?.map(|row| self.origin(row, processes, trace));
+                ids().zip(origin).into_iter().for_each(|(ids, it)| _ = origins.insert(ids, it));
+            }
+            origin.into_iter().for_each(|origin| add(row, origin, trace));
+        }
+        Ok(rows)
     }
 
     /// Whether [`REGION_IDS`] fits the schema, and agrees with the view. A merged database repeats ids.

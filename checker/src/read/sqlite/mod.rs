@@ -1,5 +1,7 @@
 //! Opening SQLite files without ever changing them.
 
+mod rows;
+
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -9,10 +11,10 @@ use std::time::Instant;
 
 use indicatif::ProgressBar;
 use rusqlite::limits::Limit;
-use rusqlite::types::{FromSql, ValueRef};
-use rusqlite::{Connection, ErrorCode, OpenFlags, Row};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
 use tempfile::TempDir;
 
+pub(super) use self::rows::{Cells, Query};
 use super::input::{self, MAX_ITEM_BYTES};
 use crate::error::Error;
 use tracewitness_trace::{DamageKind, Position, Trace};
@@ -154,29 +156,17 @@ impl Database {
         if present.is_empty() {
             return Ok(());
         }
-        let mut columns = Vec::new();
-        let place = |choices: &&str| {
-            let is_present = |name: &&str| present.iter().any(|p| p.eq_ignore_ascii_case(name));
-            let Some(name) = choices.split('|').find(is_present) else { return ABSENT };
-            columns.push(quoted(name));
-            columns.len() - 1
+        let is_present = |name: &&str| present.iter().any(|p| p.eq_ignore_ascii_case(name));
+        let found = |(place, choices): (usize, &&str)| {
+            Some((place, quoted(choices.split('|').find(is_present)?)))
         };
-        let places: Vec<usize> = wanted.iter().map(place).collect();
+        let (places, mut columns): (Vec<_>, Vec<_>) =
+            wanted.iter().enumerate().filter_map(found).unzip();
         columns.extend(columns.is_empty().then(|| "NULL".to_owned()));
         let sql = format!("SELECT {} FROM {}{clause}", columns.join(", "), quoted(table));
-        self.each_result(&sql, |cells| visit(Cells { places: &places, ..cells }))
-    }
-
-    /// Visits the rows of a query.
-    pub(super) fn each_result(
-        &self,
-        sql: &str,
-        mut visit: impl FnMut(Cells<'_>),
-    ) -> rusqlite::Result<()> {
-        let mut query = self.connection.prepare(sql)?;
-        let mut rows = query.raw_query();
-        while let Some(row) = rows.next()? {
-            visit(Cells::all(row));
+        let mut query = Query::new(&self.connection, &sql)?.spread(&places, wanted.len());
+        while let Some(row) = query.next()? {
+            visit(row);
         }
         Ok(())
     }
@@ -222,58 +212,6 @@ fn connect(
 /// A name as an SQL identifier.
 pub(crate) fn quoted(name: &str) -> String {
     format!("`{}`", name.replace('`', "``"))
-}
-
-/// One row, read leniently: a cell of the wrong type is absent.
-#[derive(Clone, Copy)]
-pub(super) struct Cells<'a> {
-    row: &'a Row<'a>,
-    /// Where each wanted column is in the row. Empty if they are the row's own.
-    places: &'a [usize],
-}
-
-/// The place of a column that the table lacks.
-const ABSENT: usize = usize::MAX;
-
-impl<'a> Cells<'a> {
-    pub(super) fn all(row: &'a Row<'a>) -> Self {
-        Self { row, places: &[] }
-    }
-
-    #[inline(always)]
-    fn get(self, column: usize) -> Option<ValueRef<'a>> {
-        let place = if self.places.is_empty() { column } else { *self.places.get(column)? };
-        if place == ABSENT { None } else { self.row.get_ref(place).ok() }
-    }
-
-    #[inline]
-    pub(super) fn integer(self, column: usize) -> Option<i64> {
-        match self.get(column)? {
-            ValueRef::Integer(value) => Some(value),
-            _ => None,
-        }
-    }
-
-    #[inline]
-    pub(super) fn id(self, column: usize) -> Option<u64> {
-        self.integer(column).map(|id| id as u64)
-    }
-
-    pub(super) fn real(self, column: usize) -> Option<f64> {
-        f64::column_result(self.get(column)?).ok()
-    }
-
-    #[inline]
-    pub(super) fn bytes(self, column: usize) -> Option<&'a [u8]> {
-        match self.get(column)? {
-            ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Some(bytes),
-            _ => None,
-        }
-    }
-
-    pub(super) fn text(self, column: usize) -> Option<String> {
-        self.bytes(column).map(|bytes| String::from_utf8_lossy(bytes).into_owned())
-    }
 }
 
 /// The statements that made a database's tables; `None` if it is too damaged to say.
