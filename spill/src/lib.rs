@@ -12,12 +12,14 @@ mod huge_pages;
 mod maps;
 mod pages;
 mod sort;
+mod striped;
 
 pub use budget::{DEFAULT_LIMIT, Share, is_tight, set_limit};
 pub use column::{Column, Items, List, blocks};
 pub use file::{Failure, catch, has_spilled};
-pub use maps::{Set, Sorted, Sparse, Striped};
+pub use maps::{Set, Sorted, Sparse};
 pub use sort::Scatter;
+pub use striped::Striped;
 
 /// What a column can hold. Derive `bitcode`'s `Encode` and `Decode` for it.
 pub trait Item: Copy + bitcode::Encode + bitcode::DecodeOwned + 'static {}

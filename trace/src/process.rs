@@ -261,7 +261,7 @@ impl Process {
     /// Moves its events out of memory.
     pub fn release(&mut self) {
         self.events.release();
-        self.arguments.release();
+        self.arguments.0.release();
         self.work.pairs_mut().release();
         self.runtime_calls.release();
         self.messages.iter_mut().for_each(List::release);
@@ -270,7 +270,7 @@ impl Process {
     /// Frees what looking up its events has brought into memory.
     pub fn forget(&self) {
         self.events.forget();
-        self.arguments.forget();
+        self.arguments.0.forget();
         self.work.pairs().forget();
     }
 

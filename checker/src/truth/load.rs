@@ -5,17 +5,15 @@ use std::path::Path;
 
 use indicatif::ProgressBar;
 use tracewitness_ledger::{Event, Layer, Reader, Relation, Shape, Summary};
-use tracewitness_trace::collections::{HashMap, IdVec, Layout, List, Scatter, TextId, id_vec};
+use tracewitness_trace::collections::{IdVec, Layout, List, Scatter, TextId, id_vec};
 use tracewitness_trace::{self as model, Time, time};
 
-use super::{Arguments, ArgumentsId, Entry, EntryId, Lane, LaneId, Launch, LaunchId, ThreadId};
+use super::{Arguments, ArgumentsId, Entry, EntryId, Lane, LaneId, Launch, ThreadId};
 use super::{Truth, stripe};
 use crate::error::Error;
 use crate::names::plain_name;
 use crate::read::input;
 
-/// Arguments that repeat are stored once, as long as no more than this many others come between.
-const RECENT_ARGUMENTS: usize = 14_000;
 const RECENT_LANES: usize = 256;
 
 /// Of two brackets that end together, the inner one comes first.
@@ -38,8 +36,6 @@ struct Loader {
     is_in_order: bool,
     /// Spares most events the three look-ups of their lane. It has their place in `latest` too.
     recent_lanes: [Option<(LaneKey, LaneId, usize)>; RECENT_LANES],
-    recent_arguments: HashMap<(u8, Arguments), ArgumentsId>,
-    recent_launches: HashMap<(u8, Launch), LaunchId>,
 }
 
 impl Truth {
@@ -58,18 +54,9 @@ impl Truth {
 
 impl Loader {
     fn new() -> Self {
-        let (truth, entries, sizes, latest, recent_arguments, recent_launches) = Default::default();
+        let (truth, entries, sizes, latest) = Default::default();
         let (is_in_order, recent_lanes) = (true, [None; RECENT_LANES]);
-        Self {
-            truth,
-            entries,
-            sizes,
-            latest,
-            is_in_order,
-            recent_lanes,
-            recent_arguments,
-            recent_launches,
-        }
+        Self { truth, entries, sizes, latest, is_in_order, recent_lanes }
     }
 
     #[inline(always)]
@@ -115,18 +102,13 @@ impl Loader {
 
     fn arguments(&mut self, event: &Event<'_>, lane: LaneId) -> ArgumentsId {
         let (truth, stripe) = (&mut self.truth, stripe(lane));
-        if self.recent_arguments.len() >= RECENT_ARGUMENTS {
-            self.recent_arguments.clear();
-            self.recent_launches.clear();
-        }
         let launch = event.layer.is_on_device().then(|| {
             let Event { stream, tid: thread, device, .. } = *event;
             let shape = event.shape.map(|Shape { grid, group }| {
                 model::Launch::of_groups(grid.map(u64::from), group.map(u64::from))
             });
             let launch = Launch { stream, thread, device, length: event.length.map(time), shape };
-            let store = || truth.launches.get_mut(stripe).push(launch).into();
-            *self.recent_launches.entry((stripe, launch)).or_insert_with(store)
+            truth.launches.add(stripe, &[launch]).into()
         });
         let arguments = Arguments {
             comm: event.comm.as_ref().map(|comm| truth.texts.add(comm.as_ref())),
@@ -142,8 +124,7 @@ impl Loader {
         for (bit, field) in Arguments::FIELDS.into_iter().enumerate() {
             truth.fields[lane] |= u8::from(arguments.get(field).is_some()) << bit;
         }
-        let store = || truth.arguments.get_mut(stripe).push(arguments).into();
-        *self.recent_arguments.entry((stripe, arguments)).or_insert_with(store)
+        truth.arguments.add(stripe, &[arguments]).into()
     }
 
     /// Finds the parents, and sorts the entries into their lanes. Going backwards, a parent comes
