@@ -145,12 +145,11 @@ fn event(fields: Fields<'_>) -> Result<Event<'_>, &'static str> {
     Ok(event)
 }
 
-/// Decodes the compact event line that `text` starts with, into a blank event, and gives its length
-/// with the newline.
+/// Visits the compact event line that `text` starts with, and gives its length with the newline.
 ///
 /// `None` means only that [`line`] has to decide.
 #[inline(always)]
-pub(crate) fn compact_event<'a>(text: &'a str, event: &mut Event<'a>) -> Option<usize> {
+pub(crate) fn compact_event(text: &str, mut visit: impl FnMut(&Event<'_>)) -> Option<usize> {
     let mut at = Cursor { text, rest: text.as_bytes() };
     at.expect(b"{\"layer\":\"")?;
     let layer = if at.eat(b"marker\"") {
@@ -168,14 +167,16 @@ pub(crate) fn compact_event<'a>(text: &'a str, event: &mut Event<'a>) -> Option<
     let t0 = at.number()?;
     at.expect(b",\"t1\":")?;
     let t1 = at.number().filter(|&t1| t1 >= t0)?;
-    (event.layer, event.name) = (layer, name.into());
-    (event.tid, event.t0, event.t1) = (Some(tid), t0, t1);
-    if at.eat(b",\"min\":") {
-        event.min = at.number()?;
-    }
-    if !at.eat(b"}\n") {
-        at.arguments(event)?;
+    let min = if at.eat(b",\"min\":") { at.number()? } else { 0 };
+    let plain = || Event { tid: Some(tid), min, ..Event::new(layer, name, t0, t1) };
+    // An event without arguments has a call of its own, in which it can stay in registers.
+    if at.eat(b"}\n") {
+        visit(&plain());
+    } else {
+        let mut event = plain();
+        at.arguments(&mut event)?;
         (at.eat(b"}\n") || at.eat(b"}\r\n")).then_some(())?;
+        visit(&event);
     }
     Some(text.len() - at.rest.len())
 }
@@ -225,6 +226,7 @@ impl<'a> Cursor<'a> {
         self.expect(b"]").map(|()| triple)
     }
 
+    #[inline(always)]
     fn arguments(&mut self, event: &mut Event<'a>) -> Option<()> {
         if self.eat(b",\"comm\":\"") {
             event.comm = Some(self.string()?.into());

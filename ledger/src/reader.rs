@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::decode::{self, Fault};
 use crate::text::{self, Decoder};
-use crate::{Event, Header, Layer, Line, ReadError, VERSION};
+use crate::{Event, Header, Line, ReadError, VERSION};
 
 /// The longest line that is read. A command line, the longest real content, stops at 2 MiB.
 pub(crate) const MAX_LINE_BYTES: usize = 16 << 20;
@@ -118,11 +118,11 @@ impl Lines {
             if let Some(error) = self.maybe_torn.take() {
                 visit(Found::Line(Box::new(Err(error))));
             }
-            let mut event = Event::new(Layer::Marker, "", 0, 0);
-            if let Some(len) =
-                text.get(at..).and_then(|text| decode::compact_event(text, &mut event))
-            {
-                visit(Found::Event(&event));
+            if let Some(len) = decode::compact_event(
+                text.get(at..).unwrap_or_default(),
+                #[inline(always)]
+                |event| visit(Found::Event(event)),
+            ) {
                 at += len;
                 continue;
             }

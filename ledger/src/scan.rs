@@ -5,24 +5,33 @@ const HIGH_BITS: u64 = 0x80 * ONES;
 const POWERS: [u64; 9] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
 
 /// The value and the number of the digits that a text starts with. `None` if it has none, or more
-/// than fit, or if it ends within the eight bytes that are looked at.
+/// than fit, or if it ends within the words of eight bytes that are looked at.
 #[inline(always)]
 pub fn digits(text: &[u8]) -> Option<(u64, usize)> {
-    let (mut value, mut len) = (0_u64, 0);
-    for _ in 0..3 {
-        let word = u64::from_le_bytes(*text.get(len..)?.first_chunk()?) ^ (u64::from(b'0') * ONES);
-        // A carry can spoil only the bytes after the first that is no digit.
-        let count = ((word.wrapping_add(0x76 * ONES) | word) & HIGH_BITS).trailing_zeros() / 8;
-        if count > 0 {
-            let shifted = value.checked_mul(POWERS[count as usize])?;
-            value = shifted.checked_add(eight_digits(word << (64 - 8 * count)))?;
-        }
-        len += count as usize;
-        if count < 8 {
-            return (len > 0).then_some((value, len));
-        }
+    let (first, count) = leading_digits(text)?;
+    if count < 8 {
+        return (count > 0).then_some((first, count));
     }
-    None
+    let (second, count) = leading_digits(&text[8..])?;
+    let value = first * POWERS[count] + second;
+    if count < 8 {
+        return Some((value, 8 + count));
+    }
+    let (third, count) = leading_digits(&text[16..]).filter(|found| found.1 < 8)?;
+    Some((value.checked_mul(POWERS[count])?.checked_add(third)?, 16 + count))
+}
+
+/// The same within one word.
+#[inline(always)]
+fn leading_digits(text: &[u8]) -> Option<(u64, usize)> {
+    let word = u64::from_le_bytes(*text.first_chunk()?) ^ (u64::from(b'0') * ONES);
+    // A carry can spoil only the bytes after the first that is no digit.
+    let others = (word.wrapping_add(0x76 * ONES) | word) & HIGH_BITS;
+    if others == 0 {
+        return Some((eight_digits(word), 8));
+    }
+    let bits = others.trailing_zeros();
+    Some((eight_digits(word << 8 << (63 - bits)), bits as usize / 8))
 }
 
 /// Joins neighbours three times: digits to pairs, those to fours, and those to all eight.

@@ -56,17 +56,20 @@ impl Summary {
     #[inline]
     pub fn with_events(reader: Reader<impl Read>, mut visit: impl FnMut(&Event<'_>)) -> Self {
         let mut summary = Self::default();
-        let read = reader.visit(|found| {
-            let event = match &found {
-                Found::Event(event) => event,
-                Found::Line(line) => match &**line {
-                    Ok(Line::Event(event)) => event,
-                    other => return summary.add_other(other),
-                },
-            };
-            summary.add_event(event);
-            visit(event);
-        });
+        let read = reader.visit(
+            #[inline(always)]
+            |found| {
+                let event = match &found {
+                    Found::Event(event) => event,
+                    Found::Line(line) => match &**line {
+                        Ok(Line::Event(event)) => event,
+                        other => return summary.add_other(other),
+                    },
+                };
+                summary.add_event(event);
+                visit(event);
+            },
+        );
         if let Err(error) = read {
             summary.add(&Err(error));
         }

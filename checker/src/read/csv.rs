@@ -23,6 +23,16 @@ const HEADER_SEARCH_ROWS: usize = 20;
 /// A spreadsheet keeps 15 digits and writes zeros for the rest.
 const SPREADSHEET_EXACT: i128 = 1_000_000_000_000_000;
 
+/// The columns of rocprofv3's tables of calls.
+const CALLS: [&str; 7] = [
+    "domain",
+    "function",
+    "processid",
+    "threadid",
+    "correlationid",
+    "starttimestamp",
+    "endtimestamp",
+];
 const SIZES: [&str; 6] =
     ["gridsizex", "gridsizey", "gridsizez", "workgroupsizex", "workgroupsizey", "workgroupsizez"];
 
@@ -47,6 +57,8 @@ struct Columns {
     /// The grid's and the group's, in x, y and z.
     sizes: [Option<usize>; 6],
     bytes: Option<usize>,
+    /// They are just [`CALLS`].
+    is_of_calls: bool,
 }
 
 impl Columns {
@@ -71,6 +83,7 @@ impl Columns {
             correlation: column(&["correlationid"]),
             sizes: SIZES.map(|title| column(&[title])),
             bytes: column(&["bytes", "size", "allocationsize"]),
+            is_of_calls: titles == CALLS.map(str::as_bytes),
         })
     }
 
@@ -136,7 +149,6 @@ struct Reader<'a> {
     trace: &'a mut Trace,
     line: u64,
     rows: u64,
-    /// Rows whose times look as a spreadsheet leaves them.
     round_rows: u64,
     /// The previous row's category, which seldom changes, and whether it is of a runtime's calls.
     last: Option<(TextId, bool)>,
@@ -151,6 +163,7 @@ impl Reader<'_> {
             {
                 self.row(window.take(len), &fields);
                 self.line += 1;
+                window.take(self.further_calls(window.rest()));
             }
             if window.rest().is_empty() {
                 continue;
@@ -180,6 +193,31 @@ impl Reader<'_> {
             self.line += memchr::memchr_iter(dialect.newline, window.take(len)).count() as u64;
         }
         Ok(())
+    }
+
+    /// Reads the calls that follow in the latest row's category, and gives their length. Nearly all
+    /// rows are such, and need none of what [`event`](Self::event) can do.
+    #[inline(never)]
+    fn further_calls(&mut self, text: &[u8]) -> usize {
+        let Some((category, is_runtime_call)) = self.last.filter(|_| self.columns.is_of_calls)
+        else {
+            return 0;
+        };
+        let (trace, dialect, mut rest) = (&mut *self.trace, self.columns.dialect, text);
+        while let Some((name, [pid, tid, correlation, start, end], after)) =
+            dialect.split_after(trace.texts[category].as_bytes(), rest)
+            && !is_rounded(start.into(), end.into())
+        {
+            let name = trace.texts.add(name);
+            let label = trace.label_of(category, name);
+            let process = trace.process(Some(pid));
+            let event = process.push(label, Track::Thread(tid), time(start), time(end));
+            if is_runtime_call {
+                process.runtime_calls.push((event, correlation));
+            }
+            (self.line, self.rows, rest) = (self.line + 1, self.rows + 1, after);
+        }
+        text.len() - rest.len()
     }
 
     /// Whether a last row without a newline stops in the middle of its end time.
@@ -262,11 +300,16 @@ impl Reader<'_> {
             process.tracks.add(Track::Thread(tid));
         }
         self.rows += 1;
-        let is_round = |number: i128| (number as u64).is_multiple_of(10);
-        self.round_rows +=
-            u64::from(start >= SPREADSHEET_EXACT && is_round(start) && is_round(end));
+        self.round_rows += u64::from(is_rounded(start, end));
         Ok(())
     }
+}
+
+/// Whether times look as a spreadsheet leaves them.
+#[inline(always)]
+fn is_rounded(start: i128, end: i128) -> bool {
+    let is_round = |number: i128| (number as u64).is_multiple_of(10);
+    start >= SPREADSHEET_EXACT && is_round(start) && is_round(end)
 }
 
 /// The number in a column that a file need not have.

@@ -87,6 +87,26 @@ impl Dialect {
         (after == self.newline).then_some(at)
     }
 
+    /// The same for a row of so many numbers after two texts, the first of which is `known`. It gives
+    /// the other text, and what follows the row.
+    #[inline(always)]
+    pub(super) fn split_after<'a, const N: usize>(
+        self,
+        known: &[u8],
+        text: &'a [u8],
+    ) -> Option<(&'a [u8], [u64; N], &'a [u8])> {
+        let rest = text.strip_prefix(b"\"")?.strip_prefix(known)?;
+        let rest = rest.strip_prefix(&[b'"', self.separator, b'"'])?;
+        let (name, rest) = rest.split_at(scan::plain_text(rest)?);
+        let (mut numbers, mut rest) = ([0; N], &rest[1..]);
+        for number in &mut numbers {
+            rest = rest.strip_prefix(&[self.separator])?;
+            let (value, len) = scan::digits(rest)?;
+            (*number, rest) = (value, &rest[len..]);
+        }
+        Some((name, numbers, rest.strip_prefix(&[self.newline])?))
+    }
+
     /// Splits the row that `text` starts with. At the file's `end` it needs no newline.
     #[inline]
     pub(super) fn split(self, text: &[u8], end: bool, fields: &mut Vec<Field>) -> Split {

@@ -44,9 +44,13 @@ impl Truth {
             Reader::new(input::bytes(path, progress)?).map_err(|e| Error::file(path, e))?;
         let is_outside = reader.header().relation == Some(Relation::Outside);
         let mut loader = Loader::new();
-        let summary = Summary::with_events(reader, |event| {
-            loader.add(event, event.encloses || is_outside && event.layer == Layer::Mpi);
-        });
+        let summary = Summary::with_events(
+            reader,
+            #[inline(always)]
+            |event| {
+                loader.add(event, event.encloses || is_outside && event.layer == Layer::Mpi);
+            },
+        );
         loader.truth.summary = summary;
         Ok(loader.arrange())
     }
