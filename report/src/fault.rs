@@ -249,11 +249,11 @@ mod tests {
     fn a_known_defect_hides_no_new_one_and_takes_no_picture_from_it() {
         let defect = Some(KnownDefect { id: None, text: "p 1: sends".into() });
         let mut findings = [
-            Finding { defect, ..lost(0, "MPI_Send", 20, Format::Csv) },
+            Finding { defect: defect.map(Box::new), ..lost(0, "MPI_Send", 20, Format::Csv) },
             lost(0, "MPI_Recv", 1, Format::Csv),
             lost(1, "MPI_Recv", 2, Format::Csv),
         ];
-        findings.iter_mut().for_each(|own| own.timeline = Some(Timeline::of_absence(1, 1)));
+        findings.iter_mut().for_each(|own| own.timeline = Some(Timeline::of_absence(1, 1).into()));
         thin_timelines(&mut findings);
         assert_eq!(findings.each_ref().map(|own| own.timeline.is_some()), [true, false, true]);
         let fault = &of(&findings)[0];

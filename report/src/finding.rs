@@ -46,9 +46,9 @@ pub struct Finding {
     /// All the damage behind a [`Cause::Damaged`].
     pub damage: Vec<Damage>,
     /// What the profiler's data knows of it. It never changes the verdict.
-    pub defect: Option<KnownDefect>,
+    pub defect: Option<Box<KnownDefect>>,
     /// Its picture, if one was asked for.
-    pub timeline: Option<Timeline>,
+    pub timeline: Option<Box<Timeline>>,
 }
 
 /// A defect that a profiler's data lists.
@@ -230,7 +230,7 @@ struct Stored {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     damage: Vec<Damage>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    timeline: Option<Timeline>,
+    timeline: Option<Box<Timeline>>,
 }
 
 impl From<Finding> for Stored {
@@ -281,7 +281,7 @@ impl From<Stored> for Finding {
             threads: stored.threads.unwrap_or(0),
             examples: stored.examples,
             damage: stored.damage,
-            defect: stored.known_defect.map(|text| KnownDefect { id: stored.defect, text }),
+            defect: stored.known_defect.map(|text| KnownDefect { id: stored.defect, text }.into()),
             timeline: stored.timeline,
         }
     }

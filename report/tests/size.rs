@@ -22,7 +22,7 @@ fn neither_grows_with_ranks_names_or_causes() {
         let cause =
             if rank % 2 == 0 { Cause::Lost } else { Cause::Misnamed { actual: name.clone() } };
         let finding = Finding::new(cause, 1).about(Some(Layer::Marker), Some(&name));
-        let timeline = (rank < 500).then(|| timeline.clone());
+        let timeline = (rank < 500).then(|| timeline.clone().into());
         evidence.findings.push(Finding { timeline, ..finding.at(Some(rank), file.as_ref()) });
         let stopped = Reason::LedgerStopped { after_ns: rank.into(), why: "it is full".into() };
         evidence.not_checked.push(NotChecked::new(stopped).at(Some(rank), file.as_ref()));

@@ -12,7 +12,7 @@ mod traces;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use measure::{Cost, alternating, command};
+use measure::{Cost, alternating, command, once};
 use runs::{Format, Run};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -157,36 +157,52 @@ fn otf2(dir: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The cost of each run in turn. It is deleted afterwards, unless it was asked to be kept.
-fn one_by_one(run: Run, dir: &Path, rounds: usize) -> Result<Cost> {
-    let [cost] = alternating([(verifying(run, dir)?, i32::from(run.lossy))], rounds)?;
+/// Deletes a run, unless it was asked to be kept.
+fn discard(run: Run, dir: &Path) -> Result<()> {
     if std::env::var_os("BENCH_DIR").is_none() {
         std::fs::remove_dir_all(run.dir(dir))?;
     }
-    Ok(cost)
+    Ok(())
+}
+
+fn from_cache(run: Run, dir: &Path) -> Result<Cost> {
+    let [cost] = alternating([(verifying(run, dir)?, i32::from(run.lossy))], 1)?;
+    discard(run, dir).map(|()| cost)
 }
 
 fn memory(dir: &Path) -> Result<()> {
     use Format::*;
     for format in [Json, Csv, Rocpd, Perfetto, Nsys, NsysMpi, Chrome] {
         let run = |lossy| Run { format, ranks: 1, events: 10 * MILLION, lossy };
-        let [whole, lossy] = [one_by_one(run(false), dir, 1)?, one_by_one(run(true), dir, 1)?];
+        let [whole, lossy] = [from_cache(run(false), dir)?, from_cache(run(true), dir)?];
         println!("{format:?}, 10 million: {whole}; a third lost: {lossy} (target: 300 MB)");
     }
     let merged = Run { format: MergedChrome, ranks: 1000, events: 10_000, lossy: false };
-    println!(
-        "One file of 1,000 ranks, 10 million: {} (target: 300 MB)",
-        one_by_one(merged, dir, 1)?
-    );
+    println!("One file of 1,000 ranks, 10 million: {} (target: 300 MB)", from_cache(merged, dir)?);
     Ok(())
+}
+
+/// The cost from a cold page cache, which is all that can be had of a run too large for the cache.
+fn from_disk(run: Run, dir: &Path) -> Result<Cost> {
+    let (mut verify, trace) = (verifying(run, dir)?, run.trace(dir, 0));
+    for file in [trace.with_file_name("ledger.jsonl"), trace] {
+        let mut evict = Command::new("dd");
+        once(
+            evict.arg(format!("if={}", file.display())).args(["iflag=nocache", "count=0"]),
+            0,
+            None,
+        )?;
+    }
+    let cost = once(&mut verify, i32::from(run.lossy), None)?;
+    discard(run, dir).map(|()| cost)
 }
 
 /// Chrome JSON is on a fitted clock.
 fn huge(dir: &Path) -> Result<()> {
     for (format, lossy) in [(Format::Csv, false), (Format::Chrome, true)] {
         let run = |events| Run { format, ranks: 1, events, lossy };
-        let ten = one_by_one(run(10 * MILLION), dir, 3)?;
-        let hundred = one_by_one(run(100 * MILLION), dir, 1)?;
+        let ten = from_disk(run(10 * MILLION), dir)?;
+        let hundred = from_disk(run(100 * MILLION), dir)?;
         println!(
             "{format:?}{}, 10 million: {ten}; 100 million: {hundred}; ratio {:.1} \
              (target: at most 12, and 1,000 MB)",

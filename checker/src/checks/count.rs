@@ -124,7 +124,7 @@ fn surplus(pairs: &Pairs<'_>, name: NameId, faults: &mut Faults<'_>) -> bool {
 }
 
 /// How many events the file's damage took, and their picture.
-pub(super) fn taken_by_damage(pairs: &Pairs<'_>) -> (u64, Option<Timeline>) {
+pub(super) fn taken_by_damage(pairs: &Pairs<'_>) -> (u64, Option<Box<Timeline>>) {
     let cut_off =
         pairs.placements.lanes.iter().map(|lane| lane.count(Placement::CutOff) as u64).sum();
     if !pairs.subject.loss.covers(pairs.losses.count) {

@@ -104,7 +104,7 @@ pub(crate) struct Comparison {
     pub(crate) absent: Vec<(Layer, u64)>,
     /// Missing events that count as damage.
     pub(crate) excused: u64,
-    pub(crate) excused_timeline: Option<Timeline>,
+    pub(crate) excused_timeline: Option<Box<Timeline>>,
     /// The least and the most that a fitted clock can be behind the ledger's.
     pub(crate) offset: Option<Span>,
     /// Its clock is the ledger's, yet its times lie wholly outside the run and do not fit it.

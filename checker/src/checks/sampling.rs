@@ -72,7 +72,10 @@ pub(super) fn check(subject: &Subject<'_>) -> Sampled {
                 Cause::WrongSampleShares { first, functions: shares.len() as u64 },
                 total,
             );
-            Finding { timeline: subject.with_timelines.then(|| picture(&shares, total)), ..finding }
+            Finding {
+                timeline: subject.with_timelines.then(|| picture(&shares, total).into()),
+                ..finding
+            }
         });
     Sampled {
         compared: shares.len() as u64,

@@ -43,7 +43,7 @@ pub(crate) fn check(ranks: &[FittedRank<'_>], with_timeline: bool) -> Option<Fin
         host: behind.header.host.clone(),
     };
     let finding = Finding::new(cause, ranks.iter().map(|rank| rank.events).sum());
-    Some(Finding { timeline: with_timeline.then(|| picture(behind, ahead, gap)), ..finding })
+    Some(Finding { timeline: with_timeline.then(|| picture(behind, ahead, gap).into()), ..finding })
 }
 
 /// The two runs as they were, and as the trace has them once the one that is ahead is in place.

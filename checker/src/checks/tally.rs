@@ -112,7 +112,7 @@ fn finding(
             truth.count(fault.name)
         },
         examples: fault.examples,
-        timeline,
+        timeline: timeline.map(Box::new),
         ..Finding::new(fault.cause, fault.count)
             .about(Some(layer), (!has_many_names).then_some(name))
     }

@@ -44,7 +44,7 @@ pub(super) fn report(run: &Run<'_>, accounts: &mut Accounts, evidence: &mut Evid
         evidence.findings.extend(findings.into_iter().map(|finding| Finding {
             rank: Some(ledger.header.rank),
             child: ledger.is_child.then_some(ledger.header.pid),
-            timeline: span.map(|(from, to)| Timeline::of_absence(finding.count, to - from)),
+            timeline: span.map(|(from, to)| Timeline::of_absence(finding.count, to - from).into()),
             ..finding
         }));
     }

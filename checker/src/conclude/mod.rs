@@ -90,6 +90,7 @@ fn label_defects(run: &Run<'_>, evidence: &mut Evidence) {
     for finding in &mut evidence.findings {
         let writer =
             finding.file.as_ref().and_then(|file| by_file.get(file).copied()).or(usual.as_ref());
-        finding.defect = writer.and_then(|writer| run.profilers.get(writer).known_defect(finding));
+        finding.defect =
+            writer.and_then(|writer| run.profilers.get(writer).known_defect(finding)).map(Box::new);
     }
 }

@@ -192,7 +192,7 @@ impl Examination {
             let mut claiming = expected.provoked.iter().filter(|defect| defect.claims_findings);
             finding.defect = claiming
                 .find(|defect| explains(defect, &finding.cause))
-                .map(|own| KnownDefect { id: Some(own.id.clone()), text: own.text.clone() });
+                .map(|own| KnownDefect { id: Some(own.id.clone()), text: own.text.clone() }.into());
         }
         let Some(problem) = self.problems.first_mut() else { return };
         let Some(cause) = problem.kind.cause() else { return };

@@ -17,7 +17,7 @@ pub fn faults(
     // Pictures take most of the room, and must not crowd out a later fault.
     let mut for_pictures = room / 2;
     let cards = faults.iter().map(|fault| {
-        let picture = fault.example.1.timeline.as_ref().map(picture::of);
+        let picture = fault.example.1.timeline.as_deref().map(picture::of);
         let picture = picture.filter(|own| own.0.len() <= for_pictures);
         for_pictures -= picture.as_ref().map_or(0, |own| own.0.len());
         card(fault, picture, &anchor)
