@@ -207,7 +207,9 @@ mod live {
         let dies =
             "prefix: [sh, -c, 'case $PWD in */cost/with/*) exit 139;; esac; exec \"$@\"', sh]";
         tree.case("a", &format!("{keys}\nmarks: [qualify, cost]\n{dies}"));
-        tree.launch("qualify --cases cases --profiler uftrace").exits(1).says("crash, in 1 case");
+        tree.launch("qualify --cases cases --profiler uftrace")
+            .exits(1)
+            .says("crash, in a/uftrace-trace-t2");
         tree.launch("check").exits(1).says("measures its cost failed");
 
         let done = tree
