@@ -44,7 +44,7 @@ type Culprit = (EventId, Event, bool);
 
 impl Operation {
     fn culprit(&self) -> Culprit {
-        (self.id, self.event, self.layer == Layer::Kernel)
+        (self.id, self.event, self.is_kernel())
     }
 
     fn is_kernel(&self) -> bool {

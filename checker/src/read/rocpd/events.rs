@@ -61,27 +61,17 @@ pub(super) const VIEWS: [View; 5] = [
         columns: ["timestamp", "timestamp", "tid", "extdata"],
         on_device: false,
     },
-    View {
-        name: "kernels",
-        table: "rocpd_kernel_dispatch",
-        columns: ["start", "end", "stream_id|queue_id", "bytes"],
-        on_device: true,
-    },
-    View {
-        name: "memory_copies",
-        table: "rocpd_memory_copy",
-        columns: ["start", "end", "stream_id|queue_id", "size"],
-        on_device: true,
-    },
-    View {
-        name: ALLOCATIONS,
-        table: "rocpd_memory_allocate",
-        columns: ["start", "end", "stream_id|queue_id", "size"],
-        on_device: true,
-    },
+    View::of_device("kernels", "rocpd_kernel_dispatch", "bytes"),
+    View::of_device("memory_copies", "rocpd_memory_copy", "size"),
+    View::of_device(ALLOCATIONS, "rocpd_memory_allocate", "size"),
 ];
 
 impl View {
+    /// `size` is its column for the number of bytes.
+    const fn of_device(name: &'static str, table: &'static str, size: &'static str) -> Self {
+        Self { name, table, columns: ["start", "end", "stream_id|queue_id", size], on_device: true }
+    }
+
     pub(super) fn read(
         &self,
         database: &Database,
