@@ -75,7 +75,11 @@ for purpose in "$@"; do
             need pkg-config has pkg-config
             need build-essential has c++
             ;;
-        lint) need shellcheck has shellcheck ;;
+        lint)
+            need shellcheck has shellcheck
+            # Checking the fuzzer compiles libFuzzer.
+            need build-essential has c++
+            ;;
         bench)
             need python3 has python3
             need sqlite3 has sqlite3
