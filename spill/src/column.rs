@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::budget::{self, Charge};
 use crate::pages::Pages;
-use crate::{Index, Item, huge_pages};
+use crate::{Cursor, Index, Item, huge_pages};
 
 /// Items `T`, numbered by `I`. They are given out by value, and an index past the end panics.
 pub struct Column<I, T> {
@@ -91,7 +91,7 @@ impl<I: Index, T: Item> Column<I, T> {
     }
 
     #[inline]
-    fn pages(&self) -> Option<MutexGuard<'_, Pages<T>>> {
+    pub(crate) fn pages(&self) -> Option<MutexGuard<'_, Pages<T>>> {
         self.spilled.as_deref().map(lock)
     }
 
@@ -134,6 +134,12 @@ impl<I: Index, T: Item> Column<I, T> {
     #[inline(never)]
     fn get_spilled(&self, index: usize) -> T {
         self.pages().map_or_else(|| self.memory[index], |mut pages| pages.get(index))
+    }
+
+    /// For a loop that gets many items.
+    #[inline]
+    pub fn cursor(&self) -> Cursor<'_, I, T> {
+        Cursor::new(self, &self.memory)
     }
 
     /// One item, or `None` past the end.

@@ -7,6 +7,7 @@
 
 mod budget;
 mod column;
+mod cursor;
 mod file;
 mod huge_pages;
 mod maps;
@@ -16,6 +17,7 @@ mod striped;
 
 pub use budget::{DEFAULT_LIMIT, Share, is_tight, set_limit};
 pub use column::{Column, Items, List, blocks};
+pub use cursor::Cursor;
 pub use file::{Failure, catch, has_spilled};
 pub use maps::{Set, Sorted, Sparse};
 pub use sort::Scatter;

@@ -136,11 +136,18 @@ impl<T: Item> Pages<T> {
     /// takes no slot, so a pass leaves the slots as they were.
     pub(crate) fn piece(&mut self, range: &Range<usize>, index: usize) -> Vec<T> {
         let (page, bounds) = (index >> self.shift, self.bounds(index >> self.shift));
-        let piece = range.start.max(bounds.start)..range.end.min(bounds.end);
-        if piece == bounds && self.directory[page].slot.is_none() {
+        let is_whole = range.start <= bounds.start && bounds.end <= range.end;
+        if is_whole && self.directory[page].slot.is_none() {
             return self.unpack(page);
         }
-        self.slot(page).items[piece.start - bounds.start..piece.end - bounds.start].to_vec()
+        self.lend(range, index).1.to_vec()
+    }
+
+    /// The same from a slot, after the index of the first.
+    pub(crate) fn lend(&mut self, range: &Range<usize>, index: usize) -> (usize, &[T]) {
+        let (page, bounds) = (index >> self.shift, self.bounds(index >> self.shift));
+        let (start, end) = (range.start.max(bounds.start), range.end.min(bounds.end));
+        (start, &self.slot(page).items[start - bounds.start..end - bounds.start])
     }
 
     fn unpack(&self, page: usize) -> Vec<T> {

@@ -82,24 +82,33 @@ impl<I: Index, T: Item> Column<I, T> {
     /// `near`, and is the quicker the nearer that is.
     #[inline]
     pub fn partition_point(&self, ids: Range<I>, near: I, is_before: impl Fn(T) -> bool) -> I {
-        let (mut low, mut high) = (ids.start.into(), ids.end.into());
-        let is_before = |index: usize| is_before(self.get(index.into()));
-        let (mut probe, mut step) = (near.into().min(high.saturating_sub(1)).max(low), 1);
-        // Steps double until one passes the answer, and then the interval is halved.
-        while (low..high).contains(&probe) {
-            if is_before(probe) {
-                (low, probe) = (probe + 1, probe + step);
-            } else {
-                (high, probe) = (probe, probe.wrapping_sub(step));
-            }
-            step *= 2;
-        }
-        while low < high {
-            let middle = low.midpoint(high);
-            (low, high) = if is_before(middle) { (middle + 1, high) } else { (low, middle) };
-        }
-        low.into()
+        partition_point(ids, near, |id| is_before(self.get(id)))
     }
+}
+
+#[inline(always)]
+pub(crate) fn partition_point<I: Index>(
+    ids: Range<I>,
+    near: I,
+    mut is_before: impl FnMut(I) -> bool,
+) -> I {
+    let (mut low, mut high) = (ids.start.into(), ids.end.into());
+    let mut is_before = |index: usize| is_before(index.into());
+    let (mut probe, mut step) = (near.into().min(high.saturating_sub(1)).max(low), 1);
+    // Steps double until one passes the answer, and then the interval is halved.
+    while (low..high).contains(&probe) {
+        if is_before(probe) {
+            (low, probe) = (probe + 1, probe + step);
+        } else {
+            (high, probe) = (probe, probe.wrapping_sub(step));
+        }
+        step *= 2;
+    }
+    while low < high {
+        let middle = low.midpoint(high);
+        (low, high) = if is_before(middle) { (middle + 1, high) } else { (low, middle) };
+    }
+    low.into()
 }
 
 /// Events are mostly near their places, as a range is that was recorded after the calls in it.

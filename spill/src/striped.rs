@@ -1,6 +1,7 @@
 //! A store for what events refer to, such as their arguments.
 
 use std::hash::{BuildHasher, Hash};
+use std::ops::Range;
 
 use foldhash::HashMap;
 
@@ -13,9 +14,22 @@ const RECENT: usize = 14_000;
 /// Items that come in order of time and are read kind by kind. A list for each of a few classes of
 /// kinds spares such a pass most pages of the other kinds.
 pub struct Striped<T> {
-    stripes: Vec<List<T>>,
+    stripes: Vec<Stripe<T>>,
     /// Where recent items start, by a hash of them and their stripe.
     recent: HashMap<u64, u32>,
+}
+
+struct Stripe<T> {
+    list: List<T>,
+    /// Where the items are that were added last.
+    latest: Range<usize>,
+}
+
+impl<T: Item + Eq> Stripe<T> {
+    #[inline(always)]
+    fn has_at(&self, first: usize, items: &[T]) -> bool {
+        items.iter().zip(first..).all(|(&item, at)| self.list.try_get(at) == Some(item))
+    }
 }
 
 impl<T> Default for Striped<T> {
@@ -34,19 +48,30 @@ impl<T: Item + Eq + Hash> Striped<T> {
     /// A stripe that has items.
     #[inline]
     pub fn get(&self, stripe: u8) -> &List<T> {
-        &self.stripes[usize::from(stripe)]
+        &self.stripes[usize::from(stripe)].list
     }
 
     /// Stores items that stand together, and gives the place of the first in the stripe.
+    #[inline]
     pub fn add(&mut self, stripe: u8, items: &[T]) -> usize {
-        if self.stripes.len() <= stripe.into() {
-            self.stripes.resize_with(usize::from(stripe) + 1, List::default);
+        // A program tends to repeat a call, or to make its calls in the same order as before.
+        let expected = self.stripes.get(usize::from(stripe)).and_then(|own| {
+            [own.latest.start, own.latest.end].into_iter().find(|&at| own.has_at(at, items))
+        });
+        let first = expected.unwrap_or_else(|| self.find_or_store(stripe, items));
+        self.stripes[usize::from(stripe)].latest = first..first + items.len();
+        first
+    }
+
+    #[inline(never)]
+    fn find_or_store(&mut self, stripe: u8, items: &[T]) -> usize {
+        while self.stripes.len() <= stripe.into() {
+            self.stripes.push(Stripe { list: List::default(), latest: 0..0 });
         }
-        let list = &mut self.stripes[usize::from(stripe)];
-        let (hash, end) = (self.recent.hasher().hash_one((stripe, items)), list.len());
+        let own = &mut self.stripes[usize::from(stripe)];
+        let (hash, end) = (self.recent.hasher().hash_one((stripe, items)), own.list.len());
         if let Some(first) = self.recent.get(&hash).map(|&first| first as usize)
-            && first + items.len() <= end
-            && *list.slice(first..first + items.len()) == *items
+            && own.has_at(first, items)
         {
             return first;
         }
@@ -54,18 +79,18 @@ impl<T: Item + Eq + Hash> Striped<T> {
             self.recent.clear();
         }
         self.recent.insert(hash, end as u32);
-        list.extend(items.iter().copied());
+        own.list.extend(items.iter().copied());
         end
     }
 
     /// As [`List::release`].
     pub fn release(&mut self) {
-        self.stripes.iter_mut().for_each(List::release);
+        self.stripes.iter_mut().for_each(|stripe| stripe.list.release());
         self.recent = HashMap::default();
     }
 
     /// As [`List::forget`].
     pub fn forget(&self) {
-        self.stripes.iter().for_each(List::forget);
+        self.stripes.iter().for_each(|stripe| stripe.list.forget());
     }
 }

@@ -83,6 +83,18 @@ proptest! {
     }
 
     #[test]
+    fn a_cursor_gives_each_item_however_it_moves(
+        steps in prop::collection::vec(prop_oneof![9 => 0..4_usize, 1 => 0..500_usize], 0..300),
+    ) {
+        let column: List<usize> = (0..500).map(|index| 3 * index).collect();
+        let (mut cursor, mut index) = (column.cursor(), 0);
+        for step in steps {
+            index = (index + step + 499) % 500;
+            prop_assert_eq!(cursor.get(index), 3 * index);
+        }
+    }
+
+    #[test]
     fn a_search_is_right_wherever_it_starts(mut pairs in pairs(), keys in any::<[u8; 30]>()) {
         let sorted = Sorted::new(pairs.iter().copied().collect());
         pairs.sort_by_key(|pair| pair.0);

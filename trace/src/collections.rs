@@ -7,7 +7,7 @@ use std::ops::{Index, Range};
 pub use foldhash::{HashMap, HashSet};
 use indexmap::Equivalent;
 pub use tracewitness_spill::{
-    Column, Item, Items, List, Scatter, Set, Sorted, Sparse, Striped, blocks,
+    Column, Cursor, Item, Items, List, Scatter, Set, Sorted, Sparse, Striped, blocks,
 };
 pub use typed_index_collections::{TiVec as IdVec, ti_vec as id_vec};
 

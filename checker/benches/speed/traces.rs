@@ -9,7 +9,7 @@ use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 
 use crate::Result;
-use crate::runs::{NAMES, Range, Run, START, THREADS, pid};
+use crate::runs::{Range, Run, START, THREADS, pid};
 
 /// The handle of `MPI_COMM_WORLD`.
 const WORLD: u64 = 94_619_381_520_064;
@@ -156,7 +156,7 @@ impl Run {
         Ok(out.flush()?)
     }
 
-    /// Each range has rocprofv3's eight annotations.
+    /// As in rocprofv3, each range has a flow and eight annotations, and interns its name anew.
     pub fn perfetto(self, rank: u32, path: &Path) -> Result<()> {
         const ANNOTATIONS: [&str; 8] = [
             "begin_ns",
@@ -176,7 +176,7 @@ impl Run {
         };
         let new = Message::default;
         let mut interned = new();
-        for (table, texts) in [(1, &["marker_api"][..]), (2, &NAMES), (3, &ANNOTATIONS)] {
+        for (table, texts) in [(1, &["marker_api"][..]), (3, &ANNOTATIONS)] {
             for (text, id) in texts.iter().zip(1..) {
                 interned = interned.nested(table, new().number(1, id).bytes(2, text.as_bytes()));
             }
@@ -186,18 +186,17 @@ impl Run {
             let thread = new().number(1, pid(rank)).number(2, tid);
             packet(new().nested(60, new().number(1, UUID + tid).nested(4, thread)))?;
         }
-        for Range { id, name, tid, start, end, .. } in self.recorded(rank) {
-            let mut begin = new().number(3, 1);
+        for (Range { id, name, tid, start, end, .. }, name_id) in self.recorded(rank).zip(1..) {
+            let event = |kind| new().number(9, kind).number(11, UUID + tid);
+            let mut begin = event(1).number(3, 1).number(10, name_id).fixed(47, UUID ^ id);
             for (value, name) in [start, end, end - start, tid, 32, 1, id, 0].into_iter().zip(1..) {
-                begin = begin.nested(4, new().number(1, name).number(3, value));
+                let field = if ANNOTATIONS[name as usize - 1] == "operation" { 4 } else { 3 };
+                begin = begin.nested(4, new().number(1, name).number(field, value));
             }
-            let name = NAMES.iter().position(|&known| known == name).unwrap_or_default() as u64;
-            let begin = begin.number(9, 1).number(10, name + 1);
-            for (time, event) in [(start, begin), (end, new().number(9, 2))] {
-                packet(
-                    new().number(8, time).number(58, 6).nested(11, event.number(11, UUID + tid)),
-                )?;
-            }
+            let name = new().nested(2, new().number(1, name_id).bytes(2, name.as_bytes()));
+            let at = |time| new().number(8, time).number(58, 6);
+            packet(at(start).nested(11, begin).nested(12, name))?;
+            packet(at(end).nested(11, event(2)))?;
         }
         Ok(out.flush()?)
     }
@@ -219,6 +218,12 @@ impl Message {
 
     fn number(self, field: u64, value: u64) -> Self {
         self.varint(field << 3).varint(value)
+    }
+
+    fn fixed(self, field: u64, value: u64) -> Self {
+        let mut message = self.varint(field << 3 | 1);
+        message.0.extend(value.to_le_bytes());
+        message
     }
 
     fn bytes(self, field: u64, bytes: &[u8]) -> Self {

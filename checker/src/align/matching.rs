@@ -245,17 +245,14 @@ impl Matcher<'_> {
 fn fits_one_to_one(subject: &Subject<'_>, groups: &Groups, lane: LaneId, group: GroupId) -> bool {
     let truth = subject.truth;
     let tolerance = subject.reading.tolerance(truth.layer(truth.lanes[lane].name));
-    let (entries, first) = (truth.range(lane), usize::from(groups.range(group).start));
-    let partner = |id: EntryId| first + usize::from(id) - usize::from(entries.start);
+    let (mut events, mut ids) = (groups.cursor(), usize::from(groups.range(group).start)..);
     let fit = |block: Range<EntryId>| {
-        let events = partner(block.start)..partner(block.end);
-        let window = groups.window(events.start.into()..events.end.into());
-        truth.entries.slice(block).iter().zip(events).all(|(entry, id)| {
-            let (start, end) = window.get(id.into()).span();
+        truth.entries.slice(block).iter().zip(&mut ids).all(|(entry, id)| {
+            let (start, end) = events.get(id.into()).span();
             entry.t0 - tolerance <= start && start <= end && end <= entry.t1 + tolerance
         })
     };
     !truth.lanes[lane].encloses
         && truth.in_lane(lane).len() == groups.size(group)
-        && blocks(entries.clone()).all(fit)
+        && blocks(truth.range(lane)).all(fit)
 }

@@ -21,7 +21,7 @@ pub(crate) use self::clock::{RateError, Shift, rate_error};
 pub(crate) use self::matching::Fate;
 use self::matching::Matching;
 pub(crate) use self::scope::{Demand, Scope};
-pub(crate) use self::seen::{GroupId, Seen, SeenId};
+pub(crate) use self::seen::{GroupId, Seen, SeenCursor, SeenId};
 use self::seen::{Groups, Renamed};
 pub(crate) use self::substitutes::Ground;
 use self::substitutes::Substitutes;
@@ -87,20 +87,16 @@ impl Aligned {
         lane: LaneId,
         mut visit: impl FnMut(Matched, Option<Seen>),
     ) {
+        let mut events = self.groups.cursor();
         for block in blocks(truth.range(lane)) {
             let (first, entries) = (usize::from(block.start), truth.entries.slice(block.clone()));
             let fates = self.matching.fates.slice(block.clone());
             let partners = self.matching.partners.slice(block);
-            // As a rule they follow each other in one group.
-            let mut ids = partners.iter().flatten().map(|&id| usize::from(id));
-            let near = ids.next().map_or(0..0, |low| low..ids.next_back().unwrap_or(low) + 1);
-            let near = if (1..=4 * entries.len()).contains(&near.len()) { near } else { 0..0 };
-            let window = self.groups.window(near.start.into()..near.end.into());
             for (at, ((&entry, &fate), &partner)) in
                 entries.iter().zip(&*fates).zip(&*partners).enumerate()
             {
                 let matched = Matched { id: (first + at).into(), entry, fate, partner };
-                visit(matched, partner.map(|id| window.get(id)));
+                visit(matched, partner.map(|id| events.get(id)));
             }
         }
     }

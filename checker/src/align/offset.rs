@@ -96,15 +96,24 @@ impl Containment {
         self.outer.range(head).chain(self.outer.range(tail))
     }
 
-    /// The outer spans that `inner` fits at some offset in `region`. `after` keeps the place of the
-    /// search from one call to the next.
-    #[inline]
-    fn near(&self, inner: Span, region: Span, after: &mut usize) -> impl Iterator<Item = Span> {
-        let ((low, high), reach) = (self.orient(region), self.reach());
-        let starts_in_time = |outer: Span| outer.0 <= inner.0.saturating_add(high);
-        *after = self.outer.partition_point(self.outer.all(), *after, starts_in_time);
-        let reaching = move |&index: &usize| reach.get(index) >= inner.1.saturating_add(low);
-        (0..*after).rev().take(NEIGHBOURS).take_while(reaching).map(|index| self.outer.get(index))
+    /// Counts the offsets in `region` at which each of some inner spans fits an outer one.
+    fn count(
+        &self,
+        picks: impl Iterator<Item = usize>,
+        region: Span,
+        counter: &mut IntervalCounter,
+    ) {
+        let ((low, high), all, mut after) = (self.orient(region), self.outer.all(), 0);
+        let (mut inner, mut outer) = (self.inner.cursor(), self.outer.cursor());
+        let mut reach = self.reach().cursor();
+        for inner in picks.map(|index| inner.get(index)) {
+            let starts_in_time = |outer: Span| outer.0 <= inner.0.saturating_add(high);
+            after = outer.partition_point(all.clone(), after, starts_in_time);
+            let reaching = |&index: &usize| reach.get(index) >= inner.1.saturating_add(low);
+            let near = (0..after).rev().take(NEIGHBOURS).take_while(reaching);
+            let offsets = near.map(|index| self.offsets(outer.get(index), inner));
+            counter.add(offsets.map(|(low, high)| (low.max(region.0), high.min(region.1))));
+        }
     }
 
     fn forget(&self) {
@@ -223,11 +232,8 @@ fn refine(sets: &[Containment], candidate: Fit, stride: usize) -> Option<Fit> {
     let mut counter = IntervalCounter::default();
     let mut before = 0_usize;
     for set in sets {
-        let (first, mut after) = (before.next_multiple_of(stride) - before, 0);
-        for inner in (first..set.inner.len()).step_by(stride).map(|index| set.inner.get(index)) {
-            let near = set.near(inner, region, &mut after).map(|outer| set.offsets(outer, inner));
-            counter.add(near.map(|(low, high)| (low.max(region.0), high.min(region.1))));
-        }
+        let first = before.next_multiple_of(stride) - before;
+        set.count((first..set.inner.len()).step_by(stride), region, &mut counter);
         before += set.inner.len();
         set.forget();
     }

@@ -1,11 +1,12 @@
 //! The output's events that have a witnessed name, grouped like the ledger's lanes.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use bitcode::{Decode, Encode};
 use tracewitness_profile::OwnEvents;
-use tracewitness_trace::collections::{Column, IdVec, Interner, Layout, Scatter, Sparse, id_vec};
+use tracewitness_trace::collections::{
+    Column, Cursor, IdVec, Interner, Layout, Scatter, Sparse, id_vec,
+};
 use tracewitness_trace::{Event, EventId, LabelId, Span, TIME_LIMIT, Time, TrackId, id};
 
 use super::scope::Scope;
@@ -152,21 +153,12 @@ impl Groups {
 
     #[inline(always)]
     pub(crate) fn get(&self, id: SeenId) -> Seen {
-        self.seen(id, self.members.get(id))
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn far(&self, id: SeenId) -> Seen {
-        self.get(id)
+        self.seen(self.members.get(id), self.moved.as_ref().map(|moved| moved.get(id)))
     }
 
     #[inline(always)]
-    fn seen(&self, place: SeenId, Member { event, id, group }: Member) -> Seen {
-        let (start, end) = match &self.moved {
-            Some(moved) => moved.get(place),
-            None => self.shifted(&event, group, |_| self.offset),
-        };
+    fn seen(&self, Member { event, id, group }: Member, moved: Option<Span>) -> Seen {
+        let (start, end) = moved.unwrap_or_else(|| self.shifted(&event, group, |_| self.offset));
         Seen { start, end, event, id, group }
     }
 
@@ -191,16 +183,16 @@ impl Groups {
     #[inline]
     pub(crate) fn members(&self, group: GroupId) -> impl Iterator<Item = (SeenId, Seen)> + Clone {
         let first = usize::from(self.range(group).start);
-        let members = self.members.range(self.range(group)).enumerate();
-        members
-            .map(move |(at, member)| ((first + at).into(), self.seen((first + at).into(), member)))
+        let mut moved = self.moved.as_ref().map(|moved| moved.range(self.range(group)));
+        self.members.range(self.range(group)).enumerate().map(move |(at, member)| {
+            ((first + at).into(), self.seen(member, moved.as_mut().and_then(Iterator::next)))
+        })
     }
 
-    /// Quick access to some neighbouring events. Others can be had too.
     #[inline]
-    pub(crate) fn window(&self, ids: Range<SeenId>) -> Window<'_> {
-        let moved = self.moved.as_ref().map(|moved| moved.slice(ids.clone()));
-        Window { groups: self, first: ids.start.into(), members: self.members.slice(ids), moved }
+    pub(crate) fn cursor(&self) -> SeenCursor<'_> {
+        let (members, moved) = (self.members.cursor(), self.moved.as_ref().map(Column::cursor));
+        SeenCursor { groups: self, members, moved }
     }
 
     pub(crate) fn name_of(&self, seen: &Seen) -> NameId {
@@ -219,25 +211,17 @@ impl Groups {
     }
 }
 
-pub(crate) struct Window<'a> {
+/// For a loop that gets many events.
+pub(crate) struct SeenCursor<'a> {
     groups: &'a Groups,
-    first: usize,
-    members: Cow<'a, [Member]>,
-    moved: Option<Cow<'a, [Span]>>,
+    members: Cursor<'a, SeenId, Member>,
+    moved: Option<Cursor<'a, SeenId, Span>>,
 }
 
-impl Window<'_> {
+impl SeenCursor<'_> {
     #[inline(always)]
-    pub(crate) fn get(&self, id: SeenId) -> Seen {
-        let (groups, place) = (self.groups, usize::from(id).wrapping_sub(self.first));
-        let Some(&Member { event, id, group }) = self.members.get(place) else {
-            return groups.far(id);
-        };
-        let (start, end) = match &self.moved {
-            Some(moved) => moved[place],
-            None => groups.shifted(&event, group, |_| groups.offset),
-        };
-        Seen { start, end, event, id, group }
+    pub(crate) fn get(&mut self, id: SeenId) -> Seen {
+        self.groups.seen(self.members.get(id), self.moved.as_mut().map(|moved| moved.get(id)))
     }
 }
 

@@ -2,11 +2,12 @@
 
 use tracewitness_report::{Cause, Detail, Property};
 use tracewitness_trace::Span;
+use tracewitness_trace::collections::Cursor;
 
 use super::faults::{Faults, Outcome, Reach};
 use super::pairs::Pairs;
 use super::survey::Placement;
-use crate::align::{Matched, rate_error};
+use crate::align::{Matched, SeenCursor, SeenId, rate_error};
 use crate::truth::{Entry, EntryId, NameId};
 
 pub(super) fn check(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
@@ -14,7 +15,7 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
     let (truth, mut faults) = (subject.truth, Faults::new(pairs, name));
     // A drifting clock is mapped in whole nanoseconds, at either end.
     let tolerance = subject.reading.tolerance(truth.layer(name)) + 2 * rate_error(subject).of(0);
-    let gap = pairs.none_in_place(name);
+    let (gap, mut enclosing) = (pairs.none_in_place(name), Enclosing::new(pairs));
     for &lane in &truth.lanes_by_name[name] {
         let is_nested =
             gap.is_none() && truth.has_parents[lane] && !truth.is_of_tasks(truth.lanes[lane]);
@@ -42,7 +43,7 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
                 }
                 (Some(Placement::Right), Some(inside)) if is_nested => {
                     if latest.0 != entry.parent {
-                        latest = (entry.parent, enclosing(pairs, &entry));
+                        latest = (entry.parent, enclosing.of(&entry));
                     }
                     if let Some((outer, (from, to))) = latest.1
                         && (inside.start < from - tolerance || inside.end > to + tolerance)
@@ -59,14 +60,32 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
     faults.conclude(gap)
 }
 
-/// The innermost enclosing entry that the output has, with its event's span, unless that one is
-/// itself misplaced.
-#[inline(always)]
-fn enclosing(pairs: &Pairs<'_>, entry: &Entry) -> Option<(EntryId, Span)> {
-    let mut ancestors =
-        pairs.subject.truth.ancestors(entry).map(|id| (id, pairs.placements.of.get(id)));
-    match ancestors.find(|(_, placement)| *placement != Placement::Unpaired)? {
-        (id, Placement::Right) => Some((id, pairs.aligned.seen(id)?.span())),
-        _ => None,
+/// Finds the innermost enclosing entry that the output has, with its event's span, unless that one
+/// is itself misplaced.
+struct Enclosing<'a> {
+    entries: Cursor<'a, EntryId, Entry>,
+    placements: Cursor<'a, EntryId, Placement>,
+    partners: Cursor<'a, EntryId, Option<SeenId>>,
+    events: SeenCursor<'a>,
+}
+
+impl<'a> Enclosing<'a> {
+    fn new(pairs: &'a Pairs<'_>) -> Self {
+        Self {
+            entries: pairs.subject.truth.entries.cursor(),
+            placements: pairs.placements.of.cursor(),
+            partners: pairs.aligned.matching.partners.cursor(),
+            events: pairs.aligned.groups.cursor(),
+        }
+    }
+
+    #[inline(always)]
+    fn of(&mut self, entry: &Entry) -> Option<(EntryId, Span)> {
+        let ancestors = entry.ancestors(|id| self.entries.get(id));
+        let mut placed = ancestors.map(|id| (id, self.placements.get(id)));
+        match placed.find(|(_, placement)| *placement != Placement::Unpaired)? {
+            (id, Placement::Right) => Some((id, self.events.get(self.partners.get(id)?).span())),
+            _ => None,
+        }
     }
 }

@@ -52,7 +52,8 @@ pub(super) fn wrongly_nested(
         }
     }
     let is_ever_in = |caller| {
-        let mut ancestors = truth.named(name).flat_map(|(_, entry)| truth.ancestors(&entry));
+        let mut ancestors =
+            truth.named(name).flat_map(|(_, entry)| entry.ancestors(|id| truth.entries.get(id)));
         ancestors.any(|ancestor| truth.lane_of(ancestor).name == caller)
     };
     let wrong = by_caller.into_iter().filter(|&(caller, _)| {

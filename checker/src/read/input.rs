@@ -2,11 +2,14 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
+use std::num::NonZeroU64;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use flate2::read::MultiGzDecoder;
 use indicatif::ProgressBar;
+use rustix::fs::{Advice, fadvise};
 use tracewitness_ledger::text::decoder;
 use tracewitness_trace::DamageKind;
 
@@ -55,7 +58,7 @@ pub(crate) fn bytes(path: &Path, progress: &ProgressBar) -> Result<Input, Error>
     let open = || -> io::Result<Input> {
         let mut file = self::open(path)?;
         let (gzip, limit) = (is_gzip(&mut file)?, inflation_limit(file.metadata()?.len()));
-        let file = progress.wrap_read(file);
+        let file = progress.wrap_read(Streamed::new(file)?);
         if !gzip {
             return Ok(Box::new(file));
         }
@@ -67,6 +70,38 @@ pub(crate) fn bytes(path: &Path, progress: &ProgressBar) -> Result<Input, Error>
 /// A file's text without a byte order mark; UTF-16 becomes UTF-8.
 pub(crate) fn text(path: &Path, progress: &ProgressBar) -> Result<Input, Error> {
     Ok(Box::new(decoder(bytes(path, progress)?)))
+}
+
+/// A file that is read once. If it takes much of the machine's memory, it is dropped from the page
+/// cache behind the reader, or it would push out the temporary file, which is read many times.
+struct Streamed {
+    file: File,
+    read: u64,
+    /// Up to where it has been dropped. `None` for a file that may stay.
+    dropped: Option<u64>,
+}
+
+impl Streamed {
+    fn new(file: File) -> io::Result<Self> {
+        static MEMORY: LazyLock<u64> = LazyLock::new(|| {
+            let machine = rustix::system::sysinfo();
+            machine.totalram * u64::from(machine.mem_unit)
+        });
+        let is_large = file.metadata()?.len() > *MEMORY / 8;
+        Ok(Self { file, read: 0, dropped: is_large.then_some(0) })
+    }
+}
+
+impl Read for Streamed {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        const STEP: u64 = 32 << 20;
+        if let Some(from) = self.dropped.filter(|from| from + STEP <= self.read) {
+            // A file system that does not take this advice is only slower.
+            _ = fadvise(&self.file, from, NonZeroU64::new(STEP), Advice::DontNeed);
+            self.dropped = Some(from + STEP);
+        }
+        self.file.read(buffer).inspect(|&count| self.read += count as u64)
+    }
 }
 
 struct Limited<R> {

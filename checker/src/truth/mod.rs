@@ -62,6 +62,21 @@ impl Entry {
     pub(crate) fn bracket(&self) -> Span {
         (self.t0, self.t1)
     }
+
+    /// The entries that contain it, innermost first. Very deep ones are not followed.
+    #[inline]
+    pub(crate) fn ancestors(
+        self,
+        mut get: impl FnMut(EntryId) -> Self,
+    ) -> impl Iterator<Item = EntryId> {
+        const MOST_ANCESTORS: usize = 32;
+        let (mut first, mut latest) = (self.parent, None);
+        let next = move || {
+            latest = first.take().or_else(|| get(latest?).parent);
+            latest
+        };
+        std::iter::from_fn(next).take(MOST_ANCESTORS)
+    }
 }
 
 /// The events of one name on one thread.
@@ -233,19 +248,9 @@ impl Truth {
     /// The innermost entry of its own layer that contains an entry. Ranges may lie between the two.
     pub(crate) fn parent_in_layer(&self, entry: &Entry) -> Option<EntryId> {
         let layer = |lane: LaneId| self.layer(self.lanes[lane].name);
-        self.ancestors(entry).find(|&id| layer(self.entries.get(id).lane) == layer(entry.lane))
-    }
-
-    /// The entries that contain an entry, innermost first. Very deep ones are not followed.
-    #[inline]
-    pub(crate) fn ancestors(&self, entry: &Entry) -> impl Iterator<Item = EntryId> + use<'_> {
-        const MOST_ANCESTORS: usize = 32;
-        let (mut first, mut latest) = (entry.parent, None);
-        let next = move || {
-            latest = first.take().or_else(|| self.entries.get(latest?).parent);
-            latest
-        };
-        std::iter::from_fn(next).take(MOST_ANCESTORS)
+        entry
+            .ancestors(|id| self.entries.get(id))
+            .find(|&id| layer(self.entries.get(id).lane) == layer(entry.lane))
     }
 
     pub(crate) fn name_of(&self, entry: EntryId) -> &str {

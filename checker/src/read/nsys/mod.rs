@@ -7,7 +7,7 @@ mod session;
 use self::messages::{Call, Messages, Row};
 pub(crate) use self::session::identity;
 use crate::read::sqlite::{Cells, Database, attempt};
-use tracewitness_trace::collections::{HashMap, List, Recent, Sorted, TextId};
+use tracewitness_trace::collections::{HashMap, List, Recent, Sorted, TextId, Texts};
 use tracewitness_trace::{
     Argument, Capabilities, DamageKind, EventId, LabelId, Position, Time, Trace, Track, time,
 };
@@ -78,9 +78,8 @@ pub(super) fn read(database: &Database, trace: &mut Trace) {
     }
     attempt(trace, "the table StringIds", |trace| {
         database.each_row("StringIds", &["id", "value"], |row| {
-            reader
-                .strings
-                .extend(row.integer(0).zip(row.bytes(1).map(|text| trace.texts.add(text))));
+            let name = row.bytes(1).map(|text| Name::new(text, &mut trace.texts));
+            reader.strings.extend(row.integer(0).zip(name));
         })
     });
     attempt(trace, "its session", |trace| session::begin(database, trace));
@@ -131,11 +130,37 @@ fn identities(database: &Database, trace: &mut Trace) -> rusqlite::Result<()> {
     })
 }
 
+/// A string, with what it means as the name of an event.
+#[derive(Clone, Copy)]
+struct Name {
+    text: TextId,
+    call: Option<Call>,
+    /// A call on several requests or in both directions has a row for each.
+    is_compound: bool,
+}
+
+impl Name {
+    fn new(text: &[u8], texts: &mut Texts) -> Self {
+        let many = ["MPI_Waitall", "MPI_Waitsome", "MPI_Testall", "MPI_Testsome", "MPI_Startall"];
+        let text = texts.add(text);
+        let call = Call::named(&texts[text]);
+        Self { text, call, is_compound: call == Some(Call::Both) || many.contains(&&texts[text]) }
+    }
+}
+
+/// A table of events.
+struct Table {
+    category: TextId,
+    has_messages: bool,
+    has_copies: bool,
+    is_cupti: bool,
+}
+
 #[derive(Default)]
 struct Reader {
-    strings: HashMap<i64, TextId>,
+    strings: HashMap<i64, Name>,
     messages: Messages,
-    /// Calls on several requests or in both directions have a row for each.
+    /// Those that have had a row, by thread, start and name.
     compound_calls: Recent<(u64, Time, TextId), ()>,
     /// The threads and times at which OpenMP's explicit tasks start. What a task interrupts has a
     /// row for each piece.
@@ -145,7 +170,7 @@ struct Reader {
 }
 
 impl Reader {
-    fn string(&self, id: Option<i64>) -> Option<TextId> {
+    fn string(&self, id: Option<i64>) -> Option<Name> {
         self.strings.get(&id?).copied()
     }
 
@@ -169,24 +194,30 @@ impl Reader {
         let mut columns = vec!["start", "end", "globalTid|globalPid", name, "streamId"];
         columns.extend(ARGUMENTS.map(|argument| argument.0));
         columns.extend(["taskId", "deviceId"]);
-        if table.starts_with(CUPTI) {
+        let own = Table {
+            category: trace.texts.add(table),
+            has_messages: table == P2P,
+            has_copies: table == COPIES,
+            is_cupti: table.starts_with(CUPTI),
+        };
+        if own.is_cupti {
             columns.extend(device::COLUMNS);
         }
         let in_pieces = table.starts_with("OPENMP") && !self.interruptions.pairs().is_empty();
         let order = if in_pieces { " ORDER BY start" } else { "" };
-        let (names, is_message) = (ARGUMENTS.map(|it| trace.texts.add(it.1)), table == P2P);
-        let (category, mut rows, mut arguments) = (trace.texts.add(table), 0, Vec::new());
+        let names = ARGUMENTS.map(|argument| trace.texts.add(argument.1));
+        let (mut rows, mut arguments) = (0, Vec::new());
         database.each_row_of(table, order, &columns, |row| {
             rows += 1;
             arguments.clear();
             for (&name, column) in names.iter().zip(5..) {
                 // A message has a place for each of its arguments. Other rows have just those they need.
                 let value = row.integer(column);
-                if is_message || value.is_some() {
+                if own.has_messages || value.is_some() {
                     arguments.push(Argument { name, value });
                 }
             }
-            if self.event(row, table, category, &arguments, trace).is_none() {
+            if self.event(row, &own, &arguments, trace).is_none() {
                 let kind = DamageKind::incomplete("a row", "its name, its thread or its start");
                 trace.damaged(kind, Position::Row(rows).within(table));
             }
@@ -196,28 +227,22 @@ impl Reader {
     fn event(
         &mut self,
         row: Cells<'_>,
-        table: &str,
-        category: TextId,
+        table: &Table,
         arguments: &[Argument],
         trace: &mut Trace,
     ) -> Option<()> {
         let (start, global) = (time(row.integer(0)?), row.id(2)?);
-        let name = match table {
-            COPIES => {
-                let kind = COPY_KINDS.get(row.id(3)? as usize).unwrap_or(&COPY_KINDS[0]);
-                trace.texts.add(format!("CUDA_MEMCPY_KIND_{kind}"))
-            }
-            _ => self.string(row.integer(3))?,
+        let Name { text, call, is_compound } = if table.has_copies {
+            let kind = COPY_KINDS.get(row.id(3)? as usize).unwrap_or(&COPY_KINDS[0]);
+            Name::new(format!("CUDA_MEMCPY_KIND_{kind}").as_bytes(), &mut trace.texts)
+        } else {
+            self.string(row.integer(3))?
         };
-        let word = &trace.texts[name];
-        let call = Call::named(word);
-        let both_ways = call == Some(Call::Both);
-        let many = ["MPI_Waitall", "MPI_Waitsome", "MPI_Testall", "MPI_Testsome", "MPI_Startall"];
-        let repeated = (both_ways || many.contains(&word))
-            && self.compound_calls.insert((global, start, name), ()).is_some();
-        let (label, (pid, tid)) = (trace.label_of(category, name), split(global));
+        let repeated =
+            is_compound && self.compound_calls.insert((global, start, text), ()).is_some();
+        let (label, (pid, tid)) = (trace.label_of(table.category, text), split(global));
         let process = trace.process(Some(pid));
-        if table == P2P {
+        if table.has_messages {
             let [comm, peer, tag] = [0, 1, 3].map(|place| arguments[place].value);
             self.messages.add(process, call, &Row { thread: global, start, comm, peer, tag });
         }
@@ -233,9 +258,9 @@ impl Reader {
             if task.2.is_some() && self.interruptions.get((end, global)).is_some() {
                 self.interrupted.insert(task, event);
             }
-            process.attach(event, if both_ways { &[] } else { arguments });
-            if table.starts_with(CUPTI) {
-                let is_migration = table == COPIES && row.id(3) >= Some(FIRST_MIGRATION);
+            process.attach(event, if call == Some(Call::Both) { &[] } else { arguments });
+            if table.is_cupti {
+                let is_migration = table.has_copies && row.id(3) >= Some(FIRST_MIGRATION);
                 device::note(row, 13, event, is_migration, process);
             }
         }
@@ -256,7 +281,9 @@ impl Reader {
             "endGlobalTid",
         ];
         let name = |row: Cells<'_>, trace: &mut Trace| {
-            row.bytes(5).map(|text| trace.texts.add(text)).or_else(|| self.string(row.integer(6)))
+            row.bytes(5)
+                .map(|text| trace.texts.add(text))
+                .or_else(|| Some(self.string(row.integer(6))?.text))
         };
         // Finding them takes a pass over the table, so it waits until a range is in one.
         let mut domains = None;

@@ -2,6 +2,7 @@
 
 mod fields;
 mod packets;
+mod sequence;
 mod tracks;
 mod wire;
 

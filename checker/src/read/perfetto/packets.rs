@@ -5,16 +5,12 @@ use std::io::Read;
 use flate2::read::ZlibDecoder;
 use ruzstd::decoding::StreamingDecoder;
 
-use super::fields::interned::{ANNOTATION_NAMES, ANNOTATION_STRINGS, CATEGORIES, NAMES};
-use super::fields::{
-    annotation, defaults, descriptor, event, event_type, interned, packet, snapshot, stats, trace,
-};
+use super::fields::{annotation, descriptor, event, event_type, packet, stats, trace};
+use super::sequence::{Clock, Packet, Sequence};
 use super::tracks::{Slice, Tracks};
 use super::wire::{self, Fields, Invalid, Value};
-use crate::read::device::agent;
 use crate::read::input::{MAX_ITEM_BYTES, inflation_limit, too_long};
-use crate::read::number::argument_value;
-use tracewitness_trace::collections::{HashMap, IdVec, IndexMap, TextId, Texts};
+use tracewitness_trace::collections::{HashMap, IdVec, IndexMap, TextId};
 use tracewitness_trace::{Argument, DamageKind, Position, Time, Trace, time};
 
 /// How often the memory that the tracks hold is looked at.
@@ -22,44 +18,6 @@ const EVENTS_PER_LOOK: u64 = 1 << 14;
 /// The annotations in which ROCm's tools repeat their own record, and which are no arguments.
 const BOOKKEEPING: [&str; 8] =
     ["begin_ns", "end_ns", "corr_id", "delta_ns", "tid", "kind", "operation", "ancestor_id"];
-const LOW_IDS: u64 = 256;
-const BOOT_CLOCK: u64 = 6;
-/// The ids of clocks that belong to one sequence.
-const SEQUENCE_CLOCKS: std::ops::Range<u64> = 64..128;
-
-/// What packets on one sequence take over from those before.
-#[derive(Default)]
-struct Sequence {
-    /// Table and interning id to an id in the trace's texts. Low ids need no hashing.
-    interned: HashMap<(u64, u64), TextId>,
-    low_ids: Vec<[Option<TextId>; 4]>,
-    clock: Option<u64>,
-    track: Option<u64>,
-    clocks: HashMap<u64, Clock>,
-}
-
-#[derive(Clone, Copy)]
-struct Clock {
-    /// Added to a scaled timestamp to give boot time. An incremental clock keeps the result.
-    base: Time,
-    unit: u32,
-    incremental: bool,
-}
-
-/// The parts of a packet, which come in any order but must be used in this one.
-#[derive(Default)]
-struct Packet<'a> {
-    sequence: u64,
-    cleared: bool,
-    first: bool,
-    dropped_before: bool,
-    defaults: Option<&'a [u8]>,
-    snapshot: Option<&'a [u8]>,
-    interned: Option<&'a [u8]>,
-    timestamp: Option<u64>,
-    clock: Option<u64>,
-    event: Option<&'a [u8]>,
-}
 
 pub(super) struct Decoder<'t> {
     pub(super) trace: &'t mut Trace,
@@ -239,22 +197,28 @@ impl<'t> Decoder<'t> {
         };
         let mut fields = Fields(bytes);
         loop {
-            while let Some(bytes) = fields.bytes_of(event::DEBUG_ANNOTATIONS) {
-                annotate(sequence.annotation(bytes, texts)?);
+            // All of rocprofv3's own annotations are an interned name and a number.
+            while let Some([id, number]) = fields.pair(
+                event::DEBUG_ANNOTATIONS,
+                annotation::NAME_IID,
+                [annotation::UINT, annotation::INT],
+            ) {
+                let name = sequence.annotation_names.get(id);
+                annotate(name.map(|name| Argument { name, value: Some(number as i64) }));
             }
             let Some(field) = fields.next()? else { break };
             match field {
                 (event::CATEGORY_IIDS, Value::Number(id)) => {
-                    category = category.or(Some(sequence.text(CATEGORIES, id)))
+                    category = category.or(Some(sequence.categories.get(id)))
                 }
                 (event::CATEGORY_IIDS, Value::Bytes(packed)) => {
-                    category = wire::varint(packed).map(|(id, _)| sequence.text(CATEGORIES, id));
+                    category = wire::varint(packed).map(|(id, _)| sequence.categories.get(id));
                 }
                 (event::DEBUG_ANNOTATIONS, Value::Bytes(bytes)) => {
                     annotate(sequence.annotation(bytes, texts)?)
                 }
                 (event::TYPE, Value::Number(number)) => kind = number,
-                (event::NAME_IID, Value::Number(id)) => name = Some(sequence.text(NAMES, id)),
+                (event::NAME_IID, Value::Number(id)) => name = Some(sequence.names.get(id)),
                 (event::TRACK_UUID, Value::Number(number)) => uuid = Some(number),
                 (event::CATEGORIES, Value::Bytes(text)) => {
                     category = category.or(Some(Some(texts.add(text))))
@@ -308,144 +272,4 @@ fn place<T: Default>(map: &mut IndexMap<u64, T>, id: u64, latest: usize) -> usiz
         return latest;
     }
     map.get_index_of(&id).unwrap_or_else(|| map.insert_full(id, T::default()).0)
-}
-
-#[inline(always)]
-fn column(table: u64) -> usize {
-    [CATEGORIES, NAMES, ANNOTATION_NAMES].iter().position(|&known| known == table).unwrap_or(3)
-}
-
-impl Sequence {
-    #[inline(always)]
-    fn text(&self, table: u64, id: u64) -> Option<TextId> {
-        match self.low_ids.get(id as usize) {
-            Some(texts) => texts[column(table)],
-            None => self.interned.get(&(table, id)).copied(),
-        }
-    }
-
-    fn intern(&mut self, table: u64, id: u64, text: TextId) {
-        if id >= LOW_IDS {
-            self.interned.insert((table, id), text);
-            return;
-        }
-        self.low_ids.resize(self.low_ids.len().max(id as usize + 1), [None; 4]);
-        self.low_ids[id as usize][column(table)] = Some(text);
-    }
-
-    #[inline(always)]
-    fn update(
-        &mut self,
-        packet: &Packet<'_>,
-        shared: &mut HashMap<u64, Clock>,
-        trace: &mut Trace,
-    ) -> Result<(), Invalid> {
-        if packet.cleared {
-            *self = Self::default();
-        }
-        if let Some(defaults) = packet.defaults {
-            self.clock = wire::number(defaults, defaults::TIMESTAMP_CLOCK_ID)?;
-            self.track = wire::number(
-                wire::bytes(defaults, defaults::TRACK_EVENT)?.unwrap_or_default(),
-                defaults::TRACK_UUID,
-            )?;
-        }
-        if let Some(snapshot) = packet.snapshot {
-            self.snapshot(snapshot, shared)?;
-        }
-        let mut fields = Fields(packet.interned.unwrap_or_default());
-        while let Some(field) = fields.next()? {
-            if let (
-                table @ (CATEGORIES | NAMES | ANNOTATION_NAMES | ANNOTATION_STRINGS),
-                Value::Bytes(entry),
-            ) = field
-            {
-                let text = trace.texts.add(wire::bytes(entry, interned::TEXT)?.unwrap_or_default());
-                self.intern(table, wire::number(entry, interned::IID)?.unwrap_or(0), text);
-            }
-        }
-        Ok(())
-    }
-
-    /// A snapshot reads several clocks at once, which ties each to the boot clock.
-    fn snapshot(&mut self, bytes: &[u8], shared: &mut HashMap<u64, Clock>) -> Result<(), Invalid> {
-        let mut readings = Vec::new();
-        wire::each(bytes, snapshot::CLOCKS, |clock| {
-            let unit = wire::number(clock, snapshot::UNIT_MULTIPLIER_NS)?.unwrap_or(1) as u32;
-            let reading = time(
-                i128::from(wire::number(clock, snapshot::TIMESTAMP)?.unwrap_or(0))
-                    * i128::from(unit),
-            );
-            let incremental = wire::number(clock, snapshot::IS_INCREMENTAL)? > Some(0);
-            readings.push((
-                wire::number(clock, snapshot::CLOCK_ID)?.unwrap_or(0),
-                reading,
-                unit,
-                incremental,
-            ));
-            Ok(())
-        })?;
-        let boot = readings.iter().find(|reading| reading.0 == BOOT_CLOCK).map(|reading| reading.1);
-        for (id, reading, unit, incremental) in readings {
-            let boot = boot.unwrap_or(reading);
-            let base = if incremental { boot } else { boot - reading };
-            let clocks =
-                if SEQUENCE_CLOCKS.contains(&id) { &mut self.clocks } else { &mut *shared };
-            clocks.insert(id, Clock { base, unit, incremental });
-        }
-        Ok(())
-    }
-
-    fn boot_time(&mut self, stamp: u64, clock: Option<u64>, shared: &HashMap<u64, Clock>) -> Time {
-        let Some(id) = clock.or(self.clock).filter(|&id| id != BOOT_CLOCK) else {
-            return time(stamp);
-        };
-        let mut copy = shared.get(&id).copied();
-        let Some(clock) = self.clocks.get_mut(&id).or(copy.as_mut()) else { return time(stamp) };
-        let now = time(i128::from(clock.base) + i128::from(stamp) * i128::from(clock.unit));
-        if clock.incremental {
-            clock.base = now;
-        }
-        now
-    }
-
-    #[inline(always)]
-    fn annotation(&self, bytes: &[u8], texts: &mut Texts) -> Result<Option<Argument>, Invalid> {
-        let (mut name, mut value, mut fields) = (None, None, Fields(bytes));
-        // Nearly all have just these two fields.
-        if let Some(id) = fields.number_of(annotation::NAME_IID) {
-            name = self.text(ANNOTATION_NAMES, id);
-            value = fields.number_of(annotation::UINT).map(|number| number as i64);
-        }
-        while let Some(field) = fields.next()? {
-            match field {
-                (annotation::NAME_IID, Value::Number(id)) => name = self.text(ANNOTATION_NAMES, id),
-                (annotation::NAME, Value::Bytes(text)) => name = Some(texts.add(text)),
-                (
-                    annotation::BOOL | annotation::UINT | annotation::INT | annotation::POINTER,
-                    Value::Number(number),
-                ) => value = Some(number as i64),
-                (annotation::STRING, Value::Bytes(text)) => value = annotation_value(text),
-                (annotation::STRING_IID, Value::Number(id)) => {
-                    let text = self.text(ANNOTATION_STRINGS, id);
-                    value = text.and_then(|text| annotation_value(texts[text].as_bytes()));
-                }
-                _ => {}
-            }
-        }
-        Ok(name.map(|name| Argument { name, value }))
-    }
-}
-
-/// Besides numbers, ROCm's tools write agents as `Agent-2` and sizes as `(64,4,1)`.
-fn annotation_value(text: &[u8]) -> Option<i64> {
-    if text.starts_with(b"Agent-") || text.starts_with(b"GPU-") {
-        return agent(text).map(|agent| agent as i64);
-    }
-    match text.strip_prefix(b"(").and_then(|rest| rest.strip_suffix(b")")) {
-        Some(axes) => axes
-            .split(|&byte| byte == b',')
-            .try_fold(1, |product: i64, axis| product.checked_mul(argument_value(axis)?)),
-        None => argument_value(text),
-    }
 }

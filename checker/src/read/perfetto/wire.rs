@@ -17,18 +17,21 @@ pub(super) fn varint(bytes: &[u8]) -> Option<(u64, usize)> {
     if let Some(&byte @ ..0x80) = bytes.first() {
         return Some((byte.into(), 1));
     }
+    let (mut value, mut done) = (0, 0);
     // Up to eight bytes at once: drop the top bit of each, and close the gaps in three steps.
-    if let Some(word) = bytes.first_chunk().copied().map(u64::from_le_bytes)
-        && let ends @ 1.. = !word & 0x8080_8080_8080_8080
-    {
-        let mut value = word & (ends ^ (ends - 1)) & 0x7f7f_7f7f_7f7f_7f7f;
+    if let Some(word) = bytes.first_chunk().copied().map(u64::from_le_bytes) {
+        let ends = !word & 0x8080_8080_8080_8080;
+        value = word & (ends ^ ends.wrapping_sub(1)) & 0x7f7f_7f7f_7f7f_7f7f;
         value = value & 0x007f_007f_007f_007f | (value & 0x7f00_7f00_7f00_7f00) >> 1;
         value = value & 0x0000_3fff_0000_3fff | (value & 0x3fff_0000_3fff_0000) >> 2;
         value = value & 0x0fff_ffff | (value & 0x0fff_ffff_0000_0000) >> 4;
-        return Some((value, ends.trailing_zeros() as usize / 8 + 1));
+        if ends != 0 {
+            return Some((value, ends.trailing_zeros() as usize / 8 + 1));
+        }
+        done = 8;
     }
-    let mut value = 0;
-    for (index, &byte) in bytes.iter().take(10).enumerate() {
+    for index in done..10 {
+        let byte = *bytes.get(index)?;
         value |= u64::from(byte & 0x7f) << (7 * index);
         if byte < 0x80 {
             return Some((value, index + 1));
@@ -65,23 +68,20 @@ impl<'a> Fields<'a> {
         Ok(Some((key >> 3, value)))
     }
 
-    /// The next field's bytes, if it has this low number.
+    /// The next field's two varints, if it is a short message of nothing else. It must have the
+    /// `number`, the first must have the number `first` and one byte, and the other one of `seconds`.
     #[inline(always)]
-    pub(super) fn bytes_of(&mut self, number: u64) -> Option<&'a [u8]> {
-        let rest = self.0.strip_prefix(&[(number << 3 | 2) as u8])?;
-        let (len, prefix) = varint(rest)?;
-        let bytes;
-        (bytes, self.0) = rest[prefix..].split_at_checked(len as usize)?;
-        Some(bytes)
-    }
-
-    /// The next field's varint, if it has this low number.
-    #[inline(always)]
-    pub(super) fn number_of(&mut self, number: u64) -> Option<u64> {
-        let rest = self.0.strip_prefix(&[(number << 3) as u8])?;
-        let (value, len) = varint(rest)?;
-        self.0 = &rest[len..];
-        Some(value)
+    pub(super) fn pair(&mut self, number: u64, first: u64, seconds: [u64; 2]) -> Option<[u64; 2]> {
+        let (&[key, len, first_key, value, second_key], rest) = self.0.split_first_chunk()?;
+        let is_pair = u64::from(key) == number << 3 | 2
+            && u64::from(first_key) == first << 3
+            && value < 0x80
+            && seconds.map(|second| second << 3).contains(&second_key.into());
+        let (second, _) =
+            varint(rest).filter(|found| is_pair && found.1 + 3 == usize::from(len))?;
+        // Going by `len` lets the processor start on the next field before this one is decoded.
+        self.0 = &self.0[2 + usize::from(len)..];
+        Some([value.into(), second])
     }
 
     #[inline(always)]

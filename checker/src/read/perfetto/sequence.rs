@@ -1,0 +1,209 @@
+//! What packets on one sequence take over from those before: interned texts, clocks and defaults.
+
+use std::iter::repeat_n;
+
+use tracewitness_trace::collections::{HashMap, List, TextId, Texts};
+use tracewitness_trace::{Argument, Time, Trace, time};
+
+use super::fields::interned::{ANNOTATION_NAMES, ANNOTATION_STRINGS, CATEGORIES, NAMES};
+use super::fields::{annotation, defaults, interned, snapshot};
+use super::wire::{self, Fields, Invalid, Value};
+use crate::read::device::agent;
+use crate::read::number::argument_value;
+
+const BOOT_CLOCK: u64 = 6;
+/// The ids of clocks that belong to one sequence.
+const SEQUENCE_CLOCKS: std::ops::Range<u64> = 64..128;
+
+/// The parts of a packet, which come in any order but must be used in this one.
+#[derive(Default)]
+pub(super) struct Packet<'a> {
+    pub(super) sequence: u64,
+    pub(super) cleared: bool,
+    pub(super) first: bool,
+    pub(super) dropped_before: bool,
+    pub(super) defaults: Option<&'a [u8]>,
+    pub(super) snapshot: Option<&'a [u8]>,
+    pub(super) interned: Option<&'a [u8]>,
+    pub(super) timestamp: Option<u64>,
+    pub(super) clock: Option<u64>,
+    pub(super) event: Option<&'a [u8]>,
+}
+
+#[derive(Default)]
+pub(super) struct Sequence {
+    pub(super) categories: Interned,
+    pub(super) names: Interned,
+    pub(super) annotation_names: Interned,
+    annotation_strings: Interned,
+    clock: Option<u64>,
+    pub(super) track: Option<u64>,
+    clocks: HashMap<u64, Clock>,
+}
+
+/// Texts by their interning ids. rocprofv3 gives the name of every range an id of its own.
+#[derive(Default)]
+pub(super) struct Interned {
+    /// Writers count ids upwards.
+    counted: List<Option<TextId>>,
+    others: HashMap<u64, TextId>,
+}
+
+impl Interned {
+    #[inline(always)]
+    pub(super) fn get(&self, id: u64) -> Option<TextId> {
+        self.counted.try_get(id as usize).flatten().or_else(|| self.others.get(&id).copied())
+    }
+
+    #[inline]
+    fn insert(&mut self, id: u64, text: TextId) {
+        const MOST_SKIPPED: usize = 256;
+        match (id as usize).checked_sub(self.counted.len()) {
+            None => self.counted.set(id as usize, Some(text)),
+            Some(skipped @ ..=MOST_SKIPPED) => {
+                self.counted.extend(repeat_n(None, skipped));
+                self.counted.push(Some(text));
+            }
+            Some(_) => _ = self.others.insert(id, text),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Clock {
+    /// Added to a scaled timestamp to give boot time. An incremental clock keeps the result.
+    base: Time,
+    unit: u32,
+    incremental: bool,
+}
+
+impl Sequence {
+    #[inline(always)]
+    pub(super) fn update(
+        &mut self,
+        packet: &Packet<'_>,
+        shared: &mut HashMap<u64, Clock>,
+        trace: &mut Trace,
+    ) -> Result<(), Invalid> {
+        if packet.cleared {
+            *self = Self::default();
+        }
+        if let Some(defaults) = packet.defaults {
+            self.clock = wire::number(defaults, defaults::TIMESTAMP_CLOCK_ID)?;
+            self.track = wire::number(
+                wire::bytes(defaults, defaults::TRACK_EVENT)?.unwrap_or_default(),
+                defaults::TRACK_UUID,
+            )?;
+        }
+        if let Some(snapshot) = packet.snapshot {
+            self.snapshot(snapshot, shared)?;
+        }
+        let mut fields = Fields(packet.interned.unwrap_or_default());
+        while let Some(field) = fields.next()? {
+            let (table, entry) = match field {
+                (CATEGORIES, Value::Bytes(entry)) => (&mut self.categories, entry),
+                (NAMES, Value::Bytes(entry)) => (&mut self.names, entry),
+                (ANNOTATION_NAMES, Value::Bytes(entry)) => (&mut self.annotation_names, entry),
+                (ANNOTATION_STRINGS, Value::Bytes(entry)) => (&mut self.annotation_strings, entry),
+                _ => continue,
+            };
+            let (mut id, mut text, mut fields) = (0, &[][..], Fields(entry));
+            while let Some(field) = fields.next()? {
+                match field {
+                    (interned::IID, Value::Number(number)) => id = number,
+                    (interned::TEXT, Value::Bytes(bytes)) => text = bytes,
+                    _ => {}
+                }
+            }
+            table.insert(id, trace.texts.add(text));
+        }
+        Ok(())
+    }
+
+    /// A snapshot reads several clocks at once, which ties each to the boot clock.
+    fn snapshot(&mut self, bytes: &[u8], shared: &mut HashMap<u64, Clock>) -> Result<(), Invalid> {
+        let mut readings = Vec::new();
+        wire::each(bytes, snapshot::CLOCKS, |clock| {
+            let unit = wire::number(clock, snapshot::UNIT_MULTIPLIER_NS)?.unwrap_or(1) as u32;
+            let reading = time(
+                i128::from(wire::number(clock, snapshot::TIMESTAMP)?.unwrap_or(0))
+                    * i128::from(unit),
+            );
+            let incremental = wire::number(clock, snapshot::IS_INCREMENTAL)? > Some(0);
+            readings.push((
+                wire::number(clock, snapshot::CLOCK_ID)?.unwrap_or(0),
+                reading,
+                unit,
+                incremental,
+            ));
+            Ok(())
+        })?;
+        let boot = readings.iter().find(|reading| reading.0 == BOOT_CLOCK).map(|reading| reading.1);
+        for (id, reading, unit, incremental) in readings {
+            let boot = boot.unwrap_or(reading);
+            let base = if incremental { boot } else { boot - reading };
+            let clocks =
+                if SEQUENCE_CLOCKS.contains(&id) { &mut self.clocks } else { &mut *shared };
+            clocks.insert(id, Clock { base, unit, incremental });
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn boot_time(
+        &mut self,
+        stamp: u64,
+        clock: Option<u64>,
+        shared: &HashMap<u64, Clock>,
+    ) -> Time {
+        let Some(id) = clock.or(self.clock).filter(|&id| id != BOOT_CLOCK) else {
+            return time(stamp);
+        };
+        let mut copy = shared.get(&id).copied();
+        let Some(clock) = self.clocks.get_mut(&id).or(copy.as_mut()) else { return time(stamp) };
+        let now = time(i128::from(clock.base) + i128::from(stamp) * i128::from(clock.unit));
+        if clock.incremental {
+            clock.base = now;
+        }
+        now
+    }
+
+    #[inline(always)]
+    pub(super) fn annotation(
+        &self,
+        bytes: &[u8],
+        texts: &mut Texts,
+    ) -> Result<Option<Argument>, Invalid> {
+        let (mut name, mut value, mut fields) = (None, None, Fields(bytes));
+        while let Some(field) = fields.next()? {
+            match field {
+                (annotation::NAME_IID, Value::Number(id)) => name = self.annotation_names.get(id),
+                (annotation::NAME, Value::Bytes(text)) => name = Some(texts.add(text)),
+                (
+                    annotation::BOOL | annotation::UINT | annotation::INT | annotation::POINTER,
+                    Value::Number(number),
+                ) => value = Some(number as i64),
+                (annotation::STRING, Value::Bytes(text)) => value = annotation_value(text),
+                (annotation::STRING_IID, Value::Number(id)) => {
+                    let text = self.annotation_strings.get(id);
+                    value = text.and_then(|text| annotation_value(texts[text].as_bytes()));
+                }
+                _ => {}
+            }
+        }
+        Ok(name.map(|name| Argument { name, value }))
+    }
+}
+
+/// Besides numbers, ROCm's tools write agents as `Agent-2` and sizes as `(64,4,1)`.
+fn annotation_value(text: &[u8]) -> Option<i64> {
+    if text.starts_with(b"Agent-") || text.starts_with(b"GPU-") {
+        return agent(text).map(|agent| agent as i64);
+    }
+    match text.strip_prefix(b"(").and_then(|rest| rest.strip_suffix(b")")) {
+        Some(axes) => axes
+            .split(|&byte| byte == b',')
+            .try_fold(1, |product: i64, axis| product.checked_mul(argument_value(axis)?)),
+        None => argument_value(text),
+    }
+}
