@@ -108,7 +108,7 @@ impl<I: Index, T: Item> Column<I, T> {
     /// The number of items.
     #[inline]
     pub fn len(&self) -> usize {
-        self.pages().map_or(self.memory.len(), |pages| pages.len())
+        self.spilled.as_deref().map_or(self.memory.len(), len_of_spilled)
     }
 
     /// Whether there is no item.
@@ -125,15 +125,7 @@ impl<I: Index, T: Item> Column<I, T> {
     /// One item.
     #[inline(always)]
     pub fn get(&self, id: I) -> T {
-        match self.memory.get(id.into()) {
-            Some(&item) => item,
-            None => self.get_spilled(id.into()),
-        }
-    }
-
-    #[inline(never)]
-    fn get_spilled(&self, index: usize) -> T {
-        self.pages().map_or_else(|| self.memory[index], |mut pages| pages.get(index))
+        self.try_get(id).expect("the index is past the end")
     }
 
     /// For a loop that gets many items.
@@ -143,12 +135,11 @@ impl<I: Index, T: Item> Column<I, T> {
     }
 
     /// One item, or `None` past the end.
-    #[inline]
+    #[inline(always)]
     pub fn try_get(&self, id: I) -> Option<T> {
-        let index = id.into();
-        match self.pages() {
-            None => self.memory.get(index).copied(),
-            Some(mut pages) => (index < pages.len()).then(|| pages.get(index)),
+        match self.memory.get(id.into()) {
+            Some(&item) => Some(item),
+            None => self.spilled.as_deref().and_then(|pages| try_get_spilled(pages, id.into())),
         }
     }
 
@@ -272,6 +263,17 @@ pub fn blocks<I: Index>(ids: Range<I>) -> impl Iterator<Item = Range<I>> {
     let block =
         move |index: usize| start.max(index * BLOCK).into()..end.min((index + 1) * BLOCK).into();
     (start / BLOCK..end.div_ceil(BLOCK)).map(block)
+}
+
+#[inline(never)]
+fn try_get_spilled<T: Item>(pages: &Mutex<Pages<T>>, index: usize) -> Option<T> {
+    let mut pages = lock(pages);
+    (index < pages.len()).then(|| pages.get(index))
+}
+
+#[inline(never)]
+fn len_of_spilled<T: Item>(pages: &Mutex<Pages<T>>) -> usize {
+    lock(pages).len()
 }
 
 #[inline]

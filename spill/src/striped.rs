@@ -27,8 +27,13 @@ struct Stripe<T> {
 
 impl<T: Item + Eq> Stripe<T> {
     #[inline(always)]
-    fn has_at(&self, first: usize, items: &[T]) -> bool {
-        items.iter().zip(first..).all(|(&item, at)| self.list.try_get(at) == Some(item))
+    fn has_at(&mut self, first: usize, items: &[T]) -> bool {
+        match self.list.in_memory() {
+            Some(all) => all.get(first..first + items.len()).is_some_and(|there| there == items),
+            None => {
+                items.iter().zip(first..).all(|(&item, at)| self.list.try_get(at) == Some(item))
+            }
+        }
     }
 }
 
@@ -55,7 +60,7 @@ impl<T: Item + Eq + Hash> Striped<T> {
     #[inline]
     pub fn add(&mut self, stripe: u8, items: &[T]) -> usize {
         // A program tends to repeat a call, or to make its calls in the same order as before.
-        let expected = self.stripes.get(usize::from(stripe)).and_then(|own| {
+        let expected = self.stripes.get_mut(usize::from(stripe)).and_then(|own| {
             [own.latest.start, own.latest.end].into_iter().find(|&at| own.has_at(at, items))
         });
         let first = expected.unwrap_or_else(|| self.find_or_store(stripe, items));

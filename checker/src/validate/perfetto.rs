@@ -78,8 +78,7 @@ pub(crate) fn validate(args: &Args) -> Result<Validation, String> {
     result.lines.extend(actual.iter().filter(|_| args.print).map(Row::line));
     result.failures.extend(slices(args, &actual)?);
     for (key, &expected) in args.key_names.iter().zip(&args.key_counts) {
-        let count =
-            trace.texts.find(key).and_then(|key| tracks.annotations.get(key)).copied().unwrap_or(0);
+        let count = trace.texts.find(key).map_or(0, |key| tracks.annotations.count(key));
         let line = format!("Number of entries with {key} = {count} (expected: {expected})");
         if count == expected { &mut result.lines } else { &mut result.failures }.push(line);
     }

@@ -1,5 +1,6 @@
 //! Perfetto's track events, as rocprofv3, rocprof-sys and omnitrace write them.
 
+mod annotations;
 mod fields;
 mod packets;
 mod sequence;

@@ -5,19 +5,17 @@ use std::io::Read;
 use flate2::read::ZlibDecoder;
 use ruzstd::decoding::StreamingDecoder;
 
+use super::annotations::Annotations;
 use super::fields::{annotation, descriptor, event, event_type, packet, stats, trace};
 use super::sequence::{Clock, Packet, Sequence};
 use super::tracks::{Slice, Tracks};
 use super::wire::{self, Fields, Invalid, Value};
 use crate::read::input::{MAX_ITEM_BYTES, inflation_limit, too_long};
-use tracewitness_trace::collections::{HashMap, IdVec, IndexMap, TextId};
+use tracewitness_trace::collections::{HashMap, IndexMap};
 use tracewitness_trace::{Argument, DamageKind, Position, Time, Trace, time};
 
 /// How often the memory that the tracks hold is looked at.
 const EVENTS_PER_LOOK: u64 = 1 << 14;
-/// The annotations in which ROCm's tools repeat their own record, and which are no arguments.
-const BOOKKEEPING: [&str; 8] =
-    ["begin_ns", "end_ns", "corr_id", "delta_ns", "tid", "kind", "operation", "ancestor_id"];
 
 pub(super) struct Decoder<'t> {
     pub(super) trace: &'t mut Trace,
@@ -30,36 +28,17 @@ pub(super) struct Decoder<'t> {
     /// Clocks that all sequences share.
     clocks: HashMap<u64, Clock>,
     inflated: u64,
-    /// The place of a text in [`BOOKKEEPING`].
-    bookkeeping: IdVec<TextId, Option<usize>>,
     /// The place of the latest event's track.
     track: usize,
-    /// The current event's.
-    arguments: Vec<Argument>,
     events: u64,
 }
 
 impl<'t> Decoder<'t> {
     pub(super) fn new(trace: &'t mut Trace) -> Self {
-        let mut bookkeeping = IdVec::new();
-        for (slot, name) in BOOKKEEPING.map(|name| trace.texts.add(name)).into_iter().enumerate() {
-            bookkeeping.resize(bookkeeping.len().max(usize::from(name) + 1), None);
-            bookkeeping[name] = Some(slot);
-        }
-        let (tracks, sequences, clocks, arguments) = Default::default();
-        Self {
-            trace,
-            tracks,
-            offset: 0,
-            sequences,
-            sequence: 0,
-            clocks,
-            inflated: 0,
-            bookkeeping,
-            track: 0,
-            arguments,
-            events: 0,
-        }
+        let tracks =
+            Tracks { annotations: Annotations::new(&mut trace.texts), ..Tracks::default() };
+        let (offset, sequences, sequence, clocks, inflated, track, events) = Default::default();
+        Self { trace, tracks, offset, sequences, sequence, clocks, inflated, track, events }
     }
 
     pub(super) fn damaged(&mut self, kind: DamageKind) {
@@ -182,29 +161,19 @@ impl<'t> Decoder<'t> {
         let (mut kind, mut uuid, mut value) = (0, sequence.track, 0.0);
         // `Some(None)` is an id that was never interned.
         let (mut category, mut name) = (None, None);
-        let mut own = [None; BOOKKEEPING.len()];
-        self.arguments.clear();
-        let mut annotate = |argument: Option<Argument>| {
-            let Some(argument) = argument else { return };
-            if tracks.annotations.len() <= argument.name.into() {
-                tracks.annotations.resize(usize::from(argument.name) + 1, 0);
-            }
-            tracks.annotations[argument.name] += 1;
-            match self.bookkeeping.get(argument.name) {
-                Some(&Some(slot)) => own[slot] = argument.value,
-                _ => self.arguments.push(argument),
-            }
-        };
+        let annotations = &mut tracks.annotations;
+        annotations.next_event();
         let mut fields = Fields(bytes);
         loop {
             // All of rocprofv3's own annotations are an interned name and a number.
-            while let Some([id, number]) = fields.pair(
+            while let Some((id, number)) = fields.pair(
                 event::DEBUG_ANNOTATIONS,
                 annotation::NAME_IID,
                 [annotation::UINT, annotation::INT],
             ) {
-                let name = sequence.annotation_names.get(id);
-                annotate(name.map(|name| Argument { name, value: Some(number as i64) }));
+                if let Some(name) = sequence.annotation_names.get(id) {
+                    annotations.add(name, || Some(number() as i64));
+                }
             }
             let Some(field) = fields.next()? else { break };
             match field {
@@ -215,7 +184,9 @@ impl<'t> Decoder<'t> {
                     category = wire::varint(packed).map(|(id, _)| sequence.categories.get(id));
                 }
                 (event::DEBUG_ANNOTATIONS, Value::Bytes(bytes)) => {
-                    annotate(sequence.annotation(bytes, texts)?)
+                    if let Some(Argument { name, value }) = sequence.annotation(bytes, texts)? {
+                        annotations.add(name, || value);
+                    }
                 }
                 (event::TYPE, Value::Number(number)) => kind = number,
                 (event::NAME_IID, Value::Number(id)) => name = Some(sequence.names.get(id)),
@@ -236,16 +207,17 @@ impl<'t> Decoder<'t> {
                 let undefined = category == Some(None) || name == Some(None);
                 let [category, name] =
                     [category, name].map(|id| id.flatten().unwrap_or_else(|| texts.add("")));
-                let ([begin, end, correlation, ..], instant) = (own, kind == event_type::INSTANT);
+                let Annotations { begin, end, correlation, ref arguments, .. } = *annotations;
+                let instant = kind == event_type::INSTANT;
                 let first = track.arguments.len() as u32;
-                track.arguments.extend(self.arguments.iter().copied());
+                track.arguments.extend(arguments.iter().copied());
                 track.slices.push(Slice {
                     start,
                     end: instant.then_some(start),
                     stated: begin.map(time).zip(end.map(time)),
                     correlation: correlation.map(|id| id as u64),
                     label: self.trace.label_of(category, name),
-                    arguments: (first, first + self.arguments.len() as u32),
+                    arguments: (first, first + arguments.len() as u32),
                     depth: 0,
                     instant,
                 });

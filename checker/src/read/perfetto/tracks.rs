@@ -3,14 +3,15 @@
 use std::mem::take;
 
 use bitcode::{Decode, Encode};
-use tracewitness_trace::collections::{IdVec, IndexMap, List, TextId};
+use tracewitness_trace::collections::{IndexMap, List};
 use tracewitness_trace::{Argument, LabelId, Span, Time};
+
+use super::annotations::Annotations;
 
 #[derive(Default)]
 pub(crate) struct Tracks {
     pub(crate) by_uuid: IndexMap<u64, Track>,
-    /// How many annotations have each name.
-    pub(crate) annotations: IdVec<TextId, u64>,
+    pub(crate) annotations: Annotations,
 }
 
 #[derive(Default)]

@@ -1,6 +1,8 @@
 //! Protocol buffers on the wire. Generated code allocates for every packet and every annotation,
 //! and a trace has millions; this borrows the few fields that the reader needs.
 
+use std::num::NonZeroU64;
+
 /// The bytes do not follow the wire format.
 pub(super) struct Invalid;
 
@@ -18,17 +20,11 @@ pub(super) fn varint(bytes: &[u8]) -> Option<(u64, usize)> {
         return Some((byte.into(), 1));
     }
     let (mut value, mut done) = (0, 0);
-    // Up to eight bytes at once: drop the top bit of each, and close the gaps in three steps.
     if let Some(word) = bytes.first_chunk().copied().map(u64::from_le_bytes) {
-        let ends = !word & 0x8080_8080_8080_8080;
-        value = word & (ends ^ ends.wrapping_sub(1)) & 0x7f7f_7f7f_7f7f_7f7f;
-        value = value & 0x007f_007f_007f_007f | (value & 0x7f00_7f00_7f00_7f00) >> 1;
-        value = value & 0x0000_3fff_0000_3fff | (value & 0x3fff_0000_3fff_0000) >> 2;
-        value = value & 0x0fff_ffff | (value & 0x0fff_ffff_0000_0000) >> 4;
-        if ends != 0 {
-            return Some((value, ends.trailing_zeros() as usize / 8 + 1));
+        if let Some(len) = length_in(word) {
+            return Some((value_in(word), len));
         }
-        done = 8;
+        (value, done) = (value_in(word), 8);
     }
     for index in done..10 {
         let byte = *bytes.get(index)?;
@@ -38,6 +34,30 @@ pub(super) fn varint(bytes: &[u8]) -> Option<(u64, usize)> {
         }
     }
     None
+}
+
+const TOP_BITS: u64 = 0x8080_8080_8080_8080;
+
+/// The length of the varint that a word starts with, if it ends there too.
+#[inline(always)]
+fn length_in(word: u64) -> Option<usize> {
+    NonZeroU64::new(!word & TOP_BITS).map(|ends| ends.trailing_zeros() as usize / 8 + 1)
+}
+
+/// As much of its value as the word has: this drops the top bits, and closes the gaps in three steps.
+#[inline(always)]
+fn value_in(word: u64) -> u64 {
+    let ends = !word & TOP_BITS;
+    let value = word & (ends ^ ends.wrapping_sub(1)) & !TOP_BITS;
+    let value = value & 0x007f_007f_007f_007f | (value & 0x7f00_7f00_7f00_7f00) >> 1;
+    let value = value & 0x0000_3fff_0000_3fff | (value & 0x3fff_0000_3fff_0000) >> 2;
+    value & 0x0fff_ffff | (value & 0x0fff_ffff_0000_0000) >> 4
+}
+
+/// The number in up to eight bytes, lowest first.
+#[inline(always)]
+fn fixed(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte))
 }
 
 /// The fields of a message.
@@ -60,8 +80,7 @@ impl<'a> Fields<'a> {
             let len = self.varint()?;
             Value::Bytes(self.take(len)?)
         } else if key & 3 == 1 {
-            let bytes = self.take(if key & 4 == 0 { 8 } else { 4 })?;
-            Value::Number(bytes.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte)))
+            Value::Number(if key & 4 == 0 { fixed(self.take(8)?) } else { fixed(self.take(4)?) })
         } else {
             return Err(Invalid);
         };
@@ -70,18 +89,27 @@ impl<'a> Fields<'a> {
 
     /// The next field's two varints, if it is a short message of nothing else. It must have the
     /// `number`, the first must have the number `first` and one byte, and the other one of `seconds`.
+    /// That is decoded only on demand.
     #[inline(always)]
-    pub(super) fn pair(&mut self, number: u64, first: u64, seconds: [u64; 2]) -> Option<[u64; 2]> {
+    pub(super) fn pair(
+        &mut self,
+        number: u64,
+        first: u64,
+        seconds: [u64; 2],
+    ) -> Option<(u64, impl Fn() -> u64 + use<>)> {
         let (&[key, len, first_key, value, second_key], rest) = self.0.split_first_chunk()?;
+        let word = rest.first_chunk().map_or_else(|| fixed(rest), |&word| u64::from_le_bytes(word));
         let is_pair = u64::from(key) == number << 3 | 2
             && u64::from(first_key) == first << 3
             && value < 0x80
-            && seconds.map(|second| second << 3).contains(&second_key.into());
-        let (second, _) =
-            varint(rest).filter(|found| is_pair && found.1 + 3 == usize::from(len))?;
+            && seconds.map(|second| second << 3).contains(&second_key.into())
+            && length_in(word) == Some(usize::from(len).wrapping_sub(3));
+        if !is_pair {
+            return None;
+        }
         // Going by `len` lets the processor start on the next field before this one is decoded.
-        self.0 = &self.0[2 + usize::from(len)..];
-        Some([value.into(), second])
+        self.0 = self.0.get(2 + usize::from(len)..)?;
+        Some((value.into(), move || value_in(word)))
     }
 
     #[inline(always)]
