@@ -6,15 +6,15 @@ use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::budget::{self, Charge};
+use crate::huge_pages::HugePages;
 use crate::pages::Pages;
 use crate::{Cursor, Index, Item, huge_pages};
 
 /// Items `T`, numbered by `I`. They are given out by value, and an index past the end panics.
 pub struct Column<I, T> {
     /// Empty once the column has spilled, so the check of its bounds also chooses the path.
-    memory: Vec<T>,
-    /// The number of items that `charge` covers.
-    room: usize,
+    memory: huge_pages::Vec<T>,
+    /// For the capacity of `memory`.
     charge: Charge,
     spilled: Option<Box<Mutex<Pages<T>>>>,
     index: PhantomData<fn(I)>,
@@ -25,8 +25,8 @@ pub type List<T> = Column<usize, T>;
 
 impl<I, T> Default for Column<I, T> {
     fn default() -> Self {
-        let (memory, room, charge, spilled, index) = Default::default();
-        Self { memory, room, charge, spilled, index }
+        let (charge, spilled, index) = Default::default();
+        Self { memory: huge_pages::Vec::new_in(HugePages), charge, spilled, index }
     }
 }
 
@@ -57,16 +57,19 @@ impl<I: Index, T: Item> Column<I, T> {
     /// Makes room in memory, or spills.
     #[inline(never)]
     fn reserve(&mut self, len: usize) {
-        let capacity = self.room;
+        const MOST_DOUBLED: usize = 1 << 20;
+        let capacity = self.memory.capacity();
         if self.spilled.is_some() || len <= capacity {
             return;
         }
         let is_small = len <= budget::page_len::<T>();
-        let wanted = len.max(if is_small { 2 * capacity } else { capacity + capacity / 4 });
+        // A small column is copied when it grows, and a large one counts against the limit.
+        let wanted = len
+            .max(capacity + capacity.min(MOST_DOUBLED / size_of::<T>().max(1)).max(capacity / 4));
+        let bytes = huge_pages::footprint(wanted * size_of::<T>());
         let ceiling = if is_small { usize::MAX } else { budget::for_columns() };
-        if wanted < u32::MAX as usize && self.charge.try_set(wanted * size_of::<T>(), ceiling) {
-            huge_pages::reserve(&mut self.memory, wanted);
-            self.room = wanted;
+        if wanted < u32::MAX as usize && self.charge.try_set(bytes, ceiling) {
+            self.memory.reserve_exact(bytes / size_of::<T>().max(1) - self.memory.len());
         } else {
             self.spill();
         }
@@ -163,15 +166,17 @@ impl<I: Index, T: Item> Column<I, T> {
     /// Adds an item at the end, and gives its id.
     #[inline(always)]
     pub fn push(&mut self, item: T) -> I {
-        if self.spilled.is_none() && self.memory.len() == self.room {
-            self.reserve(self.room + 1);
+        let index = self.memory.len();
+        if index == self.memory.capacity() && self.spilled.is_none() {
+            self.reserve(index + 1);
         }
-        let (index, items) = match &mut self.spilled {
-            None => (self.memory.len(), &mut self.memory),
-            Some(pages) => pages.get_mut().unwrap_or_else(PoisonError::into_inner).make_room(),
-        };
-        items.push(item);
-        index.into()
+        match self.pages_mut() {
+            Some(pages) => pages.push(item).into(),
+            None => {
+                self.memory.push(item);
+                index.into()
+            }
+        }
     }
 
     /// All items, in order.

@@ -97,9 +97,17 @@ impl<T: Item> Pages<T> {
         &mut slot.items[within]
     }
 
+    /// Adds an item at the end, and gives its index.
+    #[inline(always)]
+    pub(crate) fn push(&mut self, item: T) -> usize {
+        let (index, page) = self.make_room();
+        page.push(item);
+        index
+    }
+
     /// Gives the index of the next item, and the page to which it must now be pushed.
     #[inline]
-    pub(crate) fn make_room(&mut self) -> (usize, &mut Vec<T>) {
+    fn make_room(&mut self) -> (usize, &mut Vec<T>) {
         let (index, page) = (self.len, self.len >> self.shift);
         if self.within(index) == 0 {
             self.cover(index + 1);
@@ -114,7 +122,7 @@ impl<T: Item> Pages<T> {
     pub(crate) fn grow(&mut self, len: usize, blank: T) {
         self.blank = Some(blank);
         while self.len < len && self.within(self.len) != 0 {
-            self.make_room().1.push(blank);
+            self.push(blank);
         }
         self.cover(len);
         self.len = len;

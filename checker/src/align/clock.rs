@@ -146,23 +146,43 @@ impl Aligner<'_> {
         Some(strict.filter(|fit| fit.high < all.low || all.high < fit.low).unwrap_or(all))
     }
 
-    /// One for each name and thread, or for each name while the threads are unknown.
-    fn containments(&self, threads: Option<&ThreadMap>) -> Vec<Containment> {
+    /// What belongs together: by name and thread, or by name while the threads are unknown.
+    fn parts(&self, threads: Option<&ThreadMap>) -> Vec<(Vec<LaneId>, Vec<GroupId>)> {
         let truth = self.subject.truth;
-        let mut sets = Vec::new();
+        let mut parts = Vec::new();
         for name in truth.names.ids() {
             let mut lanes = self.scope.lanes(truth, name);
             let Some(threads) = threads else {
-                sets.extend(self.containment(&lanes, &self.groups.by_name[name]));
+                parts.push((lanes, self.groups.by_name[name].clone()));
                 continue;
             };
             lanes.sort_by_key(|&lane| truth.lanes[lane].thread);
             for lanes in lanes.chunk_by(|&a, &b| truth.lanes[a].thread == truth.lanes[b].thread) {
                 let group = threads.group(truth.lanes[lanes[0]], self.groups);
-                sets.extend(self.containment(lanes, group.as_slice()));
+                parts.extend(group.map(|group| (lanes.to_vec(), vec![group])));
             }
         }
-        sets
+        parts
+    }
+
+    fn containments(&self, threads: Option<&ThreadMap>) -> Vec<Containment> {
+        let parts = self.parts(threads);
+        parts.iter().filter_map(|(lanes, groups)| self.containment(lanes, groups)).collect()
+    }
+
+    /// The usual case, in which only one containment at a time takes memory.
+    fn fit_if_whole(&self, threads: &ThreadMap) -> Option<Fit> {
+        let parts = self.parts(Some(threads));
+        let is_whole = parts.iter().all(|(lanes, groups)| {
+            let entries = lanes.iter().map(|&lane| self.subject.truth.in_lane(lane).len());
+            entries.sum::<usize>() == self.groups.size(groups[0])
+        });
+        let sets = parts.iter().filter_map(|(lanes, groups)| self.containment(lanes, groups));
+        is_whole.then(|| offset::in_order(sets))?
+    }
+
+    fn fit(&self, threads: &ThreadMap) -> Option<Fit> {
+        self.fit_if_whole(threads).or_else(|| offset::fit(&self.containments(Some(threads))))
     }
 
     fn containment(&self, lanes: &[LaneId], groups: &[GroupId]) -> Option<Containment> {
@@ -194,17 +214,21 @@ impl Aligner<'_> {
         Matching::new(self.subject, self.scope, self.groups, threads)
     }
 
-    fn on_fitted_clock(&mut self, threads: &ThreadMap, drifting: bool) -> (Shift, Matching) {
+    fn fitted_shift(&self, threads: &ThreadMap, drifting: bool) -> Shift {
+        if let Some(fit) = self.fit_if_whole(threads) {
+            return Shift::Fitted(Some(fit));
+        }
         let sets = self.containments(Some(threads));
         let fit = offset::fit(&sets);
         let followable: usize =
             sets.iter().filter(|set| !set.trace_is_outer).map(|set| set.inner.len()).sum();
         let support = fit.map_or(0, |fit| fit.support);
         let drift = (drifting && support < followable).then(|| Drift::follow(&sets)).flatten();
-        drop(sets);
-        let shift = drift
-            .filter(|drift| drift.support > support)
-            .map_or(Shift::Fitted(fit), Shift::Drifting);
+        drift.filter(|drift| drift.support > support).map_or(Shift::Fitted(fit), Shift::Drifting)
+    }
+
+    fn on_fitted_clock(&mut self, threads: &ThreadMap, drifting: bool) -> (Shift, Matching) {
+        let shift = self.fitted_shift(threads, drifting);
         match &shift {
             Shift::Drifting(drift) => self.groups.shift_each(|time| drift.at(time)),
             constant => self.groups.shift(constant.at(0)),
@@ -222,7 +246,7 @@ impl Aligner<'_> {
         let mut applied = 0;
         if (low, high) != (0, 0) {
             // The bounds are tens of nanoseconds apart. A profiler told to use the boot clock needs none.
-            applied = match offset::fit(&self.containments(Some(threads))) {
+            applied = match self.fit(threads) {
                 Some(fit) if fit.low <= high && low <= fit.high => {
                     fit.low.max(low).midpoint(fit.high.min(high))
                 }
@@ -233,8 +257,7 @@ impl Aligner<'_> {
         }
         let matching = self.matching(threads);
         let (exact, displaced) = (matching.count(Fate::Exact), matching.count(Fate::Displaced));
-        let fit =
-            (displaced >= 2).then(|| offset::fit(&self.containments(Some(threads)))).flatten();
+        let fit = (displaced >= 2).then(|| self.fit(threads)).flatten();
         let explains = |fit: &Fit| {
             10 * fit.support >= 10 * exact + 9 * displaced && (fit.low > 0 || fit.high < 0)
         };

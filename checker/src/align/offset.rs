@@ -5,6 +5,7 @@
 //! tried against every bracket that could be its own, and all events are then tried at the best
 //! offsets.
 
+use std::borrow::Borrow;
 use std::cell::OnceCell;
 
 use tracewitness_trace::collections::{HashMap, List};
@@ -178,15 +179,23 @@ impl IntervalCounter {
     }
 }
 
+/// The offsets that all events accept, if nothing was lost and there are any.
+pub(super) fn in_order(sets: impl IntoIterator<Item: Borrow<Containment>>) -> Option<Fit> {
+    let all = Fit { low: Time::MIN, high: Time::MAX, support: 0 };
+    let fit = sets.into_iter().try_fold(all, |fit, set| {
+        let ((low, high), size) = (set.borrow().in_order()?, set.borrow().inner.len());
+        let (low, high) = (fit.low.max(low), fit.high.min(high));
+        (low <= high).then_some(Fit { low, high, support: fit.support + size })
+    });
+    fit.filter(|fit| fit.support > 0)
+}
+
 /// The offsets that most events accept; `None` if no event fits any bracket.
 pub(super) fn fit(sets: &[Containment]) -> Option<Fit> {
-    let total = sets.iter().map(|set| set.inner.len()).sum();
-    let all = (Time::MIN, Time::MAX);
-    let in_order =
-        sets.iter().try_fold(all, |a, set| set.in_order().map(|b| (a.0.max(b.0), a.1.min(b.1))));
-    if let Some((low, high)) = in_order.filter(|(low, high)| low <= high && total > 0) {
-        return Some(Fit { low, high, support: total });
+    if let Some(fit) = in_order(sets) {
+        return Some(fit);
     }
+    let total: usize = sets.iter().map(|set| set.inner.len()).sum();
     let (stride, mut best) = (total.div_ceil(SCORING_SAMPLE_SIZE).max(1), None::<Fit>);
     let possible: usize = sets.iter().map(|set| set.inner.len().min(set.outer.len())).sum();
     for (samples, most) in SAMPLING_ROUNDS {
