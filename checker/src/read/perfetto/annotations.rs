@@ -3,49 +3,40 @@
 use tracewitness_trace::Argument;
 use tracewitness_trace::collections::{IdVec, TextId, Texts};
 
-#[derive(Clone, Copy, Default)]
-enum Role {
-    #[default]
-    Argument,
-    Begin,
-    End,
-    Correlation,
-    Unused,
-}
+/// The names that are no arguments. The values of the first few are kept.
+const BOOKKEEPING: [&str; 8] =
+    ["begin_ns", "end_ns", "corr_id", "delta_ns", "tid", "kind", "operation", "ancestor_id"];
+const KEPT: usize = 3;
 
-const BOOKKEEPING: [(&str, Role); 8] = [
-    ("begin_ns", Role::Begin),
-    ("end_ns", Role::End),
-    ("corr_id", Role::Correlation),
-    ("delta_ns", Role::Unused),
-    ("tid", Role::Unused),
-    ("kind", Role::Unused),
-    ("operation", Role::Unused),
-    ("ancestor_id", Role::Unused),
-];
+#[derive(Clone, Copy, Default)]
+struct Name {
+    /// Its place in [`BOOKKEEPING`].
+    place: Option<u8>,
+    count: u64,
+}
 
 #[derive(Default)]
 pub(crate) struct Annotations {
-    /// What each name means, and how many annotations have it.
-    names: IdVec<TextId, (Role, u64)>,
-    /// These and the rest are the current event's.
+    names: IdVec<TextId, Name>,
+    /// The current event's.
     pub(super) arguments: Vec<Argument>,
-    pub(super) begin: Option<i64>,
-    pub(super) end: Option<i64>,
-    pub(super) correlation: Option<i64>,
+    /// Its `begin_ns`, `end_ns` and `corr_id`.
+    pub(super) kept: [Option<i64>; KEPT],
 }
 
 impl Annotations {
     pub(super) fn new(texts: &mut Texts) -> Self {
         let mut annotations = Self::default();
-        BOOKKEEPING.into_iter().for_each(|(name, role)| annotations.of(texts.add(name)).0 = role);
+        for (name, place) in BOOKKEEPING.into_iter().zip(0..) {
+            annotations.of(texts.add(name)).place = Some(place);
+        }
         annotations
     }
 
     #[inline(always)]
-    fn of(&mut self, name: TextId) -> &mut (Role, u64) {
+    fn of(&mut self, name: TextId) -> &mut Name {
         if self.names.len() <= name.into() {
-            self.names.resize(usize::from(name) + 1, Default::default());
+            self.names.resize(usize::from(name) + 1, Name::default());
         }
         &mut self.names[name]
     }
@@ -53,24 +44,22 @@ impl Annotations {
     #[inline(always)]
     pub(super) fn next_event(&mut self) {
         self.arguments.clear();
-        (self.begin, self.end, self.correlation) = (None, None, None);
+        self.kept = [None; KEPT];
     }
 
     #[inline(always)]
     pub(super) fn add(&mut self, name: TextId, value: impl FnOnce() -> Option<i64>) {
-        let (role, count) = self.of(name);
-        *count += 1;
-        match role {
-            Role::Argument => self.arguments.push(Argument { name, value: value() }),
-            Role::Begin => self.begin = value(),
-            Role::End => self.end = value(),
-            Role::Correlation => self.correlation = value(),
-            Role::Unused => {}
+        let known = self.of(name);
+        known.count += 1;
+        match known.place.map(usize::from) {
+            Some(KEPT..) => {}
+            Some(place) => self.kept[place] = value(),
+            None => self.arguments.push(Argument { name, value: value() }),
         }
     }
 
     /// How many of the trace's annotations have a name.
     pub(crate) fn count(&self, name: TextId) -> u64 {
-        self.names.get(name).map_or(0, |&(_, count)| count)
+        self.names.get(name).map_or(0, |name| name.count)
     }
 }

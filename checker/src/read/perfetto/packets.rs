@@ -8,7 +8,7 @@ use ruzstd::decoding::StreamingDecoder;
 use super::annotations::Annotations;
 use super::fields::{annotation, descriptor, event, event_type, packet, stats, trace};
 use super::sequence::{Clock, Packet, Sequence};
-use super::tracks::{Slice, Tracks};
+use super::tracks::{Optional, Slice, Tracks};
 use super::wire::{self, Fields, Invalid, Value};
 use crate::read::input::{MAX_ITEM_BYTES, inflation_limit, too_long};
 use tracewitness_trace::collections::{HashMap, IndexMap};
@@ -207,19 +207,18 @@ impl<'t> Decoder<'t> {
                 let undefined = category == Some(None) || name == Some(None);
                 let [category, name] =
                     [category, name].map(|id| id.flatten().unwrap_or_else(|| texts.add("")));
-                let Annotations { begin, end, correlation, ref arguments, .. } = *annotations;
-                let instant = kind == event_type::INSTANT;
+                let Annotations { kept: [begin, end, correlation], ref arguments, .. } =
+                    *annotations;
                 let first = track.arguments.len() as u32;
                 track.arguments.extend(arguments.iter().copied());
                 track.slices.push(Slice {
                     start,
-                    end: instant.then_some(start),
-                    stated: begin.map(time).zip(end.map(time)),
-                    correlation: correlation.map(|id| id as u64),
+                    end: Optional::new((kind == event_type::INSTANT).then_some(start)),
+                    stated: [begin, end].map(|at| Optional::new(at.map(time))),
+                    correlation: Optional::new(correlation),
                     label: self.trace.label_of(category, name),
                     arguments: (first, first + arguments.len() as u32),
                     depth: 0,
-                    instant,
                 });
                 if undefined {
                     self.damaged(DamageKind::dangling("a name"));

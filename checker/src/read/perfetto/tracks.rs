@@ -34,18 +34,39 @@ pub(crate) struct Track {
 #[derive(Clone, Copy, Encode, Decode)]
 pub(crate) struct Slice {
     pub(crate) start: Time,
-    /// The time of the end that closes it.
-    pub(super) end: Option<Time>,
+    /// The time of the end that closes it. An instant has it from the beginning.
+    pub(super) end: Optional,
     /// What its annotations `begin_ns` and `end_ns` say.
-    pub(super) stated: Option<Span>,
+    pub(super) stated: [Optional; 2],
     /// Its annotation `corr_id`.
-    pub(super) correlation: Option<u64>,
+    pub(super) correlation: Optional,
     pub(crate) label: LabelId,
     /// From where to where they are among the track's.
     pub(super) arguments: (u32, u32),
     /// How many slices are open around it.
     pub(crate) depth: u32,
-    pub(super) instant: bool,
+}
+
+impl Slice {
+    fn stated(&self) -> Option<Span> {
+        self.stated[0].get().zip(self.stated[1].get())
+    }
+}
+
+/// An `Option<i64>` in half the room. The least number, which no time can be, stands for `None`.
+#[derive(Clone, Copy, Encode, Decode)]
+pub(super) struct Optional(i64);
+
+impl Optional {
+    #[inline]
+    pub(super) fn new(value: Option<i64>) -> Self {
+        Self(value.unwrap_or(i64::MIN))
+    }
+
+    #[inline]
+    pub(super) fn get(self) -> Option<i64> {
+        (self.0 != i64::MIN).then_some(self.0)
+    }
 }
 
 impl Track {
@@ -60,21 +81,21 @@ impl Track {
         for next in begins.iter().map(Some).chain([None]) {
             while let Some(end) = ends.next_if(|&end| next.is_none_or(|begin| end <= begin)) {
                 match open.pop() {
-                    Some(index) => self.slices.get_mut(index).end = Some(end.0),
+                    Some(index) => self.slices.get_mut(index).end = Optional(end.0),
                     None => _ = stray.push(end),
                 }
             }
             if let Some(index) = next.map(|(_, index)| index as usize) {
                 let slice = self.slices.get_mut(index);
                 slice.depth = open.len() as u32;
-                open.extend((!slice.instant).then_some(index));
+                open.extend(slice.end.get().is_none().then_some(index));
             }
         }
         // An end that comes too early, right after a begin that nothing closes, is that begin's.
         for (time, begun) in &stray {
             let last = (begun as usize).checked_sub(1).map(|index| self.slices.get_mut(index));
-            match last.filter(|slice| slice.end.is_none()) {
-                Some(slice) => slice.end = Some(time),
+            match last.filter(|slice| slice.end.get().is_none()) {
+                Some(slice) => slice.end = Optional(time),
                 None => on_stray(time),
             }
         }
@@ -85,7 +106,7 @@ impl Track {
     /// ends for that reason alone, this gives them their own and returns the first, with their number.
     pub(super) fn uncross(&mut self) -> Option<(LabelId, u64)> {
         let ends_if_crossed = |slice: &Slice| {
-            let ((start, end), drawn) = slice.stated.zip(slice.end)?;
+            let ((start, end), drawn) = slice.stated().zip(slice.end.get())?;
             (start == slice.start && start <= end && end != drawn).then_some((drawn, end))
         };
         let (mut first, mut drawn, mut stated) = (None, List::default(), List::default());
@@ -98,7 +119,9 @@ impl Track {
         drawn.sort();
         stated.sort();
         let first = first.filter(|_| drawn.iter().eq(&stated))?;
-        self.slices.update(|slice| slice.end = ends_if_crossed(slice).map(|e| e.1).or(slice.end));
+        self.slices.update(|slice| {
+            slice.end = ends_if_crossed(slice).map_or(slice.end, |e| Optional(e.1))
+        });
         Some((first, drawn.len() as u64))
     }
 
@@ -108,11 +131,11 @@ impl Track {
         self.slices.sort_by_key(|slice| slice.start);
         for index in 1..self.slices.len() {
             let (first, next) = (self.slices.get(index - 1), self.slices.get(index));
-            if let Some(((_, end), (start, _))) = first.stated.zip(next.stated)
-                && first.end.is_some_and(|cut| start <= cut && cut <= next.start)
+            if let Some(((_, end), (start, _))) = first.stated().zip(next.stated())
+                && first.end.get().is_some_and(|cut| start <= cut && cut <= next.start)
                 && next.start <= end
             {
-                self.slices.get_mut(index - 1).end = Some(end);
+                self.slices.get_mut(index - 1).end = Optional(end);
                 self.slices.get_mut(index).start = start;
             }
         }
