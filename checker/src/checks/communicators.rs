@@ -14,6 +14,9 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
     let (subject, mut faults) = (pairs.subject, Faults::new(pairs, name));
     // Unless the trace says which number is the world's, one wrong number for all would pass.
     let mut lacks_any = subject.process.world.is_none();
+    if pairs.communicators.is_sound(name) {
+        return faults.conclude(lacks_any.then_some(Reason::NotInTrace));
+    }
     pairs.in_brackets(name, |id, entry, event| {
         let Some(all) = subject.truth.arguments_of(entry) else { return };
         let Some(real) = all.comm else { return };

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use tracewitness_report::Property;
-use tracewitness_trace::collections::{HashMap, IndexMap, TextId};
+use tracewitness_trace::collections::{HashMap, IdVec, IndexMap, TextId};
 use tracewitness_trace::{Event, Span, Time};
 
 use crate::align::{Aligned, Fate, Matched, Seen};
@@ -17,6 +17,8 @@ pub(crate) struct Numbering {
     /// The name of the argument in the trace.
     argument: Option<TextId>,
     numbers: HashMap<TextId, i64>,
+    /// Whether each name's calls all have a number, and no call of any name has a wrong one.
+    is_sound: IdVec<NameId, bool>,
 }
 
 impl Numbering {
@@ -28,13 +30,15 @@ impl Numbering {
         let has_any =
             |&name: &NameId| numbering.argument.is_some() && truth.has_field(name, Property::Comm);
         let lanes = truth.lanes.iter().filter(|(_, lane)| has_any(&lane.name));
-        let mut latest = 0;
+        let (mut latest, mut is_sound) =
+            (0, truth.names.ids().map(|name| has_any(&name)).collect::<IdVec<NameId, _>>());
         let mut count = |Matched { entry, fate, .. }, seen: Option<Seen>| {
             let real = truth.arguments_of(&entry).and_then(|arguments| arguments.comm);
-            let real = real.filter(|_| Fate::IN_BRACKET.contains(&fate));
-            let given = || numbering.given(subject, &seen?.event);
-            let Some(pairing) = real.and_then(|real| Some((real, given()?))) else { return };
-            let (t0, t1) = entry.bracket();
+            let Some(real) = real.filter(|_| Fate::IN_BRACKET.contains(&fate)) else { return };
+            let Some(given) = seen.and_then(|seen| numbering.given(subject, &seen.event)) else {
+                return is_sound[truth.lanes[entry.lane].name] = false;
+            };
+            let (pairing, (t0, t1)) = ((real, given), entry.bracket());
             if uses.get_index(latest).is_none_or(|known| *known.0 != pairing) {
                 let place = uses.entry(pairing);
                 latest = place.index();
@@ -57,7 +61,15 @@ impl Numbering {
                 periods.insert(from, to);
             }
         }
+        if uses.keys().all(|&(real, given)| numbering.is_right(real, given)) {
+            numbering.is_sound = is_sound;
+        }
         numbering
+    }
+
+    /// Whether all of a name's events in their brackets are known to have the right number.
+    pub(crate) fn is_sound(&self, name: NameId) -> bool {
+        self.is_sound.get(name) == Some(&true)
     }
 
     /// The number that an event has for its communicator.

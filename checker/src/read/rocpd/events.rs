@@ -9,7 +9,7 @@ use tracewitness_trace::{Argument, DamageKind, EventId, Position, Trace, Track, 
 use super::{Arguments, Processes};
 use crate::read::device::{is_of_runtime_calls, launch};
 use crate::read::rocprofv3_json::takes_message;
-use crate::read::sqlite::{Cells, Database, Query};
+use crate::read::sqlite::{Cells, Database};
 
 /// Fewer rows than this do not pay for a thread and a connection.
 const ROWS_PER_THREAD: i64 = 20_000;
@@ -170,23 +170,24 @@ impl View {
             })?;
             return Ok(rows);
         }
-        let more = if columns.len() > MORE { ", stack_id, guid" } else { "" };
-        let ids = "start, end, tid, extdata, category_id, name_id, nid, pid, id";
-        let sql = format!("SELECT {ids}{more} FROM ({REGION_IDS}){clause}");
-        let mut by_ids = Query::new(&database.connection, &sql)?;
-        let (mut view, mut origins) =
-            (Query::new(&database.connection, REGION)?, Recent::default());
-        while let Some(row) = by_ids.next()? {
+        let mut ids =
+            vec!["start", "end", "tid", "extdata", "category_id", "name_id", "nid", "pid", "id"];
+        ids.extend(["stack_id", "guid"].iter().filter(|_| columns.len() > MORE));
+        let (mut view, mut origins) = (database.connection.prepare(REGION)?, Recent::default());
+        database.try_each_row(&format!("SELECT * FROM ({REGION_IDS}){clause}"), &ids, |row| {
             let id = |column| row.integer(column);
             let ids = || Some((id(2)?, id(4)?, id(5)?, id(6)?, id(7)?));
             let mut origin = ids().and_then(|ids| origins.get(&ids).copied());
-            if let (None, Some(id)) = (origin, id(MORE)) {
-                view.restart(id)?;
-                origin = view.next()?.map(|row| self.origin(row, processes, trace));
+            if let (None, Some(id)) = (origin, id(MORE))
+                && let Some(found) = view.query([id])?.next()?
+            {
+                let cells = Vec::from_iter((0..).map_while(|column| found.get_ref(column).ok()));
+                origin = Some(self.origin(Cells(&cells), processes, trace));
                 ids().zip(origin).into_iter().for_each(|(ids, it)| _ = origins.insert(ids, it));
             }
             origin.into_iter().for_each(|origin| add(row, origin, trace));
-        }
+            Ok(())
+        })?;
         Ok(rows)
     }
 

@@ -14,7 +14,7 @@ use rusqlite::limits::Limit;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use tempfile::TempDir;
 
-pub(super) use self::rows::{Cells, Query};
+pub(super) use self::rows::Cells;
 use super::input::{self, MAX_ITEM_BYTES};
 use crate::error::Error;
 use tracewitness_trace::{DamageKind, Position, Trace};
@@ -144,7 +144,7 @@ impl Database {
         self.each_row_of(table, "", wanted, visit)
     }
 
-    /// As [`each_row`](Self::each_row), with a `WHERE` clause.
+    /// As [`each_row`](Self::each_row), with a clause such as `WHERE`.
     pub(super) fn each_row_of(
         &self,
         table: &str,
@@ -160,15 +160,23 @@ impl Database {
         let found = |(place, choices): (usize, &&str)| {
             Some((place, quoted(choices.split('|').find(is_present)?)))
         };
-        let (places, mut columns): (Vec<_>, Vec<_>) =
-            wanted.iter().enumerate().filter_map(found).unzip();
-        columns.extend(columns.is_empty().then(|| "NULL".to_owned()));
-        let sql = format!("SELECT {} FROM {}{clause}", columns.join(", "), quoted(table));
-        let mut query = Query::new(&self.connection, &sql)?.spread(&places, wanted.len());
-        while let Some(row) = query.next()? {
+        let columns = Vec::from_iter(wanted.iter().enumerate().filter_map(found));
+        let query = format!("SELECT * FROM {}{clause}", quoted(table));
+        rows::visit(&self.connection, &query, &columns, &mut |row| {
             visit(row);
-        }
-        Ok(())
+            Ok(())
+        })
+    }
+
+    /// Visits some columns of a query's rows, until `visit` fails.
+    pub(super) fn try_each_row(
+        &self,
+        query: &str,
+        columns: &[&str],
+        mut visit: impl FnMut(Cells<'_>) -> rusqlite::Result<()>,
+    ) -> rusqlite::Result<()> {
+        let columns = Vec::from_iter(columns.iter().map(|name| quoted(name)).enumerate());
+        rows::visit(&self.connection, query, &columns, &mut visit)
     }
 
     pub(super) fn has_rows(&self, table: &str) -> bool {
@@ -206,6 +214,7 @@ fn connect(
     // With nothing attachable, no query can reach another file, not even by VACUUM INTO.
     connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
     connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_ITEM_BYTES as i32)?;
+    rows::register(&connection)?;
     Ok(connection)
 }
 

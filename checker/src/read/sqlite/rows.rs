@@ -1,89 +1,108 @@
-//! The rows of a query, through SQLite's C interface. rusqlite makes five calls for each cell, which
-//! takes a quarter of a large read.
+//! The rows of a query, handed over by an aggregate function. Stepping through them and asking for
+//! each cell takes a third longer.
 
+use std::any::Any;
 use std::ffi::{CStr, CString, c_int};
-use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr::{self, NonNull};
 
 use rusqlite::types::{FromSql, ValueRef};
 use rusqlite::{Connection, ffi};
 
-/// A prepared statement.
-pub(crate) struct Query<'c> {
-    statement: NonNull<ffi::sqlite3_stmt>,
-    /// The current row. Its texts are SQLite's, and last only until the next step.
+const FUNCTION: &CStr = c"tracewitness_visit";
+/// The type of the pointer that is its first argument. SQL cannot make such a value.
+const VISITOR: &CStr = c"v";
+
+struct Visitor<'a> {
+    visit: &'a mut dyn FnMut(Cells<'_>) -> rusqlite::Result<()>,
+    /// For each further argument, its place in `cells`.
+    places: &'a [usize],
+    /// The current row. Its texts are SQLite's, and last only until the function returns.
     cells: Vec<ValueRef<'static>>,
-    /// For each of the statement's columns, its place in `cells`.
-    places: Vec<usize>,
-    connection: PhantomData<&'c Connection>,
+    /// Why `visit` gave up.
+    stop: Option<Result<rusqlite::Error, Box<dyn Any + Send>>>,
 }
 
-impl<'c> Query<'c> {
-    pub(crate) fn new(connection: &'c Connection, sql: &str) -> rusqlite::Result<Self> {
-        let (sql, mut statement) = (CString::new(sql)?, ptr::null_mut());
-        // SAFETY: the connection is open, and the text ends with a zero.
-        unsafe {
-            let handle = connection.handle();
-            let code =
-                ffi::sqlite3_prepare_v2(handle, sql.as_ptr(), -1, &mut statement, ptr::null_mut());
-            let statement = NonNull::new(statement).ok_or_else(|| error(handle, code))?;
-            let columns = ffi::sqlite3_column_count(statement.as_ptr()) as usize;
-            let (cells, places) = (vec![ValueRef::Null; columns], (0..columns).collect());
-            Ok(Self { statement, cells, places, connection: PhantomData })
+/// Readies a connection for [`visit`]. A file's own views and triggers cannot call the function.
+pub(super) fn register(connection: &Connection) -> rusqlite::Result<()> {
+    extern "C" fn finish(_: *mut ffi::sqlite3_context) {}
+    let flags = ffi::SQLITE_UTF8 | ffi::SQLITE_DIRECTONLY;
+    // SAFETY: the connection is open, and the name ends with a zero.
+    unsafe {
+        let (handle, name) = (connection.handle(), FUNCTION.as_ptr());
+        let (data, step, finish) = (ptr::null_mut(), Some(step as _), Some(finish as _));
+        match ffi::sqlite3_create_function_v2(
+            handle, name, -1, flags, data, None, step, finish, None,
+        ) {
+            ffi::SQLITE_OK => Ok(()),
+            code => Err(error(handle, code)),
         }
-    }
-
-    /// Moves the columns to other places in a row, whose other cells are NULL.
-    pub(super) fn spread(mut self, places: &[usize], cells: usize) -> Self {
-        self.places.truncate(places.len());
-        self.places.copy_from_slice(places);
-        self.cells.resize(cells, ValueRef::Null);
-        self
-    }
-
-    /// Starts again, with this value for the one parameter.
-    pub(crate) fn restart(&mut self, value: i64) -> rusqlite::Result<()> {
-        let statement = self.statement.as_ptr();
-        // SAFETY: the statement is prepared. Resetting only repeats the code of the last step.
-        unsafe {
-            ffi::sqlite3_reset(statement);
-            match ffi::sqlite3_bind_int64(statement, 1, value) {
-                ffi::SQLITE_OK => Ok(()),
-                code => Err(error(ffi::sqlite3_db_handle(statement), code)),
-            }
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn next(&mut self) -> rusqlite::Result<Option<Cells<'_>>> {
-        let statement = self.statement.as_ptr();
-        // SAFETY: the statement is prepared, and only this thread has its connection. The cells are
-        // read right after a step that gave a row, and are lent until the next one.
-        unsafe {
-            match ffi::sqlite3_step(statement) {
-                ffi::SQLITE_ROW => {}
-                ffi::SQLITE_DONE => return Ok(None),
-                code => return Err(error(ffi::sqlite3_db_handle(statement), code)),
-            }
-            for (&place, column) in self.places.iter().zip(0..) {
-                let value = ffi::sqlite3_column_value(statement, column);
-                match ffi::sqlite3_value_type(value) {
-                    ffi::SQLITE_INTEGER => {
-                        self.cells[place] = ValueRef::Integer(ffi::sqlite3_value_int64(value))
-                    }
-                    ffi::SQLITE_NULL => self.cells[place] = ValueRef::Null,
-                    kind => self.cells[place] = other_cell(value, kind),
-                }
-            }
-        }
-        Ok(Some(Cells(&self.cells)))
     }
 }
 
-impl Drop for Query<'_> {
-    fn drop(&mut self) {
-        // SAFETY: the statement is not used again. The code only repeats that of the last step.
-        unsafe { ffi::sqlite3_finalize(self.statement.as_ptr()) };
+/// Visits the rows of a `query` in its order. Each of `columns` is a place in a row and a column of
+/// the query; the other cells are NULL.
+pub(super) fn visit(
+    connection: &Connection,
+    query: &str,
+    columns: &[(usize, String)],
+    visit: &mut dyn FnMut(Cells<'_>) -> rusqlite::Result<()>,
+) -> rusqlite::Result<()> {
+    let places = Vec::from_iter(columns.iter().map(|column| column.0));
+    let cells = vec![ValueRef::Null; places.iter().max().map_or(0, |last| last + 1)];
+    let mut visitor = Visitor { visit, places: &places, cells, stop: None };
+    let arguments: String = columns.iter().map(|(_, name)| format!(", {name}")).collect();
+    let sql = format!("SELECT {}(?1{arguments}) FROM ({query})", FUNCTION.to_string_lossy());
+    let (sql, mut statement) = (CString::new(sql)?, ptr::null_mut());
+    // SAFETY: the connection is open, and both texts end with a zero. The visitor outlives the
+    // statement, and only `step` touches it meanwhile. Finalizing just repeats the last code.
+    let result = unsafe {
+        let (handle, visitor) = (connection.handle(), (&raw mut visitor).cast());
+        let mut code =
+            ffi::sqlite3_prepare_v2(handle, sql.as_ptr(), -1, &mut statement, ptr::null_mut());
+        if code == ffi::SQLITE_OK {
+            code = ffi::sqlite3_bind_pointer(statement, 1, visitor, VISITOR.as_ptr(), None);
+        }
+        if code == ffi::SQLITE_OK {
+            code = ffi::sqlite3_step(statement);
+        }
+        let result = if code == ffi::SQLITE_ROW { Ok(()) } else { Err(error(handle, code)) };
+        ffi::sqlite3_finalize(statement);
+        result
+    };
+    visitor.stop.map_or(result, |stop| Err(stop.unwrap_or_else(|panic| resume_unwind(panic))))
+}
+
+/// SQLite calls this for each row.
+unsafe extern "C" fn step(
+    context: *mut ffi::sqlite3_context,
+    count: c_int,
+    values: *mut *mut ffi::sqlite3_value,
+) {
+    // SAFETY: SQLite passes `count` values, which last until this returns, and the cells are lent
+    // for no longer. Only `visit` binds a pointer of this type, and it is a visitor's.
+    unsafe {
+        let visitor = (count > 0).then(|| ffi::sqlite3_value_pointer(*values, VISITOR.as_ptr()));
+        let Some(visitor) = visitor.and_then(|it| it.cast::<Visitor<'_>>().as_mut()) else {
+            return ffi::sqlite3_result_error_code(context, ffi::SQLITE_MISUSE);
+        };
+        let values = std::slice::from_raw_parts(values, count as usize);
+        for (&place, &value) in visitor.places.iter().zip(&values[1..]) {
+            let cell = &mut visitor.cells[place];
+            match ffi::sqlite3_value_type(value) {
+                ffi::SQLITE_INTEGER => *cell = ValueRef::Integer(ffi::sqlite3_value_int64(value)),
+                ffi::SQLITE_NULL => *cell = ValueRef::Null,
+                kind => *cell = other_cell(value, kind),
+            }
+        }
+        // Unwinding must not pass through SQLite.
+        visitor.stop =
+            match catch_unwind(AssertUnwindSafe(|| (visitor.visit)(Cells(&visitor.cells)))) {
+                Ok(Ok(())) => return,
+                Ok(Err(error)) => Some(Ok(error)),
+                Err(panic) => Some(Err(panic)),
+            };
+        ffi::sqlite3_result_error_code(context, ffi::SQLITE_ABORT);
     }
 }
 
@@ -121,7 +140,7 @@ unsafe fn error(connection: *mut ffi::sqlite3, code: c_int) -> rusqlite::Error {
 
 /// One row, read leniently: a cell of the wrong type is absent.
 #[derive(Clone, Copy)]
-pub(crate) struct Cells<'a>(&'a [ValueRef<'a>]);
+pub(crate) struct Cells<'a>(pub(crate) &'a [ValueRef<'a>]);
 
 impl<'a> Cells<'a> {
     #[inline]
