@@ -2,6 +2,7 @@
 
 use bitcode::{Decode, Encode};
 use tracewitness_ledger::Layer;
+use tracewitness_report::Property;
 use tracewitness_trace::collections::{IndexMap, List, Set, Sorted, Sparse};
 use tracewitness_trace::{Event, EventId, LabelId, Span, Time, TrackId};
 
@@ -78,7 +79,10 @@ impl Search<'_> {
 
         for rule in reading.rules.stand_ins.iter().filter(|rule| rule.layer == layer) {
             let is_covered = |(_, entry): &(EntryId, Entry)| {
-                rule.covers((layer, text), truth.arguments_of(entry).and_then(|it| it.bytes))
+                rule.covers(
+                    (layer, text),
+                    truth.arguments_of(entry).and_then(|it| it.get(Property::Bytes)),
+                )
             };
             let labels = in_layer(rule.source_layer())
                 .filter(|(label, _)| rule.trace.allow(reading.trace.name(**label)));

@@ -68,7 +68,7 @@ pub(super) fn must_have_arguments(
         && !pairs.may_have_lost_anything()
         && !event.open
         && !is_probe(truth.name(name).1)
-        && (real.peer.is_some() || real.bytes.is_some())
+        && (real.has(Property::Peer) || real.has(Property::Bytes))
 }
 
 pub(super) fn check(pairs: &Pairs<'_>, name: NameId, field: Property) -> Outcome {
@@ -86,7 +86,7 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, field: Property) -> Outcome
         let given = &*subject.process.arguments_of(event);
         if given.is_empty() && must_have_arguments(pairs, name, &real, event) {
             // One finding serves all of the call's fields.
-            match Arguments::FIELDS.into_iter().find(|&first| real.get(first).is_some()) {
+            match Arguments::FIELDS.into_iter().find(|&first| real.has(first)) {
                 Some(first) if first == field => {
                     faults.entry(Cause::NoArguments, Reach::Name, (id, entry), || None)
                 }
@@ -111,7 +111,7 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, field: Property) -> Outcome
             _ if value < 0 => gap = Some(Reason::NotInLedger),
             Some(Some(actual)) if actual == expected(convention.size) => {}
             // A blank is wrong too in a point-to-point message, which has all of its fields.
-            Some(actual) if actual.is_some() || real.peer.is_some() => {
+            Some(actual) if actual.is_some() || real.has(Property::Peer) => {
                 mismatch = Some((actual, expected(convention.size)))
             }
             _ => gap = Some(Reason::NotInTrace),

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 use tracewitness_ledger::Layer;
-use tracewitness_report::{Cause, Detail, Example, Finding};
+use tracewitness_report::{Cause, Detail, Example, Finding, Property};
 use tracewitness_trace::Time;
 use tracewitness_trace::collections::IndexMap;
 
@@ -90,10 +90,11 @@ impl Waits {
             let channel = |entry: &Entry| {
                 let given = truth.arguments_of(entry).filter(|given| given.comm == Some(world))?;
                 if let Some(index) = collective {
-                    let moves_data = text == BARRIER || given.bytes > Some(0);
+                    let moves_data = text == BARRIER || given.get(Property::Bytes) > Some(0);
                     return moves_data.then_some(Channel::Collective(index));
                 }
-                let (peer, tag) = given.peer.zip(given.tag).filter(|&(a, b)| a >= 0 && b >= 0)?;
+                let known = |field| given.get(field).filter(|&value| value >= 0);
+                let (peer, tag) = (known(Property::Peer)?, known(Property::Tag)?);
                 Some(match text {
                     RECEIVE => Channel::Received { from: peer, to: rank, tag },
                     _ => Channel::Sent { from: rank, to: peer, tag },

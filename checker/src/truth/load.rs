@@ -114,20 +114,8 @@ impl Loader {
             let launch = Launch { stream, thread, device, length: event.length.map(time), shape };
             truth.launches.add(stripe, &[launch]).into()
         });
-        let arguments = Arguments {
-            comm: event.comm.as_ref().map(|comm| truth.texts.add(comm.as_ref())),
-            ranks: event.ranks,
-            peer: event.peer,
-            root: event.root,
-            tag: event.tag,
-            bytes: event.bytes.map(|bytes| bytes as i64),
-            at_most: event.at_most,
-            wildcard: event.wildcard,
-            launch,
-        };
-        for (bit, field) in Arguments::FIELDS.into_iter().enumerate() {
-            truth.fields[lane] |= u8::from(arguments.get(field).is_some()) << bit;
-        }
+        let arguments = Arguments::new(event, launch, &mut truth.texts);
+        truth.fields[lane] |= arguments.fields;
         truth.arguments.add(stripe, &[arguments]).into()
     }
 

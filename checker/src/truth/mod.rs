@@ -1,5 +1,6 @@
 //! A ledger, arranged for matching.
 
+mod arguments;
 mod load;
 
 use std::ops::Range;
@@ -12,7 +13,9 @@ use tracewitness_report::Property;
 use tracewitness_trace::collections::{
     Column, IdVec, Interner, Items, Layout, Striped, TextId, Texts,
 };
-use tracewitness_trace::{self as model, Span, Time, id, time};
+use tracewitness_trace::{Span, Time, id, time};
+
+pub(crate) use self::arguments::{Arguments, Launch};
 
 id! {
     /// A layer and a name in a ledger.
@@ -37,11 +40,6 @@ id! {
 id! {
     /// A set of [`Arguments`], in the stripe of its entry's lane.
     pub(crate) struct ArgumentsId
-}
-
-id! {
-    /// A [`Launch`], in the stripe of its entry's lane.
-    pub(crate) struct LaunchId
 }
 
 /// One event of the ledger. `t0` and `t1` are its bracket: the clock just before and just after.
@@ -89,59 +87,6 @@ pub(crate) struct Lane {
     /// The clock was read inside the event, as in an OpenMP implicit task, or in an MPI call that the
     /// profiler hooks from outside.
     pub(crate) encloses: bool,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Encode, Decode)]
-pub(crate) struct Arguments {
-    pub(crate) comm: Option<TextId>,
-    pub(crate) ranks: Option<u32>,
-    pub(crate) peer: Option<i64>,
-    pub(crate) root: Option<i64>,
-    pub(crate) tag: Option<i64>,
-    pub(crate) bytes: Option<i64>,
-    pub(crate) at_most: bool,
-    pub(crate) wildcard: bool,
-    launch: Option<LaunchId>,
-}
-
-/// What the ledger has on a kernel, a copy or an allocation.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Encode, Decode)]
-pub(crate) struct Launch {
-    pub(crate) stream: Option<u64>,
-    /// The thread that enqueued it.
-    pub(crate) thread: Option<u64>,
-    pub(crate) device: Option<u32>,
-    /// By its own reading of the device's clock.
-    pub(crate) length: Option<Time>,
-    pub(crate) shape: Option<model::Launch>,
-}
-
-impl Launch {
-    /// Its shape in the terms of a trace's, if it has one and that is another.
-    pub(crate) fn other_shape(&self, actual: model::Launch) -> Option<model::Launch> {
-        let own = self.shape?;
-        let (items, group) = (actual.items.alike(own.items), actual.group.alike(own.group));
-        Some(model::Launch { items, group }).filter(|&own| own != actual)
-    }
-}
-
-impl Arguments {
-    /// The properties that are arguments.
-    pub(crate) const FIELDS: [Property; 5] =
-        [Property::Peer, Property::Root, Property::Tag, Property::Bytes, Property::Comm];
-
-    /// A field's value; for a communicator, a number that stands for it.
-    #[inline]
-    pub(crate) fn get(&self, field: Property) -> Option<i64> {
-        match field {
-            Property::Peer => self.peer,
-            Property::Root => self.root,
-            Property::Tag => self.tag,
-            Property::Bytes => self.bytes,
-            Property::Comm => self.comm.map(|comm| usize::from(comm) as i64),
-            _ => None,
-        }
-    }
 }
 
 /// From the earliest time in a ledger to the latest.
@@ -270,10 +215,8 @@ impl Truth {
 
     /// Whether any call of this name has that argument.
     pub(crate) fn has_field(&self, name: NameId, field: Property) -> bool {
-        let bit = Arguments::FIELDS.iter().position(|&known| known == field);
-        bit.is_some_and(|bit| {
-            self.lanes_by_name[name].iter().any(|&lane| self.fields[lane] >> bit & 1 == 1)
-        })
+        let has = |&lane: &LaneId| Arguments::place(self.fields[lane], field).is_some();
+        self.lanes_by_name[name].iter().any(has)
     }
 }
 

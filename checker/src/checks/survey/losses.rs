@@ -1,6 +1,6 @@
 //! Which missing events are lost, and the pattern that tells why.
 
-use tracewitness_report::{Cause, Reason};
+use tracewitness_report::{Cause, Property, Reason};
 use tracewitness_trace::collections::{HashMap, HashSet, IdVec, id_vec};
 use tracewitness_trace::{Span, Time};
 
@@ -159,7 +159,7 @@ impl Losses {
 fn untraced_stand_in(subject: &Subject<'_>, scope: &Scope, entry: &Entry) -> Option<Reason> {
     let truth = subject.truth;
     let rule = subject.reading.rules.stand_ins.iter().find(|rule| {
-        let bytes = || truth.arguments_of(entry).and_then(|arguments| arguments.bytes);
+        let bytes = || truth.arguments_of(entry)?.get(Property::Bytes);
         rule.layer == truth.layer(truth.lanes[entry.lane].name)
             && !scope.shown.contains(&rule.source_layer())
             && rule.covers(truth.name(truth.lanes[entry.lane].name), bytes())
