@@ -14,8 +14,8 @@ pub(crate) mod spans;
 mod substitutes;
 mod threads;
 
-use tracewitness_trace::EventId;
 use tracewitness_trace::collections::blocks;
+use tracewitness_trace::{Event, EventId};
 
 pub(crate) use self::clock::{RateError, Shift, rate_error};
 pub(crate) use self::matching::Fate;
@@ -79,15 +79,9 @@ impl Aligned {
         all.map(|((id, entry), (fate, partner))| Matched { id, entry, fate, partner })
     }
 
-    /// Visits a lane's entries with their partners. It is several times as quick as `lane`.
+    /// Visits the same as `lane` gives, several times as quickly.
     #[inline(always)]
-    pub(crate) fn visit(
-        &self,
-        truth: &Truth,
-        lane: LaneId,
-        mut visit: impl FnMut(Matched, Option<Seen>),
-    ) {
-        let mut events = self.groups.cursor();
+    pub(crate) fn visit(&self, truth: &Truth, lane: LaneId, mut visit: impl FnMut(Matched)) {
         for block in blocks(truth.range(lane)) {
             let (first, entries) = (usize::from(block.start), truth.entries.slice(block.clone()));
             let fates = self.matching.fates.slice(block.clone());
@@ -95,10 +89,31 @@ impl Aligned {
             for (at, ((&entry, &fate), &partner)) in
                 entries.iter().zip(&*fates).zip(&*partners).enumerate()
             {
-                let matched = Matched { id: (first + at).into(), entry, fate, partner };
-                visit(matched, partner.map(|id| events.get(id)));
+                visit(Matched { id: (first + at).into(), entry, fate, partner });
             }
         }
+    }
+
+    /// Visits the entries of a lane whose partners lie in their brackets. A displaced event's
+    /// partner is a guess, and anything else about it would only repeat that finding.
+    #[inline(always)]
+    pub(crate) fn in_brackets(
+        &self,
+        truth: &Truth,
+        lane: LaneId,
+        mut visit: impl FnMut(EntryId, &Entry, &Event),
+    ) {
+        let mut events = self.groups.cursor();
+        self.visit(
+            truth,
+            lane,
+            #[inline(always)]
+            |it| {
+                if let Some(partner) = it.partner.filter(|_| Fate::IN_BRACKET.contains(&it.fate)) {
+                    visit(it.id, &it.entry, &events.event(partner));
+                }
+            },
+        );
     }
 
     /// The entries of a name that have one of these fates.

@@ -219,6 +219,12 @@ pub(crate) struct SeenCursor<'a> {
 }
 
 impl SeenCursor<'_> {
+    /// As the trace has it.
+    #[inline(always)]
+    pub(crate) fn event(&mut self, id: SeenId) -> Event {
+        self.members.get(id).event
+    }
+
     #[inline(always)]
     pub(crate) fn get(&mut self, id: SeenId) -> Seen {
         self.groups.seen(self.members.get(id), self.moved.as_mut().map(|moved| moved.get(id)))

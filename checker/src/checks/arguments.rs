@@ -44,6 +44,14 @@ impl Convention {
         }
     }
 
+    /// The usual case, which needs no further look: the one argument that counts has the value.
+    #[inline(always)]
+    fn plainly_has(&self, given: &[Argument], value: i64) -> bool {
+        let first = || given.iter().find(|argument| Some(&argument.name) == self.names.first());
+        (self.size == Size::PerRank && self.others.is_empty() && value >= 0)
+            && first().is_some_and(|argument| argument.value == Some(value))
+    }
+
     /// The trace's value. `Some(None)` if it has a place for one, and that is blank.
     #[inline]
     fn value(&self, given: &[Argument]) -> Option<Option<i64>> {
@@ -77,50 +85,63 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, field: Property) -> Outcome
     }
     let (subject, mut faults, mut gap) = (pairs.subject, Faults::new(pairs, name), None);
     let (mut convention, mut wrong) = (None::<Convention>, List::default());
-    pairs.in_brackets(name, |id, entry, event| {
-        let Some((real, value)) =
-            subject.truth.arguments_of(entry).and_then(|real| Some((real, real.get(field)?)))
-        else {
-            return;
-        };
-        let given = &*subject.process.arguments_of(event);
-        if given.is_empty() && must_have_arguments(pairs, name, &real, event) {
-            // One finding serves all of the call's fields.
-            match Arguments::FIELDS.into_iter().find(|&first| real.has(first)) {
-                Some(first) if first == field => {
-                    faults.entry(Cause::NoArguments, Reach::Name, (id, entry), || None)
+    pairs.in_brackets(
+        name,
+        #[inline(always)]
+        |id, entry, event| {
+            let Some(real) = subject.truth.arguments_of(entry) else { return };
+            let Some(value) = real.get(field) else { return };
+            let given = &*subject.process.arguments_of(event);
+            if convention
+                .as_ref()
+                .is_some_and(|it| it.label == event.label && it.plainly_has(given, value))
+            {
+                return;
+            }
+            if given.is_empty() && must_have_arguments(pairs, name, &real, event) {
+                // One finding serves all of the call's fields.
+                match Arguments::FIELDS.into_iter().find(|&first| real.has(first)) {
+                    Some(first) if first == field => {
+                        faults.entry(Cause::NoArguments, Reach::Name, (id, entry), || None)
+                    }
+                    _ => faults.reported_elsewhere(),
                 }
-                _ => faults.reported_elsewhere(),
+                return;
             }
-            return;
-        }
-        convention.take_if(|known| known.label != event.label);
-        let convention =
-            convention.get_or_insert_with(|| Convention::new(subject, event.label, field));
-        let expected = |size: Size| match size {
-            Size::PerRank => value,
-            Size::Total => value.saturating_mul(real.ranks.unwrap_or(subject.header.size).into()),
-        };
-        let other = |&(name, size): &(TextId, Size)| {
-            let actual = given.iter().find(|argument| argument.name == name)?.value?;
-            (actual != expected(size)).then_some((Some(actual), expected(size)))
-        };
-        let mut mismatch = None;
-        match convention.value(given) {
-            // MPI's wildcards are negative, and a trace may have the wildcard or what it matched.
-            _ if value < 0 => gap = Some(Reason::NotInLedger),
-            Some(Some(actual)) if actual == expected(convention.size) => {}
-            // A blank is wrong too in a point-to-point message, which has all of its fields.
-            Some(actual) if actual.is_some() || real.has(Property::Peer) => {
-                mismatch = Some((actual, expected(convention.size)))
+            convention.take_if(|known| known.label != event.label);
+            let convention =
+                convention.get_or_insert_with(|| Convention::new(subject, event.label, field));
+            let expected = |size: Size| match size {
+                Size::PerRank => value,
+                Size::Total => {
+                    value.saturating_mul(real.ranks.unwrap_or(subject.header.size).into())
+                }
+            };
+            let other = |&(name, size): &(TextId, Size)| {
+                let actual = given.iter().find(|argument| argument.name == name)?.value?;
+                (actual != expected(size)).then_some((Some(actual), expected(size)))
+            };
+            let mut mismatch = None;
+            match convention.value(given) {
+                // MPI's wildcards are negative, and a trace may have the wildcard or what it matched.
+                _ if value < 0 => gap = Some(Reason::NotInLedger),
+                Some(Some(actual)) if actual == expected(convention.size) => {}
+                // A blank is wrong too in a point-to-point message, which has all of its fields.
+                Some(actual) if actual.is_some() || real.has(Property::Peer) => {
+                    mismatch = Some((actual, expected(convention.size)))
+                }
+                _ => gap = Some(Reason::NotInTrace),
             }
-            _ => gap = Some(Reason::NotInTrace),
-        }
-        match mismatch.or_else(|| convention.others.iter().find_map(other)) {
-            Some(values) if may_be_right(&real, field, values) => gap = Some(Reason::MayBeRight),
-            values => wrong.extend(values.map(|(actual, expected)| (id, actual, Some(expected)))),
-        }
-    });
+            match mismatch.or_else(|| convention.others.iter().find_map(other)) {
+                Some(values) if may_be_right(&real, field, values) => {
+                    gap = Some(Reason::MayBeRight)
+                }
+                values => {
+                    wrong.extend(values.map(|(actual, expected)| (id, actual, Some(expected))))
+                }
+            }
+        },
+    );
     if subject.truth.layer(name).is_on_device() {
         forgive_exchanges(&mut wrong, |id| pairs.batches().overlapping(id));
         if !wrong.is_empty() && is_pairing_in_doubt(pairs, name) {

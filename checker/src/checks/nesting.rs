@@ -16,6 +16,7 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
     // A drifting clock is mapped in whole nanoseconds, at either end.
     let tolerance = subject.reading.tolerance(truth.layer(name)) + 2 * rate_error(subject).of(0);
     let (gap, mut enclosing) = (pairs.none_in_place(name), Enclosing::new(pairs));
+    let mut events = aligned.groups.cursor();
     for &lane in &truth.lanes_by_name[name] {
         let is_nested =
             gap.is_none() && truth.has_parents[lane] && !truth.is_of_tasks(truth.lanes[lane]);
@@ -32,16 +33,17 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
             truth,
             lane,
             #[inline(always)]
-            |Matched { id, entry, .. }, seen| match (
+            |Matched { id, entry, partner, .. }| match (
                 if is_all_right { Some(Placement::Right) } else { placed.next() },
-                seen,
+                partner,
             ) {
                 (Some(Placement::Swapped), _) => {
                     faults.entry(Cause::OutOfOrder, Reach::Layer, (id, &entry), || {
                         placements.swap(id)
                     });
                 }
-                (Some(Placement::Right), Some(inside)) if is_nested => {
+                (Some(Placement::Right), Some(partner)) if is_nested => {
+                    let inside = events.get(partner);
                     if latest.0 != entry.parent {
                         latest = (entry.parent, enclosing.of(&entry));
                     }

@@ -109,16 +109,16 @@ impl<'a> Pairs<'a> {
         self.placements.those(self.subject.truth, name, ways)
     }
 
-    /// Visits the entries of a name whose partners lie in their brackets. A displaced event's
-    /// partner is a guess, and anything else about it would only repeat that finding.
+    /// [`Aligned::in_brackets`] for all lanes of a name.
     #[inline(always)]
     pub(super) fn in_brackets(&self, name: NameId, mut visit: impl FnMut(EntryId, &Entry, &Event)) {
         for &lane in &self.subject.truth.lanes_by_name[name] {
-            self.aligned.visit(self.subject.truth, lane, |it, seen| {
-                if let Some(seen) = seen.filter(|_| Fate::IN_BRACKET.contains(&it.fate)) {
-                    visit(it.id, &it.entry, &seen.event);
-                }
-            });
+            self.aligned.in_brackets(
+                self.subject.truth,
+                lane,
+                #[inline(always)]
+                |id, entry, event| visit(id, entry, event),
+            );
         }
     }
 

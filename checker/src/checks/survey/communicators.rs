@@ -6,7 +6,7 @@ use tracewitness_report::Property;
 use tracewitness_trace::collections::{HashMap, IdVec, IndexMap, TextId};
 use tracewitness_trace::{Event, Span, Time};
 
-use crate::align::{Aligned, Fate, Matched, Seen};
+use crate::align::Aligned;
 use crate::subject::Subject;
 use crate::truth::NameId;
 
@@ -29,25 +29,32 @@ impl Numbering {
         let mut uses: IndexMap<(TextId, i64), (usize, Span)> = IndexMap::default();
         let has_any =
             |&name: &NameId| numbering.argument.is_some() && truth.has_field(name, Property::Comm);
-        let lanes = truth.lanes.iter().filter(|(_, lane)| has_any(&lane.name));
-        let (mut latest, mut is_sound) =
-            (0, truth.names.ids().map(|name| has_any(&name)).collect::<IdVec<NameId, _>>());
-        let mut count = |Matched { entry, fate, .. }, seen: Option<Seen>| {
-            let real = truth.arguments_of(&entry).and_then(|arguments| arguments.comm);
-            let Some(real) = real.filter(|_| Fate::IN_BRACKET.contains(&fate)) else { return };
-            let Some(given) = seen.and_then(|seen| numbering.given(subject, &seen.event)) else {
-                return is_sound[truth.lanes[entry.lane].name] = false;
-            };
-            let (pairing, (t0, t1)) = ((real, given), entry.bracket());
-            if uses.get_index(latest).is_none_or(|known| *known.0 != pairing) {
-                let place = uses.entry(pairing);
-                latest = place.index();
-                place.or_insert((0, (t0, t1)));
-            }
-            let (count, period) = &mut uses[latest];
-            (*count, *period) = (*count + 1, (period.0.min(t0), period.1.max(t1)));
-        };
-        lanes.for_each(|(lane, _)| aligned.visit(truth, lane, &mut count));
+        let mut is_sound: IdVec<NameId, bool> = truth.names.ids().map(|it| has_any(&it)).collect();
+        let mut latest = 0;
+        for (id, lane) in truth.lanes.iter().filter(|(_, lane)| has_any(&lane.name)) {
+            aligned.in_brackets(
+                truth,
+                id,
+                #[inline(always)]
+                |_, entry, event| {
+                    let Some(real) = truth.arguments_of(entry).and_then(|it| it.comm) else {
+                        return;
+                    };
+                    let Some(given) = numbering.given(subject, event) else {
+                        is_sound[lane.name] = false;
+                        return;
+                    };
+                    let (pairing, (t0, t1)) = ((real, given), entry.bracket());
+                    if uses.get_index(latest).is_none_or(|known| *known.0 != pairing) {
+                        let place = uses.entry(pairing);
+                        latest = place.index();
+                        place.or_insert((0, (t0, t1)));
+                    }
+                    let (count, period) = &mut uses[latest];
+                    (*count, *period) = (*count + 1, (period.0.min(t0), period.1.max(t1)));
+                },
+            );
+        }
         uses.sort_by(|_, a, _, b| b.0.cmp(&a.0));
         numbering.numbers.extend(truth.texts.find("world").zip(process.world));
         // Each number's periods, which do not overlap: their ends by their starts.

@@ -165,13 +165,14 @@ impl Judge<'_> {
         let (truth, lane) = (self.subject.truth, self.subject.truth.lanes[id]);
         let tolerance = self.subject.reading.tolerance(truth.layer(lane.name));
         let (mut in_lane, mut others) = (InLane::default(), List::default());
+        let mut events = self.aligned.groups.cursor();
         self.aligned.visit(
             truth,
             id,
             #[inline(always)]
-            |matched, seen| {
+            |matched| {
                 let mut placement = Placement::Unpaired;
-                if let Some(seen) = seen {
+                if let Some(seen) = matched.partner.map(|id| events.get(id)) {
                     let least =
                         matched.entry.min - tolerance - self.rate_error.of(matched.entry.min);
                     placement = self.place(&matched, &seen, lane.encloses, least);

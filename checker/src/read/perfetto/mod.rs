@@ -13,6 +13,7 @@ use self::fields::packet;
 use self::packets::Decoder;
 use self::tracks::Slice;
 pub(crate) use self::tracks::{Track, Tracks};
+use self::wire::Key;
 use super::device::{is_of_runtime_calls, launch_of_totals};
 use super::input::{Input, MAX_ITEM_BYTES, Window, too_long};
 use tracewitness_trace::collections::IdVec;
@@ -32,30 +33,24 @@ const STREAM_TRACKS: [&str; 3] = ["STREAM ", "HIP Activity Stream", "HIP Stream"
 
 /// Whether a file starts with a packet that has a field which only Perfetto's have.
 pub(super) fn starts(head: &[u8]) -> bool {
+    const COMPRESSED: [Key; 2] = [packet::COMPRESSED_PACKETS, packet::ZSTD_COMPRESSED_PACKETS];
+    const TYPICAL: [Key; 4] = [
+        packet::SEQUENCE_ID,
+        packet::CLOCK_SNAPSHOT,
+        packet::TRACK_EVENT,
+        packet::TRACK_DESCRIPTOR,
+    ];
     let first = || {
         let (len, prefix) = wire::varint(head.strip_prefix(&[PACKET_KEY])?)?;
         let rest = &head[1 + prefix..];
         let Some(packet) = rest.get(..len as usize) else {
             // Only a batch of compressed packets is longer than the head.
-            let field = wire::varint(rest)?.0 >> 3;
-            return Some(
-                [packet::COMPRESSED_PACKETS, packet::ZSTD_COMPRESSED_PACKETS].contains(&field),
-            );
+            return Some(COMPRESSED.contains(&wire::Fields(rest).key().ok()??));
         };
         let (mut fields, mut typical) = (wire::Fields(packet), false);
-        while let Some(field) = fields.next().ok()? {
-            typical |= matches!(
-                field,
-                (packet::SEQUENCE_ID, wire::Value::Number(_))
-                    | (
-                        packet::CLOCK_SNAPSHOT
-                            | packet::TRACK_EVENT
-                            | packet::TRACK_DESCRIPTOR
-                            | packet::COMPRESSED_PACKETS
-                            | packet::ZSTD_COMPRESSED_PACKETS,
-                        wire::Value::Bytes(_)
-                    )
-            );
+        while let Some(key) = fields.key().ok()? {
+            fields.skip(key).ok()?;
+            typical |= TYPICAL.contains(&key) || COMPRESSED.contains(&key);
         }
         // Text that starts with a newline can look like a packet, but has no such bytes.
         Some(typical && packet.iter().any(|&byte| byte < b' ' && !byte.is_ascii_whitespace()))

@@ -9,7 +9,7 @@ use super::annotations::Annotations;
 use super::fields::{annotation, descriptor, event, event_type, packet, stats, trace};
 use super::sequence::{Clock, Packet, Sequence};
 use super::tracks::{Optional, Slice, Tracks};
-use super::wire::{self, Fields, Invalid, Value};
+use super::wire::{self, Fields, Invalid};
 use crate::read::input::{MAX_ITEM_BYTES, inflation_limit, too_long};
 use tracewitness_trace::collections::{HashMap, IndexMap};
 use tracewitness_trace::{Argument, DamageKind, Position, Time, Trace, time};
@@ -47,37 +47,28 @@ impl<'t> Decoder<'t> {
 
     pub(super) fn packet(&mut self, bytes: &[u8], compressed: bool) -> Result<(), Invalid> {
         let (mut packet, mut fields) = (Packet::default(), Fields(bytes));
-        while let Some(field) = fields.next()? {
-            match field {
-                (packet::CLOCK_SNAPSHOT, Value::Bytes(bytes)) => packet.snapshot = Some(bytes),
-                (packet::TIMESTAMP, Value::Number(number)) => packet.timestamp = Some(number),
-                (packet::SEQUENCE_ID, Value::Number(number)) => packet.sequence = number,
-                (packet::TRACK_EVENT, Value::Bytes(bytes)) => packet.event = Some(bytes),
-                (packet::INTERNED_DATA, Value::Bytes(bytes)) => packet.interned = Some(bytes),
-                (
-                    packet::SEQUENCE_FLAGS | packet::INCREMENTAL_STATE_CLEARED,
-                    Value::Number(flags),
-                ) => packet.cleared |= flags & 1 == 1,
-                (packet::TRACE_STATS, Value::Bytes(bytes)) => self.statistics(bytes)?,
-                (packet::PREVIOUS_PACKET_DROPPED, Value::Number(flag)) => {
-                    packet.dropped_before = flag != 0
+        while let Some(key) = fields.key()? {
+            match key {
+                packet::TIMESTAMP => packet.timestamp = Some(fields.varint()?),
+                packet::TIMESTAMP_CLOCK_ID => packet.clock = Some(fields.varint()?),
+                packet::SEQUENCE_ID => packet.sequence = fields.varint()?,
+                packet::SEQUENCE_FLAGS | packet::INCREMENTAL_STATE_CLEARED => {
+                    packet.cleared |= fields.varint()? & 1 == 1
                 }
-                (packet::COMPRESSED_PACKETS | packet::ZSTD_COMPRESSED_PACKETS, _) if compressed => {
+                packet::FIRST_PACKET_ON_SEQUENCE => packet.first = fields.varint()? != 0,
+                packet::PREVIOUS_PACKET_DROPPED => packet.dropped_before = fields.varint()? != 0,
+                packet::TRACK_EVENT => packet.event = Some(fields.bytes()?),
+                packet::INTERNED_DATA => packet.interned = Some(fields.bytes()?),
+                packet::CLOCK_SNAPSHOT => packet.snapshot = Some(fields.bytes()?),
+                packet::DEFAULTS => packet.defaults = Some(fields.bytes()?),
+                packet::TRACE_STATS => self.statistics(fields.bytes()?)?,
+                packet::TRACK_DESCRIPTOR => self.descriptor(fields.bytes()?)?,
+                packet::COMPRESSED_PACKETS | packet::ZSTD_COMPRESSED_PACKETS if compressed => {
                     return Err(Invalid);
                 }
-                (packet::COMPRESSED_PACKETS, Value::Bytes(bytes)) => {
-                    self.compressed(ZlibDecoder::new(bytes))?
-                }
-                (packet::ZSTD_COMPRESSED_PACKETS, Value::Bytes(mut frames)) => {
-                    while !frames.is_empty() {
-                        self.compressed(StreamingDecoder::new(&mut frames).map_err(|_| Invalid)?)?;
-                    }
-                }
-                (packet::TIMESTAMP_CLOCK_ID, Value::Number(number)) => packet.clock = Some(number),
-                (packet::DEFAULTS, Value::Bytes(bytes)) => packet.defaults = Some(bytes),
-                (packet::TRACK_DESCRIPTOR, Value::Bytes(bytes)) => self.descriptor(bytes)?,
-                (packet::FIRST_PACKET_ON_SEQUENCE, Value::Number(flag)) => packet.first = flag != 0,
-                _ => {}
+                packet::COMPRESSED_PACKETS => self.zlib(fields.bytes()?)?,
+                packet::ZSTD_COMPRESSED_PACKETS => self.zstd(fields.bytes()?)?,
+                _ => fields.skip(key)?,
             }
         }
         // Writers set the flag on a sequence's first packet too. In a merged file ids repeat, and
@@ -100,6 +91,19 @@ impl<'t> Decoder<'t> {
         Ok(())
     }
 
+    #[cold]
+    fn zlib(&mut self, bytes: &[u8]) -> Result<(), Invalid> {
+        self.compressed(ZlibDecoder::new(bytes))
+    }
+
+    #[cold]
+    fn zstd(&mut self, mut frames: &[u8]) -> Result<(), Invalid> {
+        while !frames.is_empty() {
+            self.compressed(StreamingDecoder::new(&mut frames).map_err(|_| Invalid)?)?;
+        }
+        Ok(())
+    }
+
     fn compressed(&mut self, unpacked: impl Read) -> Result<(), Invalid> {
         let room = inflation_limit(self.offset).saturating_sub(self.inflated);
         let limit = room.min(MAX_ITEM_BYTES as u64);
@@ -113,6 +117,7 @@ impl<'t> Decoder<'t> {
         wire::each(&packets, trace::PACKET, |packet| self.packet(packet, true))
     }
 
+    #[cold]
     fn statistics(&mut self, bytes: &[u8]) -> Result<(), Invalid> {
         wire::each(bytes, stats::BUFFER_STATS, |buffer| {
             let (overwritten, discarded) = (
@@ -127,6 +132,7 @@ impl<'t> Decoder<'t> {
     }
 
     /// A track may be described several times, each time in part.
+    #[cold]
     fn descriptor(&mut self, bytes: &[u8]) -> Result<(), Invalid> {
         let track = self
             .tracks
@@ -134,27 +140,28 @@ impl<'t> Decoder<'t> {
             .entry(wire::number(bytes, descriptor::UUID)?.unwrap_or(0))
             .or_default();
         let mut fields = Fields(bytes);
-        while let Some(field) = fields.next()? {
-            match field {
-                (
-                    descriptor::NAME | descriptor::STATIC_NAME | descriptor::ATRACE_NAME,
-                    Value::Bytes(name),
-                ) => track.name = Some(String::from_utf8_lossy(name).into()),
-                (descriptor::PROCESS, Value::Bytes(process)) => {
-                    track.pid = wire::number(process, descriptor::PID)?.or(track.pid)
+        while let Some(key) = fields.key()? {
+            match key {
+                descriptor::NAME | descriptor::STATIC_NAME | descriptor::ATRACE_NAME => {
+                    track.name = Some(String::from_utf8_lossy(fields.bytes()?).into())
                 }
-                (descriptor::THREAD, Value::Bytes(thread)) => {
+                descriptor::PROCESS => {
+                    track.pid = wire::number(fields.bytes()?, descriptor::PID)?.or(track.pid)
+                }
+                descriptor::THREAD => {
+                    let thread = fields.bytes()?;
                     track.pid = wire::number(thread, descriptor::PID)?.or(track.pid);
                     track.tid = wire::number(thread, descriptor::TID)?.or(track.tid);
                 }
-                (descriptor::PARENT_UUID, Value::Number(parent)) => track.parent = Some(parent),
-                (descriptor::COUNTER, Value::Bytes(_)) => track.is_counter = true,
-                _ => {}
+                descriptor::PARENT_UUID => track.parent = Some(fields.varint()?),
+                descriptor::COUNTER => track.is_counter = fields.bytes().map(|_| true)?,
+                _ => fields.skip(key)?,
             }
         }
         Ok(())
     }
 
+    #[inline(never)]
     fn event(&mut self, bytes: &[u8], start: Time) -> Result<(), Invalid> {
         let sequence = &self.sequences[self.sequence];
         let (texts, tracks) = (&mut self.trace.texts, &mut self.tracks);
@@ -175,29 +182,30 @@ impl<'t> Decoder<'t> {
                     annotations.add(name, || Some(number() as i64));
                 }
             }
-            let Some(field) = fields.next()? else { break };
-            match field {
-                (event::CATEGORY_IIDS, Value::Number(id)) => {
-                    category = category.or(Some(sequence.categories.get(id)))
+            let Some(key) = fields.key()? else { break };
+            match key {
+                event::TYPE => kind = fields.varint()?,
+                event::TRACK_UUID => uuid = Some(fields.varint()?),
+                event::NAME_IID => name = Some(sequence.names.get(fields.varint()?)),
+                event::NAME => name = Some(Some(texts.add(fields.bytes()?))),
+                event::CATEGORY_IIDS => {
+                    category = category.or(Some(sequence.categories.get(fields.varint()?)))
                 }
-                (event::CATEGORY_IIDS, Value::Bytes(packed)) => {
-                    category = wire::varint(packed).map(|(id, _)| sequence.categories.get(id));
+                event::PACKED_CATEGORY_IIDS => {
+                    let first = wire::varint(fields.bytes()?);
+                    category = first.map(|(id, _)| sequence.categories.get(id));
                 }
-                (event::DEBUG_ANNOTATIONS, Value::Bytes(bytes)) => {
-                    if let Some(Argument { name, value }) = sequence.annotation(bytes, texts)? {
+                event::CATEGORIES => category = category.or(Some(Some(texts.add(fields.bytes()?)))),
+                event::DEBUG_ANNOTATIONS => {
+                    if let Some(Argument { name, value }) =
+                        sequence.annotation(fields.bytes()?, texts)?
+                    {
                         annotations.add(name, || value);
                     }
                 }
-                (event::TYPE, Value::Number(number)) => kind = number,
-                (event::NAME_IID, Value::Number(id)) => name = Some(sequence.names.get(id)),
-                (event::TRACK_UUID, Value::Number(number)) => uuid = Some(number),
-                (event::CATEGORIES, Value::Bytes(text)) => {
-                    category = category.or(Some(Some(texts.add(text))))
-                }
-                (event::NAME, Value::Bytes(text)) => name = Some(Some(texts.add(text))),
-                (event::COUNTER_VALUE, Value::Number(number)) => value = number as i64 as f64,
-                (event::DOUBLE_COUNTER_VALUE, Value::Number(bits)) => value = f64::from_bits(bits),
-                _ => {}
+                event::COUNTER_VALUE => value = fields.varint()? as i64 as f64,
+                event::DOUBLE_COUNTER_VALUE => value = f64::from_bits(fields.fixed64()?),
+                _ => fields.skip(key)?,
             }
         }
         self.track = place(&mut tracks.by_uuid, uuid.unwrap_or(0), self.track);

@@ -7,7 +7,7 @@ use tracewitness_trace::{Argument, Time, Trace, time};
 
 use super::fields::interned::{ANNOTATION_NAMES, ANNOTATION_STRINGS, CATEGORIES, NAMES};
 use super::fields::{annotation, defaults, interned, snapshot};
-use super::wire::{self, Fields, Invalid, Value};
+use super::wire::{self, Fields, Invalid};
 use crate::read::device::agent;
 use crate::read::number::argument_value;
 
@@ -99,20 +99,23 @@ impl Sequence {
             self.snapshot(snapshot, shared)?;
         }
         let mut fields = Fields(packet.interned.unwrap_or_default());
-        while let Some(field) = fields.next()? {
-            let (table, entry) = match field {
-                (CATEGORIES, Value::Bytes(entry)) => (&mut self.categories, entry),
-                (NAMES, Value::Bytes(entry)) => (&mut self.names, entry),
-                (ANNOTATION_NAMES, Value::Bytes(entry)) => (&mut self.annotation_names, entry),
-                (ANNOTATION_STRINGS, Value::Bytes(entry)) => (&mut self.annotation_strings, entry),
-                _ => continue,
+        while let Some(key) = fields.key()? {
+            let table = match key {
+                CATEGORIES => &mut self.categories,
+                NAMES => &mut self.names,
+                ANNOTATION_NAMES => &mut self.annotation_names,
+                ANNOTATION_STRINGS => &mut self.annotation_strings,
+                _ => {
+                    fields.skip(key)?;
+                    continue;
+                }
             };
-            let (mut id, mut text, mut fields) = (0, &[][..], Fields(entry));
-            while let Some(field) = fields.next()? {
-                match field {
-                    (interned::IID, Value::Number(number)) => id = number,
-                    (interned::TEXT, Value::Bytes(bytes)) => text = bytes,
-                    _ => {}
+            let (mut id, mut text, mut entry) = (0, &[][..], Fields(fields.bytes()?));
+            while let Some(key) = entry.key()? {
+                match key {
+                    interned::IID => id = entry.varint()?,
+                    interned::TEXT => text = entry.bytes()?,
+                    _ => entry.skip(key)?,
                 }
             }
             table.insert(id, trace.texts.add(text));
@@ -121,6 +124,7 @@ impl Sequence {
     }
 
     /// A snapshot reads several clocks at once, which ties each to the boot clock.
+    #[cold]
     fn snapshot(&mut self, bytes: &[u8], shared: &mut HashMap<u64, Clock>) -> Result<(), Invalid> {
         let mut readings = Vec::new();
         wire::each(bytes, snapshot::CLOCKS, |clock| {
@@ -175,20 +179,19 @@ impl Sequence {
         texts: &mut Texts,
     ) -> Result<Option<Argument>, Invalid> {
         let (mut name, mut value, mut fields) = (None, None, Fields(bytes));
-        while let Some(field) = fields.next()? {
-            match field {
-                (annotation::NAME_IID, Value::Number(id)) => name = self.annotation_names.get(id),
-                (annotation::NAME, Value::Bytes(text)) => name = Some(texts.add(text)),
-                (
-                    annotation::BOOL | annotation::UINT | annotation::INT | annotation::POINTER,
-                    Value::Number(number),
-                ) => value = Some(number as i64),
-                (annotation::STRING, Value::Bytes(text)) => value = annotation_value(text),
-                (annotation::STRING_IID, Value::Number(id)) => {
-                    let text = self.annotation_strings.get(id);
+        while let Some(key) = fields.key()? {
+            match key {
+                annotation::NAME_IID => name = self.annotation_names.get(fields.varint()?),
+                annotation::NAME => name = Some(texts.add(fields.bytes()?)),
+                annotation::BOOL | annotation::UINT | annotation::INT | annotation::POINTER => {
+                    value = Some(fields.varint()? as i64)
+                }
+                annotation::STRING => value = annotation_value(fields.bytes()?),
+                annotation::STRING_IID => {
+                    let text = self.annotation_strings.get(fields.varint()?);
                     value = text.and_then(|text| annotation_value(texts[text].as_bytes()));
                 }
-                _ => {}
+                _ => fields.skip(key)?,
             }
         }
         Ok(name.map(|name| Argument { name, value }))

@@ -6,11 +6,22 @@ use std::num::NonZeroU64;
 /// The bytes do not follow the wire format.
 pub(super) struct Invalid;
 
-#[derive(Clone, Copy)]
-pub(super) enum Value<'a> {
-    /// A varint, or the bits of a fixed-width field.
-    Number(u64),
-    Bytes(&'a [u8]),
+/// A field's number and its wire type.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Key(pub(super) u64);
+
+impl Key {
+    pub(super) const fn varint(number: u64) -> Self {
+        Self(number << 3)
+    }
+
+    pub(super) const fn fixed64(number: u64) -> Self {
+        Self(number << 3 | 1)
+    }
+
+    pub(super) const fn bytes(number: u64) -> Self {
+        Self(number << 3 | 2)
+    }
 }
 
 /// A varint and its length. Perfetto pads lengths with redundant bytes, which is allowed.
@@ -60,63 +71,75 @@ fn fixed(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte))
 }
 
-/// The fields of a message.
+/// The fields of a message. After each key, its value must be read or skipped.
 pub(super) struct Fields<'a>(pub(super) &'a [u8]);
 
 impl<'a> Fields<'a> {
-    /// The next field's number and value.
     #[inline(always)]
-    pub(super) fn next(&mut self) -> Result<Option<(u64, Value<'a>)>, Invalid> {
-        if self.0.is_empty() {
-            return Ok(None);
-        }
-        let key = self.varint()?;
-        // Not a `match`: a jump through a table is slow where it goes elsewhere each time.
-        let value = if key >> 3 == 0 {
-            return Err(Invalid);
-        } else if key & 7 == 0 {
-            Value::Number(self.varint()?)
-        } else if key & 7 == 2 {
-            let len = self.varint()?;
-            Value::Bytes(self.take(len)?)
-        } else if key & 3 == 1 {
-            Value::Number(if key & 4 == 0 { fixed(self.take(8)?) } else { fixed(self.take(4)?) })
-        } else {
-            return Err(Invalid);
+    pub(super) fn key(&mut self) -> Result<Option<Key>, Invalid> {
+        let key;
+        (key, self.0) = match *self.0 {
+            [] => return Ok(None),
+            [key @ ..0x80, ref rest @ ..] => (key.into(), rest),
+            [low, high @ ..0x80, ref rest @ ..] => {
+                (u64::from(high) << 7 | u64::from(low & 0x7f), rest)
+            }
+            _ => long_key(self.0)?,
         };
-        Ok(Some((key >> 3, value)))
+        Ok(Some(Key(key)))
     }
 
-    /// The next field's two varints, if it is a short message of nothing else. It must have the
-    /// `number`, the first must have the number `first` and one byte, and the other one of `seconds`.
-    /// That is decoded only on demand.
+    #[inline(always)]
+    pub(super) fn varint(&mut self) -> Result<u64, Invalid> {
+        if let [byte @ ..0x80, ref rest @ ..] = *self.0 {
+            self.0 = rest;
+            return Ok(byte.into());
+        }
+        let (value, len) = varint(self.0).ok_or(Invalid)?;
+        self.take(len as u64).map(|_| value)
+    }
+
+    #[inline(always)]
+    pub(super) fn fixed64(&mut self) -> Result<u64, Invalid> {
+        self.take(8).map(fixed)
+    }
+
+    #[inline(always)]
+    pub(super) fn bytes(&mut self) -> Result<&'a [u8], Invalid> {
+        let len = self.varint()?;
+        self.take(len)
+    }
+
+    #[inline(always)]
+    pub(super) fn skip(&mut self, Key(key): Key) -> Result<(), Invalid> {
+        match (key >> 3, key & 7) {
+            (1.., 0) => self.varint().map(drop),
+            (1.., 1) => self.take(8).map(drop),
+            (1.., 2) => self.bytes().map(drop),
+            (1.., 5) => self.take(4).map(drop),
+            _ => Err(Invalid),
+        }
+    }
+
+    /// The next field's two varints, if it is a short message of nothing else, and all have these
+    /// short keys. The first must be one byte, and the second is decoded only on demand.
     #[inline(always)]
     pub(super) fn pair(
         &mut self,
-        number: u64,
-        first: u64,
-        seconds: [u64; 2],
+        own: Key,
+        first: Key,
+        seconds: [Key; 2],
     ) -> Option<(u64, impl Fn() -> u64 + use<>)> {
         let (&[key, len, first_key, value, second_key], rest) = self.0.split_first_chunk()?;
-        let word = rest.first_chunk().map_or_else(|| fixed(rest), |&word| u64::from_le_bytes(word));
-        let is_pair = u64::from(key) == number << 3 | 2
-            && u64::from(first_key) == first << 3
-            && value < 0x80
-            && seconds.map(|second| second << 3).contains(&second_key.into())
-            && length_in(word) == Some(usize::from(len).wrapping_sub(3));
-        if !is_pair {
+        let head = u32::from_le_bytes([key, len, first_key, value]) & 0x80ff_00ff;
+        if u64::from(head) != own.0 | first.0 << 16 || !seconds.contains(&Key(second_key.into())) {
             return None;
         }
+        let word = rest.first_chunk().map_or_else(|| fixed(rest), |&word| u64::from_le_bytes(word));
         // Going by `len` lets the processor start on the next field before this one is decoded.
-        self.0 = self.0.get(2 + usize::from(len)..)?;
+        let second_len = usize::from(len).wrapping_sub(3);
+        self.0 = rest.get(second_len..).filter(|_| length_in(word) == Some(second_len))?;
         Some((value.into(), move || value_in(word)))
-    }
-
-    #[inline(always)]
-    fn varint(&mut self) -> Result<u64, Invalid> {
-        let (value, len) = varint(self.0).ok_or(Invalid)?;
-        self.0 = &self.0[len..];
-        Ok(value)
     }
 
     #[inline(always)]
@@ -127,42 +150,41 @@ impl<'a> Fields<'a> {
     }
 }
 
-fn field(message: &[u8], wanted: u64) -> Result<Option<Value<'_>>, Invalid> {
-    let (mut fields, mut found) = (Fields(message), None);
-    while let Some((number, value)) = fields.next()? {
-        if number == wanted {
-            found = Some(value);
-        }
+#[cold]
+fn long_key(bytes: &[u8]) -> Result<(u64, &[u8]), Invalid> {
+    varint(bytes).map(|(key, len)| (key, &bytes[len..])).ok_or(Invalid)
+}
+
+/// Lets `read` take the value of each field that has a key.
+fn each_value<'a>(
+    message: &'a [u8],
+    wanted: Key,
+    mut read: impl FnMut(&mut Fields<'a>) -> Result<(), Invalid>,
+) -> Result<(), Invalid> {
+    let mut fields = Fields(message);
+    while let Some(key) = fields.key()? {
+        if key == wanted { read(&mut fields) } else { fields.skip(key) }?;
     }
-    Ok(found)
+    Ok(())
 }
 
-pub(super) fn number(message: &[u8], wanted: u64) -> Result<Option<u64>, Invalid> {
-    Ok(match field(message, wanted)? {
-        Some(Value::Number(number)) => Some(number),
-        _ => None,
-    })
+pub(super) fn number(message: &[u8], wanted: Key) -> Result<Option<u64>, Invalid> {
+    let mut last = None;
+    each_value(message, wanted, |fields| fields.varint().map(|number| last = Some(number)))?;
+    Ok(last)
 }
 
-pub(super) fn bytes(message: &[u8], wanted: u64) -> Result<Option<&[u8]>, Invalid> {
-    Ok(match field(message, wanted)? {
-        Some(Value::Bytes(bytes)) => Some(bytes),
-        _ => None,
-    })
+pub(super) fn bytes(message: &[u8], wanted: Key) -> Result<Option<&[u8]>, Invalid> {
+    let mut last = None;
+    each_value(message, wanted, |fields| fields.bytes().map(|bytes| last = Some(bytes)))?;
+    Ok(last)
 }
 
 /// Calls `visit` with each occurrence of a repeated message field.
 pub(super) fn each<'a>(
     message: &'a [u8],
-    wanted: u64,
+    wanted: Key,
     mut visit: impl FnMut(&'a [u8]) -> Result<(), Invalid>,
 ) -> Result<(), Invalid> {
-    let mut fields = Fields(message);
-    while let Some(field) = fields.next()? {
-        match field {
-            (number, Value::Bytes(bytes)) if number == wanted => visit(bytes)?,
-            _ => {}
-        }
-    }
-    Ok(())
+    each_value(message, wanted, |fields| visit(fields.bytes()?))
 }
