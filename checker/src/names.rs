@@ -71,9 +71,12 @@ pub(crate) fn is_of_calls(layer: Layer) -> bool {
 }
 
 /// One name for a kernel: some formats keep the suffix of its descriptor's symbol.
+#[inline(always)]
 pub(crate) fn plain_name(layer: Option<Layer>, name: &str) -> &str {
-    let stripped = name.strip_suffix(" [clone .kd]").or(name.strip_suffix(".kd"));
-    stripped.filter(|_| layer == Some(Layer::Kernel)).unwrap_or(name)
+    if layer != Some(Layer::Kernel) {
+        return name;
+    }
+    name.strip_suffix(" [clone .kd]").or(name.strip_suffix(".kd")).unwrap_or(name)
 }
 
 /// Whether a profile's label was cut to fit its column, and may have been this name. Of a deeply

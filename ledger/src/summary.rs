@@ -118,7 +118,7 @@ impl Summary {
         self.team.len()
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_event(&mut self, event: &Event<'_>) {
         self.events[event.layer as usize] += 1;
         self.cover(event.t0, event.t1);
@@ -160,7 +160,7 @@ impl Summary {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn cover(&mut self, from: u64, to: u64) {
         self.span = Some(self.span.map_or((from, to), |span| (span.0.min(from), span.1.max(to))));
     }

@@ -23,7 +23,23 @@ fn order(entry: &Entry) -> Order {
     (entry.t1, Reverse(entry.t0))
 }
 
-type LaneKey = (Layer, TextId, Option<u64>, bool, bool);
+#[derive(Clone, Copy)]
+struct LaneKey {
+    layer: Layer,
+    text: TextId,
+    tid: Option<u64>,
+    instant: bool,
+    encloses: bool,
+}
+
+impl LaneKey {
+    /// A derived `==` is not inlined, and costs more than the look-up that it serves.
+    #[inline(always)]
+    fn is(self, other: Self) -> bool {
+        (self.text == other.text && self.tid == other.tid && self.layer == other.layer)
+            && (self.instant == other.instant && self.encloses == other.encloses)
+    }
+}
 
 struct Loader {
     truth: Truth,
@@ -68,10 +84,11 @@ impl Loader {
         let on_device = event.layer.is_on_device();
         let text = self.truth.texts.add(plain_name(Some(event.layer), &event.name));
         let tid = event.tid.filter(|_| !on_device);
-        let key = (event.layer, text, tid, event.instant, encloses);
-        let mixed = 8 * usize::from(text) + key.0 as usize + 67 * tid.unwrap_or(0) as u16 as usize;
+        let key = LaneKey { layer: event.layer, text, tid, instant: event.instant, encloses };
+        let mixed =
+            8 * usize::from(text) + key.layer as usize + 67 * tid.unwrap_or(0) as u16 as usize;
         let (lane, thread) = match self.recent_lanes[mixed % RECENT_LANES] {
-            Some((known, lane, thread)) if known == key => (lane, thread),
+            Some((known, lane, thread)) if known.is(key) => (lane, thread),
             _ => self.find_lane(key, mixed % RECENT_LANES),
         };
         let has_arguments = on_device
@@ -92,7 +109,7 @@ impl Loader {
 
     #[inline(never)]
     fn find_lane(&mut self, key: LaneKey, slot: usize) -> (LaneId, usize) {
-        let ((layer, text, tid, instant, encloses), truth) = (key, &mut self.truth);
+        let (LaneKey { layer, text, tid, instant, encloses }, truth) = (key, &mut self.truth);
         let name = truth.names.add((layer, text));
         let thread = tid.map(|tid| truth.threads.add(tid));
         let lane = truth.lanes.add(Lane { name, thread, instant, encloses });
