@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use tracewitness_ledger::{Header, Layer};
 use tracewitness_profile::{Profiler, Rules};
-use tracewitness_trace::collections::{Id, IdVec};
+use tracewitness_trace::collections::IdVec;
 use tracewitness_trace::{Format, Harm, LabelId, Process, Time, Trace};
 
 use crate::truth::Truth;
@@ -109,7 +109,7 @@ pub(crate) struct Subject<'a> {
 impl Subject<'_> {
     /// Works something out for each of so many ids, on several threads if that pays. Only one
     /// batch of the results is in memory at a time.
-    pub(crate) fn for_each<I: Id, T: Send>(
+    pub(crate) fn for_each<I: From<usize>, T: Send>(
         &self,
         count: usize,
         work: impl Fn(I) -> T + Sync,

@@ -104,7 +104,7 @@ impl<I: Index, T: Item> Column<I, T> {
     }
 
     /// All items, if they are in memory.
-    pub(crate) fn in_memory(&mut self) -> Option<&mut [T]> {
+    pub(crate) fn in_memory(&mut self) -> Option<&mut huge_pages::Vec<T>> {
         self.spilled.is_none().then_some(&mut self.memory)
     }
 
@@ -223,8 +223,14 @@ impl<I: Index, T: Item> Column<I, T> {
 
     /// Visits all items, more quickly than an iterator can.
     #[inline(always)]
-    pub fn visit(&self, mut visit: impl FnMut(I, &T)) {
-        for block in blocks(self.all()) {
+    pub fn visit(&self, visit: impl FnMut(I, &T)) {
+        self.visit_range(self.all(), visit);
+    }
+
+    /// The same for some.
+    #[inline(always)]
+    pub fn visit_range(&self, ids: Range<I>, mut visit: impl FnMut(I, &T)) {
+        for block in blocks(ids) {
             for (item, index) in self.slice(block.clone()).iter().zip(block.start.into()..) {
                 visit(index.into(), item);
             }

@@ -8,6 +8,7 @@
 mod budget;
 mod column;
 mod cursor;
+mod deal;
 mod file;
 mod huge_pages;
 mod maps;
@@ -18,6 +19,7 @@ mod striped;
 pub use budget::{DEFAULT_LIMIT, Share, is_tight, set_limit};
 pub use column::{Column, Items, List, blocks};
 pub use cursor::Cursor;
+pub use deal::Dealer;
 pub use file::{Failure, catch, has_spilled};
 pub use maps::{Set, Sorted, Sparse};
 pub use sort::Scatter;

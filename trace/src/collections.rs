@@ -264,16 +264,7 @@ impl<G: Id, I: Id> Layout<G, I> {
         (self.starts[group.into()]..self.starts[group.into() + 1]).map(I::from)
     }
 
-    /// For filling the table: each call gives the first free place of a group.
-    pub fn cursor(&self) -> impl FnMut(G) -> I + use<G, I> {
-        let mut next = self.starts.clone();
-        move |group| {
-            next[group.into()] += 1;
-            (next[group.into()] - 1).into()
-        }
-    }
-
-    /// The same for the last free place.
+    /// For going through the table backwards: each call gives the last free place of a group.
     pub fn reverse_cursor(&self) -> impl FnMut(G) -> I + use<G, I> {
         let mut ends = self.starts[1..].to_vec();
         move |group| {

@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use bitcode::{Decode, Encode};
 use tracewitness_profile::OwnEvents;
-use tracewitness_trace::collections::{
-    Column, Cursor, IdVec, Interner, Layout, Scatter, Sparse, id_vec,
-};
+use tracewitness_spill::has_spilled;
+use tracewitness_trace::collections::{Column, Cursor, IdVec, Interner, Layout, Sparse, id_vec};
 use tracewitness_trace::{Event, EventId, LabelId, Span, TIME_LIMIT, Time, TrackId, id};
 
 use super::scope::Scope;
@@ -59,30 +58,51 @@ pub(crate) struct Groups {
     offset: Time,
     moved: Option<Column<SeenId, Span>>,
     /// The ledger's name, and the trace's thread unless the events are on a device.
-    pub(crate) keys: Interner<GroupId, (NameId, Option<TrackId>)>,
+    pub(crate) keys: Interner<GroupId, GroupKey>,
     /// A runtime may never end a thread's last implicit task, so an open one has no bound.
     encloses: IdVec<GroupId, bool>,
     layout: Layout<GroupId, SeenId>,
     pub(crate) by_name: IdVec<NameId, Vec<GroupId>>,
 }
 
+type GroupKey = (NameId, Option<TrackId>);
+
 /// Finds the group of each event.
-struct Grouper<'a> {
+struct Grouper<'a, Find> {
     subject: &'a Subject<'a>,
     scope: &'a Scope,
     renamed: Option<&'a Renamed>,
-    keys: Interner<GroupId, (NameId, Option<TrackId>)>,
+    find: Find,
     /// Most events repeat a label and a track from shortly before.
     recent: [Option<(LabelId, TrackId, GroupId)>; RECENT_GROUPS],
 }
 
 const RECENT_GROUPS: usize = 256;
 
-impl Grouper<'_> {
+impl<'a, Find: FnMut(GroupKey) -> Option<GroupId>> Grouper<'a, Find> {
+    fn new(subject: &'a Subject<'a>, scope: &'a Scope, renamed: &'a Renamed, find: Find) -> Self {
+        let renamed = Some(renamed).filter(|it| !it.is_empty());
+        Self { subject, scope, renamed, find, recent: [None; RECENT_GROUPS] }
+    }
+
+    /// Visits those of some events that have a group.
+    #[inline(always)]
+    fn visit(mut self, ids: Range<EventId>, mut visit: impl FnMut(Member)) {
+        self.subject.process.events.visit_range(
+            ids,
+            #[inline(always)]
+            |id, &event| {
+                if let Some(group) = self.group(id, &event) {
+                    visit(Member { event, id, group });
+                }
+            },
+        );
+    }
+
     #[inline(always)]
     fn group(&mut self, id: EventId, event: &Event) -> Option<GroupId> {
         if let Some(name) = self.renamed.and_then(|renamed| renamed.get(id)) {
-            return name.map(|name| self.find(name, event.track));
+            return self.look_up(name?, event.track);
         }
         let slot = (usize::from(event.label) + 37 * usize::from(event.track)) % RECENT_GROUPS;
         match self.recent[slot] {
@@ -90,56 +110,95 @@ impl Grouper<'_> {
                 Some(group)
             }
             _ => {
-                let group = self.find(self.scope.names[event.label]?, event.track);
+                let group = self.look_up(self.scope.names[event.label]?, event.track)?;
                 Some(self.recent[slot].insert((event.label, event.track, group)).2)
             }
         }
     }
 
     #[inline(never)]
-    fn find(&mut self, name: NameId, track: TrackId) -> GroupId {
-        self.keys.add((name, (!self.subject.truth.layer(name).is_on_device()).then_some(track)))
+    fn look_up(&mut self, name: NameId, track: TrackId) -> Option<GroupId> {
+        (self.find)((name, (!self.subject.truth.layer(name).is_on_device()).then_some(track)))
     }
+}
+
+/// Events of one group that follow each other in the trace.
+#[derive(Clone, Copy)]
+struct Tally {
+    size: usize,
+    /// End and start, which is their order.
+    first: (Time, Time),
+    last: (Time, Time),
+    needs_sorting: bool,
+}
+
+impl Tally {
+    #[inline(always)]
+    fn of(event: &Event) -> Self {
+        let order = (event.end, event.start);
+        Self { size: 1, first: order, last: order, needs_sorting: event.open }
+    }
+
+    /// Takes in later events of a group, which is known or the next.
+    #[inline(always)]
+    fn add(tallies: &mut IdVec<GroupId, Self>, group: GroupId, later: Self) {
+        let Some(tally) = tallies.get_mut(group) else { return tallies.push(later) };
+        tally.needs_sorting |= later.needs_sorting || later.first < tally.last;
+        (tally.size, tally.last) = (tally.size + later.size, later.last);
+    }
+}
+
+/// A process's events, divided among threads.
+fn shares(events: usize) -> Vec<Range<EventId>> {
+    const FEWEST_EVENTS: usize = 50_000;
+    const MOST_THREADS: usize = 8;
+    let threads = if has_spilled() { 1 } else { rayon::current_num_threads().min(MOST_THREADS) };
+    let count = (events / FEWEST_EVENTS).clamp(1, threads);
+    let start = |share: usize| EventId::from(events * share / count);
+    (0..count).map(|share| start(share)..start(share + 1)).collect()
 }
 
 impl Groups {
     pub(super) fn new(subject: &Subject<'_>, scope: &Scope, renamed: &Renamed) -> Self {
-        let Subject { process, truth, .. } = *subject;
-        let (renamed, keys) = (Some(renamed).filter(|it| !it.is_empty()), Interner::default());
-        let mut grouper = Grouper { subject, scope, renamed, keys, recent: [None; RECENT_GROUPS] };
-        // Each group's size, its latest event, and whether it may need sorting.
-        let mut counts: IdVec<GroupId, (usize, Span, bool)> = IdVec::new();
-        process.events.visit(
-            #[inline(always)]
-            |id, event| {
-                let Some(group) = grouper.group(id, event) else { return };
-                if counts.next_key() == group {
-                    counts.push((0, (Time::MIN, Time::MIN), false));
-                }
-                let ((size, latest, is_mixed), own) = (counts[group], (event.end, event.start));
-                counts[group] = (size + 1, own, is_mixed || own < latest || event.open);
-            },
-        );
-        let layout: Layout<GroupId, SeenId> = Layout::new(counts.iter().map(|count| count.0));
+        let (truth, shares) = (subject.truth, shares(subject.process.events.len()));
+        let counted: Vec<_> = subject
+            .for_each(shares.len(), |share: usize| {
+                let (mut keys, mut tallies) = (Interner::default(), IdVec::new());
+                Grouper::new(subject, scope, renamed, |key| Some(keys.add(key))).visit(
+                    shares[share].clone(),
+                    #[inline(always)]
+                    |it| Tally::add(&mut tallies, it.group, Tally::of(&it.event)),
+                );
+                (keys, tallies)
+            })
+            .collect();
+        let (mut keys, mut tallies) = (Interner::<GroupId, GroupKey>::default(), IdVec::new());
+        for (own_keys, own_tallies) in &counted {
+            for (&key, &tally) in own_keys.values().zip(own_tallies) {
+                Tally::add(&mut tallies, keys.add(key), tally);
+            }
+        }
+        let sizes = Vec::from_iter(counted.into_iter().map(|(own_keys, own_tallies)| {
+            let size = |key| own_keys.find(key).map_or(0, |group| own_tallies[group].size);
+            keys.values().map(size).collect()
+        }));
         let event = Event::new(0.into(), 0.into(), (0, 0));
         let blank = Member { event, id: 0.into(), group: 0.into() };
-        let (mut members, mut place) =
-            (Scatter::new(layout.total(), blank, counts.len()), layout.cursor());
-        process.events.visit(
-            #[inline(always)]
-            |id, &event| {
-                let Some(group) = grouper.group(id, &event) else { return };
-                members.put(place(group), Member { event, id, group });
-            },
-        );
-        let (mut members, keys) = (members.finish(), grouper.keys);
+        let mut members = Column::dealt(&sizes, blank, |share, groups| {
+            Grouper::new(subject, scope, renamed, |key| keys.find(&key)).visit(
+                shares[share].clone(),
+                #[inline(always)]
+                |member| groups.put(member.group.into(), member),
+            );
+        });
+        let layout: Layout<GroupId, SeenId> = Layout::new(tallies.iter().map(|tally| tally.size));
         let encloses = keys.values().map(|key| truth.lanes[truth.lanes_by_name[key.0][0]].encloses);
         let encloses: IdVec<GroupId, bool> = encloses.collect();
         let mut by_name: IdVec<NameId, Vec<GroupId>> = id_vec![Vec::new(); truth.names.count()];
         for (group, &(name, _)) in keys.iter() {
             by_name[name].push(group);
             let end = |e: &Event| if e.open && encloses[group] { TIME_LIMIT } else { e.end };
-            if counts[group].2 {
+            if tallies[group].needs_sorting {
                 members.sort_range_by_key(layout.range(group), |m| (end(&m.event), m.event.start));
             }
         }

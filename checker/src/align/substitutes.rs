@@ -136,8 +136,8 @@ impl Search<'_> {
 
     fn work_inside(&self) -> Sparse<EntryId, Span> {
         let (truth, mut work) = (self.subject.truth, Sparse::default());
-        for child in &truth.entries {
-            let Some(parent) = truth.parent_in_layer(&child) else { continue };
+        for (id, child) in truth.entries.enumerated() {
+            let Some(parent) = truth.parent_in_layer(id) else { continue };
             if self.aligned.matching.partners.get(parent).is_none() {
                 let (t0, t1) = work.get(parent).unwrap_or(child.bracket());
                 work.insert(parent, (t0.min(child.t0), t1.max(child.t1)));

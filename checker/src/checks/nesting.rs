@@ -8,7 +8,7 @@ use super::faults::{Faults, Outcome, Reach};
 use super::pairs::Pairs;
 use super::survey::Placement;
 use crate::align::{Matched, SeenCursor, SeenId, rate_error};
-use crate::truth::{Entry, EntryId, NameId};
+use crate::truth::{EntryId, NameId, outwards};
 
 pub(super) fn check(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
     let Pairs { subject, aligned, placements, .. } = pairs;
@@ -16,7 +16,7 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
     // A drifting clock is mapped in whole nanoseconds, at either end.
     let tolerance = subject.reading.tolerance(truth.layer(name)) + 2 * rate_error(subject).of(0);
     let (gap, mut enclosing) = (pairs.none_in_place(name), Enclosing::new(pairs));
-    let mut events = aligned.groups.cursor();
+    let (mut events, mut parents) = (aligned.groups.cursor(), truth.parents.cursor());
     for &lane in &truth.lanes_by_name[name] {
         let is_nested =
             gap.is_none() && truth.has_parents[lane] && !truth.is_of_tasks(truth.lanes[lane]);
@@ -44,8 +44,9 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
                 }
                 (Some(Placement::Right), Some(partner)) if is_nested => {
                     let inside = events.get(partner);
-                    if latest.0 != entry.parent {
-                        latest = (entry.parent, enclosing.of(&entry));
+                    let parent = parents.get(id);
+                    if latest.0 != parent {
+                        latest = (parent, enclosing.starting_at(parent));
                     }
                     if let Some((outer, (from, to))) = latest.1
                         && (inside.start < from - tolerance || inside.end > to + tolerance)
@@ -65,7 +66,7 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, _: Property) -> Outcome {
 /// Finds the innermost enclosing entry that the output has, with its event's span, unless that one
 /// is itself misplaced.
 struct Enclosing<'a> {
-    entries: Cursor<'a, EntryId, Entry>,
+    parents: Cursor<'a, EntryId, Option<EntryId>>,
     placements: Cursor<'a, EntryId, Placement>,
     partners: Cursor<'a, EntryId, Option<SeenId>>,
     events: SeenCursor<'a>,
@@ -74,7 +75,7 @@ struct Enclosing<'a> {
 impl<'a> Enclosing<'a> {
     fn new(pairs: &'a Pairs<'_>) -> Self {
         Self {
-            entries: pairs.subject.truth.entries.cursor(),
+            parents: pairs.subject.truth.parents.cursor(),
             placements: pairs.placements.of.cursor(),
             partners: pairs.aligned.matching.partners.cursor(),
             events: pairs.aligned.groups.cursor(),
@@ -82,8 +83,8 @@ impl<'a> Enclosing<'a> {
     }
 
     #[inline(always)]
-    fn of(&mut self, entry: &Entry) -> Option<(EntryId, Span)> {
-        let ancestors = entry.ancestors(|id| self.entries.get(id));
+    fn starting_at(&mut self, parent: Option<EntryId>) -> Option<(EntryId, Span)> {
+        let ancestors = outwards(parent, |id| self.parents.get(id));
         let mut placed = ancestors.map(|id| (id, self.placements.get(id)));
         match placed.find(|(_, placement)| *placement != Placement::Unpaired)? {
             (id, Placement::Right) => Some((id, self.events.get(self.partners.get(id)?).span())),

@@ -52,8 +52,7 @@ pub(super) fn wrongly_nested(
         }
     }
     let is_ever_in = |caller| {
-        let mut ancestors =
-            truth.named(name).flat_map(|(_, entry)| entry.ancestors(|id| truth.entries.get(id)));
+        let mut ancestors = truth.named(name).flat_map(|(id, _)| truth.ancestors(id));
         ancestors.any(|ancestor| truth.lane_of(ancestor).name == caller)
     };
     let wrong = by_caller.into_iter().filter(|&(caller, _)| {

@@ -1,11 +1,12 @@
 //! Reading a ledger, and sorting its events into lanes.
 
 use std::cmp::Reverse;
+use std::panic::resume_unwind;
 use std::path::Path;
 
 use indicatif::ProgressBar;
 use tracewitness_ledger::{Event, Layer, Reader, Relation, Shape, Summary};
-use tracewitness_trace::collections::{IdVec, Layout, List, Scatter, TextId, id_vec};
+use tracewitness_trace::collections::{Column, IdVec, Layout, List, Scatter, TextId, id_vec};
 use tracewitness_trace::{self as model, Time, time};
 
 use super::{Arguments, ArgumentsId, Entry, EntryId, Lane, LaneId, Launch, ThreadId};
@@ -15,6 +16,8 @@ use crate::names::plain_name;
 use crate::read::input;
 
 const RECENT_LANES: usize = 256;
+/// With so many entries, a second thread pays.
+const MANY_ENTRIES: usize = 50_000;
 
 /// Of two brackets that end together, the inner one comes first.
 type Order = (Time, Reverse<Time>);
@@ -43,7 +46,7 @@ impl LaneKey {
 
 struct Loader {
     truth: Truth,
-    /// In the ledger's order, and without parents.
+    /// In the ledger's order.
     entries: List<Entry>,
     sizes: IdVec<LaneId, usize>,
     /// The latest entry of the devices, and then of each thread.
@@ -100,7 +103,7 @@ impl Loader {
             || event.wildcard;
         let arguments = has_arguments.then(|| self.arguments(event, lane));
         let (t0, t1, min) = (time(event.t0), time(event.t1), time(event.min));
-        let entry = Entry { t0, t1, min, lane, arguments, parent: None };
+        let entry = Entry { t0, t1, min, lane, arguments };
         self.is_in_order &=
             std::mem::replace(&mut self.latest[thread], order(&entry)) <= order(&entry);
         self.sizes[lane] += 1;
@@ -136,37 +139,32 @@ impl Loader {
         truth.arguments.add(stripe, &[arguments]).into()
     }
 
-    /// Finds the parents, and sorts the entries into their lanes. Going backwards, a parent comes
-    /// before its children.
+    /// Sorts the entries into their lanes, and finds their parents.
     fn arrange(self) -> Truth {
         let Self { mut truth, mut entries, sizes, is_in_order, .. } = self;
         if !is_in_order {
             entries.sort_by_key(order);
         }
-        let lanes = truth.lanes.count();
-        truth.layout = Layout::new(sizes);
-        truth.has_parents = id_vec![false; lanes];
-        let blank = Entry { t0: 0, t1: 0, min: 0, lane: 0.into(), arguments: None, parent: None };
-        let (mut arranged, mut place) =
-            (Scatter::new(entries.len(), blank, lanes), truth.layout.reverse_cursor());
-        let threads: IdVec<LaneId, _> = truth.lanes.values().map(|lane| lane.thread).collect();
-        let mut around: IdVec<ThreadId, Vec<(EntryId, model::Span)>> =
-            id_vec![Vec::new(); truth.threads.count()];
-        entries.for_each_reversed(|mut entry| {
-            let id = place(entry.lane);
-            if let Some(around) = threads[entry.lane].map(|thread| &mut around[thread]) {
-                while around.pop_if(|(_, outer)| outer.0 > entry.t0).is_some() {}
-                // Equal brackets do not say which call was inside the other.
-                let outer = around.last().filter(|(_, outer)| *outer != entry.bracket());
-                entry.parent = outer.map(|outer| outer.0);
-                truth.has_parents[entry.lane] |= entry.parent.is_some();
-                // Whatever this entry and an outer one of the same start contain, this is nearer to.
-                around.pop_if(|(_, outer)| outer.0 == entry.t0);
-                around.push((id, entry.bracket()));
-            }
-            arranged.put(id, entry);
-        });
-        truth.entries = arranged.finish();
+        truth.layout = Layout::new(sizes.iter().copied());
+        let blank = Entry { t0: 0, t1: 0, min: 0, lane: 0.into(), arguments: None };
+        let in_lanes = || {
+            Column::dealt(&[sizes.into()], blank, |_, lanes| {
+                entries.visit(
+                    #[inline(always)]
+                    |_, &entry| lanes.put(entry.lane.into(), entry),
+                );
+            })
+        };
+        let find_parents = || parents(&truth, &entries);
+        (truth.entries, (truth.parents, truth.has_parents)) = if entries.len() < MANY_ENTRIES {
+            (in_lanes(), find_parents())
+        } else {
+            // Not rayon's threads, which may all be waiting for this ledger.
+            std::thread::scope(|scope| {
+                let parents = scope.spawn(find_parents);
+                (in_lanes(), parents.join().unwrap_or_else(|panic| resume_unwind(panic)))
+            })
+        };
         truth.latest_found = truth.lanes.ids().map(|_| Default::default()).collect();
         truth.lanes_by_name = id_vec![Vec::new(); truth.names.count()];
         for (id, lane) in truth.lanes.iter() {
@@ -174,4 +172,32 @@ impl Loader {
         }
         truth
     }
+}
+
+/// Each entry's parent, and whether a lane has any. Going backwards, a parent comes before its
+/// children.
+fn parents(
+    truth: &Truth,
+    in_order: &List<Entry>,
+) -> (Column<EntryId, Option<EntryId>>, IdVec<LaneId, bool>) {
+    let (lanes, mut place) = (truth.lanes.count(), truth.layout.reverse_cursor());
+    let (mut parents, mut has_any) =
+        (Scatter::new(in_order.len(), None, lanes), id_vec![false; lanes]);
+    let threads: IdVec<LaneId, _> = truth.lanes.values().map(|lane| lane.thread).collect();
+    let mut around: IdVec<ThreadId, Vec<(EntryId, model::Span)>> =
+        id_vec![Vec::new(); truth.threads.count()];
+    in_order.for_each_reversed(|entry| {
+        let id = place(entry.lane);
+        let Some(around) = threads[entry.lane].map(|thread| &mut around[thread]) else { return };
+        while around.pop_if(|(_, outer)| outer.0 > entry.t0).is_some() {}
+        // Equal brackets do not say which call was inside the other.
+        if let Some(&(parent, _)) = around.last().filter(|(_, outer)| *outer != entry.bracket()) {
+            parents.put(id, Some(parent));
+            has_any[entry.lane] = true;
+        }
+        // Whatever this entry and an outer one of the same start contain, this is nearer to.
+        around.pop_if(|(_, outer)| outer.0 == entry.t0);
+        around.push((id, entry.bracket()));
+    });
+    (parents.finish(), has_any)
 }

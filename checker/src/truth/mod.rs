@@ -51,8 +51,6 @@ pub(crate) struct Entry {
     pub(crate) min: Time,
     pub(crate) lane: LaneId,
     arguments: Option<ArgumentsId>,
-    /// The innermost entry on its thread whose bracket contains its own.
-    pub(crate) parent: Option<EntryId>,
 }
 
 impl Entry {
@@ -60,21 +58,21 @@ impl Entry {
     pub(crate) fn bracket(&self) -> Span {
         (self.t0, self.t1)
     }
+}
 
-    /// The entries that contain it, innermost first. Very deep ones are not followed.
-    #[inline]
-    pub(crate) fn ancestors(
-        self,
-        mut get: impl FnMut(EntryId) -> Self,
-    ) -> impl Iterator<Item = EntryId> {
-        const MOST_ANCESTORS: usize = 32;
-        let (mut first, mut latest) = (self.parent, None);
-        let next = move || {
-            latest = first.take().or_else(|| get(latest?).parent);
-            latest
-        };
-        std::iter::from_fn(next).take(MOST_ANCESTORS)
-    }
+/// An entry and those that contain it, innermost first. Very deep ones are not followed.
+#[inline]
+pub(crate) fn outwards(
+    first: Option<EntryId>,
+    mut parent: impl FnMut(EntryId) -> Option<EntryId>,
+) -> impl Iterator<Item = EntryId> {
+    const MOST_ANCESTORS: usize = 32;
+    let (mut first, mut latest) = (first, None);
+    let next = move || {
+        latest = first.take().or_else(|| parent(latest?));
+        latest
+    };
+    std::iter::from_fn(next).take(MOST_ANCESTORS)
 }
 
 /// The events of one name on one thread.
@@ -107,6 +105,8 @@ pub(crate) struct Truth {
     /// Lane by lane, each in order of `t1`.
     pub(crate) entries: Column<EntryId, Entry>,
     layout: Layout<LaneId, EntryId>,
+    /// For each entry, the innermost on its thread whose bracket contains its own.
+    pub(crate) parents: Column<EntryId, Option<EntryId>>,
     /// Whether any entry of each lane has a parent.
     pub(crate) has_parents: IdVec<LaneId, bool>,
     /// Where the last search in each lane ended. The next is usually near.
@@ -190,12 +190,15 @@ impl Truth {
         self.lanes[self.entries.get(entry).lane]
     }
 
+    /// The entries that contain one, innermost first.
+    pub(crate) fn ancestors(&self, entry: EntryId) -> impl Iterator<Item = EntryId> {
+        outwards(self.parents.get(entry), |id| self.parents.get(id))
+    }
+
     /// The innermost entry of its own layer that contains an entry. Ranges may lie between the two.
-    pub(crate) fn parent_in_layer(&self, entry: &Entry) -> Option<EntryId> {
-        let layer = |lane: LaneId| self.layer(self.lanes[lane].name);
-        entry
-            .ancestors(|id| self.entries.get(id))
-            .find(|&id| layer(self.entries.get(id).lane) == layer(entry.lane))
+    pub(crate) fn parent_in_layer(&self, entry: EntryId) -> Option<EntryId> {
+        let layer = |id: EntryId| self.layer(self.lane_of(id).name);
+        self.ancestors(entry).find(|&id| layer(id) == layer(entry))
     }
 
     pub(crate) fn name_of(&self, entry: EntryId) -> &str {

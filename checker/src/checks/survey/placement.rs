@@ -221,7 +221,8 @@ impl Judge<'_> {
         let lane = truth.lanes[entry.lane];
         let tolerance = reading.tolerance(truth.layer(lane.name));
         if truth.is_of_tasks(lane) {
-            let escape = || self.regions.escape(&entry, span, tolerance + self.rate_error.of(0));
+            let escape =
+                || self.regions.escape((id, &entry), span, tolerance + self.rate_error.of(0));
             return self.regions.overreach(id, span, tolerance).or_else(escape);
         }
         self.neighbours.intrusion(id, span, tolerance, &self.aligned.shift).filter(|_| !is_open)

@@ -25,8 +25,8 @@ impl<'a> Regions<'a> {
             .lanes
             .iter()
             .filter(|(_, lane)| truth.is_of_tasks(**lane))
-            .flat_map(|(id, _)| truth.entries_in(id));
-        let all = tasks.filter_map(|task| regions.on_own_thread(&task));
+            .flat_map(|(id, _)| truth.in_lane(id));
+        let all = tasks.filter_map(|task| regions.on_own_thread(task));
         let mut all: List<_> = all.map(|id| (truth.entries.get(id).bracket(), id)).collect();
         all.sort_by_key(|&((t0, _), _)| t0);
         let mut latest = Time::MIN;
@@ -38,7 +38,7 @@ impl<'a> Regions<'a> {
     }
 
     /// The region that a task's own thread started.
-    fn on_own_thread(&self, task: &Entry) -> Option<EntryId> {
+    fn on_own_thread(&self, task: EntryId) -> Option<EntryId> {
         let truth = self.subject.truth;
         truth.parent_in_layer(task).filter(|&parent| !truth.lane_of(parent).encloses)
     }
@@ -66,11 +66,11 @@ impl<'a> Regions<'a> {
     /// A worker's task may end late, as runtimes report that only when the next region begins.
     pub(super) fn escape(
         &self,
-        task: &Entry,
+        (id, task): (EntryId, &Entry),
         (start, end): Span,
         tolerance_ns: Time,
     ) -> Option<Detail> {
-        let own = self.on_own_thread(task);
+        let own = self.on_own_thread(id);
         let (from, to) = self.bounds(own.or_else(|| self.around(task))?)?;
         if start < from - tolerance_ns {
             Some(Detail::OutsideRegion { edge: Edge::Start, by_ns: from - start, tolerance_ns })
