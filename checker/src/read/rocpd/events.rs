@@ -80,9 +80,8 @@ impl View {
     ) -> rusqlite::Result<()> {
         // Periodic samples, such as a GPU's temperature, rightly have no thread to join with.
         let comparable = self.name != "samples" && !database.columns(self.table)?.is_empty();
-        let stored = if comparable { database.count(self.table) } else { Ok(0) };
-        let clauses = self.clauses(database, *stored.as_ref().unwrap_or(&0));
-        let rows = std::thread::scope(|scope| {
+        let clauses = if comparable { self.clauses(database) } else { vec![String::new()] };
+        let (rows, stored) = std::thread::scope(|scope| {
             let mut others = Vec::new();
             for clause in &clauses[1..] {
                 let (database, mut own) = (database.again()?, (Processes::default(), trace.fork()));
@@ -91,14 +90,15 @@ impl View {
                 }));
             }
             let mut total = self.rows(database, &clauses[0], arguments, (processes, trace));
+            let stored = if comparable { database.count(self.table) } else { Ok(0) };
             for other in others {
                 let (rows, own) = other.join().unwrap_or_else(|panic| resume_unwind(panic));
                 processes.absorb(own, trace);
                 total = total.and_then(|total| Ok(total + rows?));
             }
-            total
+            Ok::<_, rusqlite::Error>((total?, stored?))
         })?;
-        for _ in rows..stored? {
+        for _ in rows..stored {
             let at = Position::part(format!("the table {}", self.table));
             trace.damaged(DamageKind::dangling("a thread, name or event"), at);
         }
@@ -106,14 +106,16 @@ impl View {
     }
 
     /// Clauses that divide the rows among threads.
-    fn clauses(&self, database: &Database, stored: i64) -> Vec<String> {
-        let threads = (stored / ROWS_PER_THREAD).min(rayon::current_num_threads() as i64);
+    fn clauses(&self, database: &Database) -> Vec<String> {
+        // Ids count up from 1. If they do not, the parts are just uneven.
+        let last = format!("SELECT max(id) FROM {}", self.table);
+        let last: i64 = database.connection.query_row(&last, [], |row| row.get(0)).unwrap_or(0);
+        let threads = (last / ROWS_PER_THREAD).min(rayon::current_num_threads() as i64);
         let has_id = || database.columns(self.name).is_ok_and(|all| all.iter().any(|c| c == "id"));
         if threads < 2 || !has_id() {
             return vec![String::new()];
         }
-        // Ids count up from 1. If they do not, the parts are just uneven.
-        let edge = |part: i64| part * (stored / threads);
+        let edge = |part: i64| part * (last / threads);
         let clause = |part: i64| match part {
             0 => format!(" WHERE id < {}", edge(1)),
             _ if part == threads - 1 => format!(" WHERE id >= {}", edge(part)),
