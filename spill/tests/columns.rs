@@ -115,6 +115,18 @@ proptest! {
     }
 
     #[test]
+    fn dealing_is_a_stable_sort(shares in prop::collection::vec(pairs(), 1..4)) {
+        let size = |share: &[Pair], pile: u8| share.iter().filter(|pair| pair.0 == pile).count();
+        let sizes = Vec::from_iter(shares.iter().map(|it| (0..20).map(|pile| size(it, pile)).collect()));
+        let column = List::dealt(&sizes, (0, 0), |share, piles| {
+            shares[share].iter().for_each(|&pair| piles.put(pair.0.into(), pair));
+        });
+        let mut model = shares.concat();
+        model.sort_by_key(|pair| pair.0);
+        prop_assert!(column.iter().eq(model));
+    }
+
+    #[test]
     fn scattering_puts_each_item_in_its_place(
         order in Just((0..400).collect::<Vec<usize>>()).prop_shuffle(),
         places in prop_oneof![Just(1), Just(400)],

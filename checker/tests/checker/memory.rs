@@ -172,6 +172,27 @@ proptest! {
     }
 }
 
+/// So many events are divided among threads. Each half of this trace is in order, but not the whole,
+/// and one thread is in only one of them.
+#[test]
+fn a_large_run_gives_the_same_report_on_any_number_of_threads() {
+    const HALF: usize = 50_001;
+    let damage = |at| if at == 70_000 { Damage::OtherBytes } else { Damage::None };
+    let call = |at: usize| (at / 3 % 4, (at % (2 + at / HALF)) as i64, 50, 900, damage(at));
+    let manner = Manner { clock: "boottime", offset: 0, numbers_threads: false, is_outside: false };
+    let capture = run(&Vec::from_iter((0..2 * HALF).map(call)), manner);
+    capture.json(CHROME, |trace| trace["traceEvents"].as_array_mut().unwrap().rotate_left(HALF));
+    let [alone, divided] = ["1", "2"].map(|threads| {
+        let mut checker = Command::new(CHECKER);
+        checker.args(["verify", "--json", "--profiler", "own.toml", "rank.0"]);
+        let output =
+            checker.env("RAYON_NUM_THREADS", threads).current_dir(capture.path(".")).output();
+        Report(serde_json::from_slice(&output.unwrap().stdout).unwrap())
+    });
+    assert_eq!((divided.causes(), &divided.0["compared"]), (vec!["wrong-value"], &json!(2 * HALF)));
+    assert_eq!(alone.0, divided.0);
+}
+
 #[test]
 fn every_format_and_layer_gives_the_same_report_from_disk() {
     for name in [

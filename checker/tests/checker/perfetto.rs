@@ -116,6 +116,30 @@ fn kernels_that_overlap_may_be_cut_within_the_overlap_only() {
     assert_eq!(verify(&cut_at(1005)).0["verdict"], "fail");
 }
 
+/// rocprofv3 interns each range's name anew. Other writers may skip ids, or use one again.
+#[test]
+fn a_name_is_the_latest_that_was_interned_under_its_id() {
+    let ids = [1, 2, 3, 40, 2000, 2, u64::MAX, 41, 2000];
+    let names = ["a", "a", "b", "c", "d", "e", "f", "a", "g"];
+    let starts = (1000..).step_by(20);
+    let slices =
+        Vec::from_iter(names.into_iter().zip(starts).map(|(it, at)| range(it, at, at + 10)));
+    let mut packets = packets(&[]);
+    for (slice, id) in slices.iter().zip(ids) {
+        let interned = message(12, &[message(2, &[number(1, id), message(2, &[slice.name])])]);
+        let begin =
+            [number(9, 1), number(11, THREAD), message(22, &[slice.category]), number(10, id)];
+        let end = [number(9, 2), number(11, THREAD)];
+        let at = |time| [number(8, time * MS), number(10, 1)].concat();
+        packets.push(message(1, &[at(slice.stated.0), message(11, &begin), interned]));
+        packets.push(message(1, &[at(slice.stated.1), message(11, &end)]));
+    }
+    let capture = run(&slices, packets.concat());
+    for args in [". --strict", ". --strict --memory 0"] {
+        capture.verify(args).passed(9);
+    }
+}
+
 #[test]
 fn packets_compressed_with_zstd_are_read() {
     let slices = [range("a", 1000, 1010), range("b", 1020, 1030)];
