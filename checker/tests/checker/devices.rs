@@ -235,3 +235,20 @@ fn a_large_database_is_read_in_parts_with_nothing_lost_or_doubled() {
     };
     capture.damaged_with(ROCPD, "incomplete-record", 2, spoil);
 }
+
+#[test]
+fn a_row_that_a_large_database_cannot_join_is_damage_also_where_ids_have_no_gaps() {
+    let capture = Capture::open("rocprofv3-ring");
+    capture.sql(ROCPD, &format!(
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 25000)
+         INSERT OR IGNORE INTO rocpd_region@ (id, nid, pid, tid, start, end, name_id, event_id)
+             SELECT i, nid, pid, {TID}, {T} + i, {T} + i, name_id, 90000 FROM n, (SELECT * FROM rocpd_region@ LIMIT 1);
+         INSERT INTO rocpd_event@ (id, category_id, extdata)
+             SELECT 90000, category_id, '{{\"message\":\"filler\"}}' FROM rocpd_event@ LIMIT 1;"
+    ));
+    capture.verify(ROCPD).passed(93);
+    let spoil = |capture: &Capture| {
+        capture.sql(ROCPD, "UPDATE rocpd_region@ SET event_id = 90001 WHERE id = 20000");
+    };
+    capture.damaged_with(ROCPD, "dangling-reference", 1, spoil);
+}

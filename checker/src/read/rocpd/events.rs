@@ -80,8 +80,13 @@ impl View {
     ) -> rusqlite::Result<()> {
         // Periodic samples, such as a GPU's temperature, rightly have no thread to join with.
         let comparable = self.name != "samples" && !database.columns(self.table)?.is_empty();
-        let clauses = if comparable { self.clauses(database) } else { vec![String::new()] };
-        let (rows, stored) = std::thread::scope(|scope| {
+        let id = |end| {
+            let query = format!("SELECT {end}(id) FROM {}", self.table);
+            database.connection.query_row(&query, [], |row| row.get::<_, i64>(0)).ok()
+        };
+        let last = comparable.then(|| id("max")).flatten().unwrap_or(0);
+        let clauses = self.clauses(database, last);
+        let rows = std::thread::scope(|scope| {
             let mut others = Vec::new();
             for clause in &clauses[1..] {
                 let (database, mut own) = (database.again()?, (Processes::default(), trace.fork()));
@@ -90,14 +95,17 @@ impl View {
                 }));
             }
             let mut total = self.rows(database, &clauses[0], arguments, (processes, trace));
-            let stored = if comparable { database.count(self.table) } else { Ok(0) };
             for other in others {
                 let (rows, own) = other.join().unwrap_or_else(|panic| resume_unwind(panic));
                 processes.absorb(own, trace);
                 total = total.and_then(|total| Ok(total + rows?));
             }
-            Ok::<_, rusqlite::Error>((total?, stored?))
+            total
         })?;
+        // Counting would read the table again. If each id has given a row, none was left out.
+        let has_all = (rows >= ROWS_PER_THREAD && rows == last)
+            && (id("min") == Some(1) && self.can_go_by_ids(database));
+        let stored = if comparable && !has_all { database.count(self.table)? } else { 0 };
         for _ in rows..stored {
             let at = Position::part(format!("the table {}", self.table));
             trace.damaged(DamageKind::dangling("a thread, name or event"), at);
@@ -106,15 +114,13 @@ impl View {
     }
 
     /// Clauses that divide the rows among threads.
-    fn clauses(&self, database: &Database) -> Vec<String> {
-        // Ids count up from 1. If they do not, the parts are just uneven.
-        let last = format!("SELECT max(id) FROM {}", self.table);
-        let last: i64 = database.connection.query_row(&last, [], |row| row.get(0)).unwrap_or(0);
+    fn clauses(&self, database: &Database, last: i64) -> Vec<String> {
         let threads = (last / ROWS_PER_THREAD).min(rayon::current_num_threads() as i64);
         let has_id = || database.columns(self.name).is_ok_and(|all| all.iter().any(|c| c == "id"));
         if threads < 2 || !has_id() {
             return vec![String::new()];
         }
+        // Ids count up from 1 to `last`. If they do not, the parts are just uneven.
         let edge = |part: i64| part * (last / threads);
         let clause = |part: i64| match part {
             0 => format!(" WHERE id < {}", edge(1)),
