@@ -12,8 +12,9 @@ mod traces;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use measure::{Cost, alternating, command, once};
+use measure::{Cost, alternating, command, median, once};
 use runs::{Format, Run};
+use rustix::fs::{Advice, fadvise};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -182,33 +183,40 @@ fn memory(dir: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The cost from a cold page cache, which is all that can be had of a run too large for the cache.
-fn from_disk(run: Run, dir: &Path) -> Result<Cost> {
-    let (mut verify, trace) = (verifying(run, dir)?, run.trace(dir, 0));
+/// Takes a run's files out of the page cache.
+fn evict(run: Run, dir: &Path) -> Result<()> {
+    let trace = run.trace(dir, 0);
     for file in [trace.with_file_name("ledger.jsonl"), trace] {
-        let mut evict = Command::new("dd");
-        once(
-            evict.arg(format!("if={}", file.display())).args(["iflag=nocache", "count=0"]),
-            0,
-            None,
-        )?;
+        let file = std::fs::File::open(file)?;
+        file.sync_all()?;
+        fadvise(file, 0, None, Advice::DontNeed)?;
     }
-    let cost = once(&mut verify, i32::from(run.lossy), None)?;
-    discard(run, dir).map(|()| cost)
+    Ok(())
 }
 
-/// Chrome JSON is on a fitted clock.
+/// The larger run does not stay in the page cache, so both are read from disk. Chrome JSON is on a
+/// fitted clock.
 fn huge(dir: &Path) -> Result<()> {
     for (format, lossy) in [(Format::Csv, false), (Format::Chrome, true)] {
-        let run = |events| Run { format, ranks: 1, events, lossy };
-        let ten = from_disk(run(10 * MILLION), dir)?;
-        let hundred = from_disk(run(100 * MILLION), dir)?;
+        let [small, large] =
+            [10, 100].map(|m| Run { format, ranks: 1, events: m * MILLION, lossy });
+        let (mut ten, mut hundred) = (verifying(small, dir)?, verifying(large, dir)?);
+        let mut costs = [const { Vec::new() }; 3];
+        for _ in 0..3 {
+            evict(small, dir)?;
+            costs[0].push(once(&mut ten, lossy.into(), None)?);
+            costs[1].push(once(&mut ten, lossy.into(), None)?);
+            evict(large, dir)?;
+            costs[2].push(once(&mut hundred, lossy.into(), None)?);
+        }
+        let [ten, cached, hundred] = costs.map(median);
         println!(
             "{format:?}{}, 10 million: {ten}; 100 million: {hundred}; ratio {:.1} \
-             (target: at most 12, and 1,000 MB)",
+             (target: at most 12, and 1,000 MB); 10 million from the cache: {cached}",
             if lossy { " with a third lost" } else { "" },
             hundred.seconds / ten.seconds
         );
+        discard(small, dir).and(discard(large, dir))?;
     }
     Ok(())
 }

@@ -67,8 +67,11 @@ pub fn alternating<const N: usize>(
             costs.push(once(command, *exit_code, None)?);
         }
     }
-    Ok(costs.map(|mut costs| {
-        costs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-        costs[costs.len() / 2]
-    }))
+    Ok(costs.map(median))
+}
+
+/// The run of the median time.
+pub fn median(mut costs: Vec<Cost>) -> Cost {
+    costs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+    costs[costs.len() / 2]
 }
