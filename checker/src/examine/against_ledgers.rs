@@ -105,7 +105,7 @@ fn compare(
         reading: pairing.reading,
         process,
         header: &inventory.ledgers[ledger].header,
-        truth: &*truths.get(ledger)?,
+        truth: &**truths.get(ledger)?,
         parent: truths.index.parent(ledger).map(|parent| inventory.ledgers[parent].header.pid),
         is_foreign: &|tid| truths.is_anothers_pid(tid, ledger),
         loss,

@@ -12,12 +12,15 @@ use crate::discover::{Inventory, Ledger, LedgerId, LedgerIndex, Role};
 use crate::error::Error;
 use crate::truth::Truth;
 
+/// A `Weak` keeps its allocation, which without the box would be 3 KB for each rank.
+type Loaded = Box<Truth>;
+
 pub(super) struct Truths<'a> {
     pub(super) ledgers: &'a IdVec<LedgerId, Ledger>,
     pub(super) index: LedgerIndex<'a>,
     pub(super) share: &'a Share,
     progress: &'a ProgressBar,
-    loaded: IdVec<LedgerId, (Mutex<Weak<Truth>>, OnceLock<Summary>)>,
+    loaded: IdVec<LedgerId, (Mutex<Weak<Loaded>>, OnceLock<Summary>)>,
     /// The judged ledgers that have a thread, once somebody has asked.
     by_thread: Mutex<Option<HashMap<u64, Vec<LedgerId>>>>,
     lacks_others: AtomicBool,
@@ -41,7 +44,7 @@ impl<'a> Truths<'a> {
         }
     }
 
-    pub(super) fn get(&self, ledger: LedgerId) -> Result<Arc<Truth>, Error> {
+    pub(super) fn get(&self, ledger: LedgerId) -> Result<Arc<Loaded>, Error> {
         let (cached, summary) = &self.loaded[ledger];
         let mut cached = cached.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(truth) = cached.upgrade() {
@@ -49,7 +52,7 @@ impl<'a> Truths<'a> {
         }
         let hidden = ProgressBar::hidden();
         let progress = if summary.get().is_some() { &hidden } else { self.progress };
-        let truth = Arc::new(Truth::load(&self.ledgers[ledger].path, progress)?);
+        let truth = Arc::new(Box::new(Truth::load(&self.ledgers[ledger].path, progress)?));
         summary.get_or_init(|| truth.summary.clone());
         *cached = Arc::downgrade(&truth);
         Ok(truth)
