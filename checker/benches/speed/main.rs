@@ -12,7 +12,7 @@ mod traces;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use measure::{Cost, alternating, command, median, once};
+use measure::{Cost, alternating, command, mean, once};
 use runs::{Format, Run};
 use rustix::fs::{Advice, fadvise};
 
@@ -194,8 +194,9 @@ fn evict(run: Run, dir: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The larger run does not stay in the page cache, so both are read from disk. Chrome JSON is on a
-/// fitted clock.
+/// The larger run does not stay in the page cache, so both are read from disk. It lasts through a
+/// machine's quick and slow spells, so the smaller is run ten times for it, and both are averaged.
+/// Chrome JSON is on a fitted clock.
 fn huge(dir: &Path) -> Result<()> {
     for (format, lossy) in [(Format::Csv, false), (Format::Chrome, true)] {
         let [small, large] =
@@ -203,13 +204,15 @@ fn huge(dir: &Path) -> Result<()> {
         let (mut ten, mut hundred) = (verifying(small, dir)?, verifying(large, dir)?);
         let mut costs = [const { Vec::new() }; 3];
         for _ in 0..3 {
-            evict(small, dir)?;
-            costs[0].push(once(&mut ten, lossy.into(), None)?);
+            for _ in 0..10 {
+                evict(small, dir)?;
+                costs[0].push(once(&mut ten, lossy.into(), None)?);
+            }
             costs[1].push(once(&mut ten, lossy.into(), None)?);
             evict(large, dir)?;
             costs[2].push(once(&mut hundred, lossy.into(), None)?);
         }
-        let [ten, cached, hundred] = costs.map(median);
+        let [ten, cached, hundred] = costs.map(mean);
         println!(
             "{format:?}{}, 10 million: {ten}; 100 million: {hundred}; ratio {:.1} \
              (target: at most 12, and 1,000 MB); 10 million from the cache: {cached}",

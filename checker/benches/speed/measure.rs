@@ -67,11 +67,14 @@ pub fn alternating<const N: usize>(
             costs.push(once(command, *exit_code, None)?);
         }
     }
-    Ok(costs.map(median))
+    Ok(costs.map(|mut costs| {
+        costs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        costs[costs.len() / 2]
+    }))
 }
 
-/// The run of the median time.
-pub fn median(mut costs: Vec<Cost>) -> Cost {
-    costs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-    costs[costs.len() / 2]
+/// The mean times, and the highest peak.
+pub fn mean(costs: Vec<Cost>) -> Cost {
+    let (runs, sum) = (costs.len() as f64, costs.into_iter().sum::<Cost>());
+    Cost { seconds: sum.seconds / runs, cpu_seconds: sum.cpu_seconds / runs, ..sum }
 }
