@@ -2,33 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::Write;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
-use regex::bytes::Regex;
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
+use crate::archives::{holds, members, project, unxz};
 use crate::support::{Done, LAUNCH, Tree};
 
 /// No mask covers a value as short as this one, so only removing its place hides it.
 const SECRET: &str = "s3cr3t";
 const LONG_SECRET: &str = "s3cr3t-of-some-length";
-
-type Members = BTreeMap<String, Vec<u8>>;
-
-fn project() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
-}
-
-fn unxz(path: &Path) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    lzma_rs::xz_decompress(&mut &fs::read(path).unwrap()[..], &mut bytes).unwrap();
-    bytes
-}
 
 /// A tree with one of the checker's fixtures in `run`.
 fn fixture(name: &str) -> Tree {
@@ -37,24 +25,6 @@ fn fixture(name: &str) -> Tree {
     tar::Archive::new(&bytes[..]).unpack(tree.path("")).unwrap();
     fs::rename(tree.path(name), tree.path("run")).unwrap();
     tree
-}
-
-fn members(archive: impl Read) -> Members {
-    let mut archive = tar::Archive::new(archive);
-    let read = |entry: std::io::Result<tar::Entry<'_, _>>| {
-        let (mut entry, mut bytes) = (entry.unwrap(), Vec::new());
-        entry.read_to_end(&mut bytes).unwrap();
-        if bytes.starts_with(&[0x1f, 0x8b]) {
-            let packed = std::mem::take(&mut bytes);
-            flate2::read::GzDecoder::new(&packed[..]).read_to_end(&mut bytes).unwrap();
-        }
-        (entry.path().unwrap().display().to_string(), bytes)
-    };
-    archive.entries().unwrap().map(read).collect()
-}
-
-fn holds(bytes: &[u8], text: &str) -> bool {
-    Regex::new(&regex::escape(text)).unwrap().is_match(bytes)
 }
 
 fn files(dir: &Path) -> BTreeMap<PathBuf, (Vec<u8>, SystemTime)> {
@@ -447,78 +417,4 @@ fn only_a_bundle_is_replaced_and_a_failure_leaves_nothing() {
     tree.launch("bundle run -o b.tar.gz").exits(0).says("command.txt");
     tree.launch("bundle run -o b.tar.gz").exits(0);
     assert_eq!(tree.path("tmp").read_dir().unwrap().count(), 0);
-}
-
-#[test]
-fn no_fixture_holds_an_environment() {
-    // Every environment has one of these, as an assignment or in JSON.
-    let names = "PATH|HOME|PWD|SHLVL|LOGNAME|OMPI_COMM_WORLD_SIZE";
-    let variable =
-        Regex::new(&format!(r#"(?-u)(?:^|[^A-Z_]|VARIABLE)(?:{names})=|"(?:{names})\\?"\s*[:,]"#));
-    let variable = variable.unwrap();
-    for stored in ["\0PATH=/bin", "VARIABLEHOME=\"/\"", r#"{"PWD":"/"}"#, r#""key": "PATH", "#] {
-        assert!(variable.is_match(stored.as_bytes()));
-    }
-    let pattern =
-        format!("{}/*/tests/fixtures/**/*", glob::Pattern::escape(project().to_str().unwrap()));
-    let mut searched = 0;
-    for path in glob::glob(&pattern).unwrap().flatten().filter(|path| path.is_file()) {
-        let contents = match path.extension() {
-            Some(extension) if extension == "xz" => members(&unxz(&path)[..]),
-            _ => [(String::new(), fs::read(&path).unwrap())].into(),
-        };
-        for (name, bytes) in contents {
-            assert!(!variable.is_match(&bytes), "{path:?} holds an environment in {name}");
-            searched += 1;
-        }
-    }
-    assert!(searched > 500);
-}
-
-/// Runs `ci/amd.sh` beside workloads that are scripts, on a machine with these GPUs.
-fn test_amd(gpus: &str) -> (Tree, Done) {
-    let tree = Tree::new();
-    tree.program("rocm/bin/rocm_agent_enumerator", &format!("echo {gpus}"));
-    tree.program("bin/amd.sh", &fs::read_to_string(project().join("ci/amd.sh")).unwrap());
-    tree.program("bin/checker", "exit 2");
-    tree.program("bin/openmp-target", "echo $MY_TOKEN; exit 1");
-    tree.program("bin/openmp-fortran-offload", "exit 77").program("bin/lds-latency", "echo fine");
-    // Each run is of one small case, in place of the built-in ones.
-    tree.script("small", "true", "");
-    let script = r#"case $1 in run | qualify) set -- run --cases "$T/cases" --out run ;; esac"#;
-    tree.program("bin/launch", &format!("{script}\nexec \"$LAUNCH\" \"$@\""));
-    let mut command = Command::new(tree.path("bin/amd.sh"));
-    command.arg(tree.path("results")).env("ROCM_PATH", tree.path("rocm")).env("MY_TOKEN", SECRET);
-    command.env("T", tree.path("")).env("LAUNCH", LAUNCH).env("PATH", "/usr/bin:/bin");
-    let output = command.output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    (
-        tree,
-        Done {
-            code: output.status.code(),
-            stdout: text(output.stdout),
-            stderr: text(output.stderr),
-        },
-    )
-}
-
-#[test]
-fn without_an_amd_gpu_its_script_claims_no_pass() {
-    let (tree, done) = test_amd("gfx000");
-    done.exits(77);
-    assert!(!tree.path("results").exists());
-}
-
-#[test]
-fn the_script_for_an_amd_gpu_goes_on_after_failures_and_leaves_one_bundle() {
-    let (tree, done) = test_amd("gfx942");
-    done.exits(1).says("8 passed, 4 failed, 1 skipped");
-    let results = tree.path("results").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let [archive] = &results.filter(|path| path.is_file()).collect::<Vec<_>>()[..] else {
-        panic!()
-    };
-    let members = members(flate2::read::GzDecoder::new(File::open(archive).unwrap()));
-    assert!(members.keys().any(|name| name.ends_with("qualify-rocprof-sys/run/report.html")));
-    assert!(members.keys().any(|name| name.ends_with("vmul-hip/log")));
-    assert!(members.values().all(|bytes| !holds(bytes, SECRET)));
 }

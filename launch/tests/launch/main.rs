@@ -1,11 +1,14 @@
 //! `launch`, through its command line. Tests of real workloads and of Slurm are marked as ignored.
 
+mod amd_script;
 mod applications;
+mod archives;
 mod blame;
 mod bundle;
 mod captures;
 mod case_files;
 mod cluster;
+mod fixtures;
 mod inputs;
 mod judging;
 mod layout;
