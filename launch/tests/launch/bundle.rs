@@ -8,11 +8,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
+use regex::bytes::Regex;
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
 use crate::archives::{holds, members, project, unxz};
-use crate::support::{Done, LAUNCH, Tree};
+use crate::support::{Done, Tree};
 
 /// No mask covers a value as short as this one, so only removing its place hides it.
 const SECRET: &str = "s3cr3t";
