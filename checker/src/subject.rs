@@ -6,7 +6,7 @@ use tracewitness_profile::{Profiler, Rules};
 use tracewitness_trace::collections::IdVec;
 use tracewitness_trace::{Format, Harm, LabelId, Process, Time, Trace};
 
-use crate::truth::Truth;
+use crate::truth::{EVENTS_FOR_A_THREAD, Truth};
 
 /// A trace, with what its profiler's data says about it.
 pub(crate) struct Reading<'a> {
@@ -114,9 +114,8 @@ impl Subject<'_> {
         count: usize,
         work: impl Fn(I) -> T + Sync,
     ) -> impl Iterator<Item = T> {
-        const FEWEST_ENTRIES: usize = 50_000;
         const BATCH: usize = 1024;
-        let is_small = self.truth.entries.len() < FEWEST_ENTRIES;
+        let is_small = self.truth.entries.len() < EVENTS_FOR_A_THREAD;
         (0..count).step_by(BATCH).flat_map(move |first| -> Vec<T> {
             let (batch, work) =
                 (first..count.min(first + BATCH), |index: usize| work(index.into()));

@@ -10,7 +10,7 @@ use tracewitness_trace::{Event, EventId, LabelId, Span, TIME_LIMIT, Time, TrackI
 
 use super::scope::Scope;
 use crate::subject::Subject;
-use crate::truth::NameId;
+use crate::truth::{EVENTS_FOR_A_THREAD, NameId};
 
 id! {
     /// A [`Seen`] event.
@@ -150,10 +150,9 @@ impl Tally {
 
 /// A process's events, divided among threads.
 fn shares(events: usize) -> Vec<Range<EventId>> {
-    const FEWEST_EVENTS: usize = 50_000;
     const MOST_THREADS: usize = 8;
     let threads = if has_spilled() { 1 } else { rayon::current_num_threads().min(MOST_THREADS) };
-    let count = (events / FEWEST_EVENTS).clamp(1, threads);
+    let count = (events / EVENTS_FOR_A_THREAD).clamp(1, threads);
     let start = |share: usize| EventId::from(events * share / count);
     (0..count).map(|share| start(share)..start(share + 1)).collect()
 }

@@ -10,14 +10,12 @@ use tracewitness_trace::collections::{Column, IdVec, Layout, List, Scatter, Text
 use tracewitness_trace::{self as model, Time, time};
 
 use super::{Arguments, ArgumentsId, Entry, EntryId, Lane, LaneId, Launch, ThreadId};
-use super::{Truth, stripe};
+use super::{EVENTS_FOR_A_THREAD, Truth, stripe};
 use crate::error::Error;
 use crate::names::plain_name;
 use crate::read::input;
 
 const RECENT_LANES: usize = 256;
-/// With so many entries, a second thread pays.
-const MANY_ENTRIES: usize = 50_000;
 
 /// Of two brackets that end together, the inner one comes first.
 type Order = (Time, Reverse<Time>);
@@ -156,7 +154,8 @@ impl Loader {
             })
         };
         let find_parents = || parents(&truth, &entries);
-        (truth.entries, (truth.parents, truth.has_parents)) = if entries.len() < MANY_ENTRIES {
+        (truth.entries, (truth.parents, truth.has_parents)) = if entries.len() < EVENTS_FOR_A_THREAD
+        {
             (in_lanes(), find_parents())
         } else {
             // Not rayon's threads, which may all be waiting for this ledger.

@@ -42,6 +42,9 @@ id! {
     pub(crate) struct ArgumentsId
 }
 
+/// Fewer events than this do not pay for another thread.
+pub(crate) const EVENTS_FOR_A_THREAD: usize = 50_000;
+
 /// One event of the ledger. `t0` and `t1` are its bracket: the clock just before and just after.
 #[derive(Clone, Copy, Encode, Decode)]
 pub(crate) struct Entry {
@@ -198,7 +201,8 @@ impl Truth {
     /// The innermost entry of its own layer that contains an entry. Ranges may lie between the two.
     pub(crate) fn parent_in_layer(&self, entry: EntryId) -> Option<EntryId> {
         let layer = |id: EntryId| self.layer(self.lane_of(id).name);
-        self.ancestors(entry).find(|&id| layer(id) == layer(entry))
+        let own = layer(entry);
+        self.ancestors(entry).find(|&id| layer(id) == own)
     }
 
     pub(crate) fn name_of(&self, entry: EntryId) -> &str {
