@@ -1,6 +1,7 @@
 //! Bytes as lines: a quick path for events as writers usually spell them, serde for any other.
 
 use std::borrow::Cow;
+use std::mem::ManuallyDrop;
 
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -145,12 +146,16 @@ fn event(fields: Fields<'_>) -> Result<Event<'_>, &'static str> {
     Ok(event)
 }
 
-/// Visits the compact event line that `text` starts with, and gives its length with the newline.
+/// Visits the compact event line at `start`, and gives the start of the next line.
 ///
 /// `None` means only that [`line`] has to decide.
 #[inline(always)]
-pub(crate) fn compact_event(text: &str, mut visit: impl FnMut(&Event<'_>)) -> Option<usize> {
-    let mut at = Cursor { text, rest: text.as_bytes() };
+pub(crate) fn compact_event(
+    text: &str,
+    start: usize,
+    mut visit: impl FnMut(&Event<'_>),
+) -> Option<usize> {
+    let mut at = Cursor { text, rest: text.as_bytes().get(start..)? };
     at.expect(b"{\"layer\":\"")?;
     let layer = if at.eat(b"marker\"") {
         Layer::Marker
@@ -168,7 +173,9 @@ pub(crate) fn compact_event(text: &str, mut visit: impl FnMut(&Event<'_>)) -> Op
     at.expect(b",\"t1\":")?;
     let t1 = at.number().filter(|&t1| t1 >= t0)?;
     let min = if at.eat(b",\"min\":") { at.number()? } else { 0 };
-    let plain = || Event { tid: Some(tid), min, ..Event::new(layer, name, t0, t1) };
+    // It only borrows, and a call to drop it would keep it in memory.
+    let plain =
+        || ManuallyDrop::new(Event { tid: Some(tid), min, ..Event::new(layer, name, t0, t1) });
     // An event without arguments has a call of its own, in which it can stay in registers.
     if at.eat(b"}\n") {
         visit(&plain());
@@ -189,11 +196,11 @@ struct Cursor<'a> {
 impl<'a> Cursor<'a> {
     #[inline(always)]
     fn eat<const N: usize>(&mut self, literal: &[u8; N]) -> bool {
-        let found = self.rest.first_chunk() == Some(literal);
-        if found {
-            self.rest = &self.rest[N..];
+        match self.rest.split_first_chunk() {
+            Some((head, rest)) if head == literal => self.rest = rest,
+            _ => return false,
         }
-        found
+        true
     }
 
     #[inline(always)]
@@ -220,9 +227,13 @@ impl<'a> Cursor<'a> {
         canonical.then_some(value)
     }
 
+    #[inline(always)]
     fn triple(&mut self) -> Option<[u32; 3]> {
-        let mut after = |mark: &[u8; 1]| self.expect(mark).and(self.number()?.try_into().ok());
-        let triple = [after(b"[")?, after(b",")?, after(b",")?];
+        let mut triple = [0; 3];
+        for (number, mark) in triple.iter_mut().zip(b"[,,") {
+            self.expect(&[*mark])?;
+            *number = self.number()?.try_into().ok()?;
+        }
         self.expect(b"]").map(|()| triple)
     }
 
@@ -245,6 +256,9 @@ impl<'a> Cursor<'a> {
         }
         if self.eat(b",\"bytes\":") {
             event.bytes = Some(self.number()?);
+        }
+        if self.rest.starts_with(b"}") {
+            return Some(());
         }
         if self.eat(b",\"stream\":") {
             event.stream = Some(self.number()?);

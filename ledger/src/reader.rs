@@ -10,7 +10,9 @@ use crate::{Event, Header, Line, ReadError, VERSION};
 
 /// The longest line that is read. A command line, the longest real content, stops at 2 MiB.
 pub(crate) const MAX_LINE_BYTES: usize = 16 << 20;
-const BLOCK_BYTES: usize = 128 << 10;
+/// No multiple of a page. AMD's processors copy three times as slowly to a place just after the
+/// source's in its page, and with such a size every block would land there.
+const BLOCK_BYTES: usize = 100_000;
 
 /// A ledger whose header has been read.
 pub struct Reader<R> {
@@ -72,22 +74,20 @@ impl<R: Read> Reader<R> {
     }
 
     /// The same, but quicker, because it does not move the usual event.
-    pub(crate) fn visit(mut self, mut visit: impl FnMut(Found<'_, '_>)) -> Result<(), ReadError> {
+    pub(crate) fn visit(self, mut visit: impl FnMut(Found<'_, '_>)) -> Result<(), ReadError> {
         let mut lines = Lines { number: self.lines_read, ended: false, maybe_torn: None };
-        let mut block = Vec::with_capacity(2 * BLOCK_BYTES);
-        loop {
-            block.clear();
-            if (&mut self.input).take(BLOCK_BYTES as u64).read_to_end(&mut block)? == 0 {
-                break;
-            }
-            let mut rest_of_line = (&mut self.input).take(MAX_LINE_BYTES as u64);
-            rest_of_line.read_until(b'\n', &mut block)?;
-            if rest_of_line.limit() == 0 {
-                let line = lines.number + 1 + memchr::memchr_iter(b'\n', &block).count() as u64;
+        let (mut input, mut line) = (BufReader::with_capacity(BLOCK_BYTES, self.input), Vec::new());
+        // One line is copied, which refills the buffer. The whole lines after it are read in place.
+        while (&mut input).take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line)? > 0 {
+            if line.len() == MAX_LINE_BYTES {
                 let reason = format!("longer than the limit of {} MiB", MAX_LINE_BYTES >> 20);
-                return Err(ReadError::BadLine { line, reason });
+                return Err(ReadError::BadLine { line: lines.number + 1, reason });
             }
-            lines.block(&block, &mut visit);
+            lines.block(&line, &mut visit);
+            line.clear();
+            let whole = memchr::memrchr(b'\n', input.buffer()).map_or(0, |last| last + 1);
+            lines.block(&input.buffer()[..whole], &mut visit);
+            input.consume(whole);
         }
         if let Some(error) = lines.maybe_torn.filter(|_| lines.ended) {
             visit(Found::Line(Box::new(Err(error))));
@@ -111,19 +111,20 @@ struct Lines {
 impl Lines {
     fn block(&mut self, block: &[u8], visit: &mut impl FnMut(Found<'_, '_>)) {
         // Without valid text the quick path finds nothing, and each line is judged alone.
-        let text = str::from_utf8(block).unwrap_or("");
+        let text = simdutf8::basic::from_utf8(block).unwrap_or("");
         let mut at = 0;
         while at < block.len() {
             self.number += 1;
             if let Some(error) = self.maybe_torn.take() {
                 visit(Found::Line(Box::new(Err(error))));
             }
-            if let Some(len) = decode::compact_event(
-                text.get(at..).unwrap_or_default(),
+            if let Some(next) = decode::compact_event(
+                text,
+                at,
                 #[inline(always)]
                 |event| visit(Found::Event(event)),
             ) {
-                at += len;
+                at = next;
                 continue;
             }
             let len = memchr::memchr(b'\n', &block[at..]).unwrap_or(block.len() - at);

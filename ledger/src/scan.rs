@@ -1,62 +1,85 @@
-//! The two steps that take most of the time in reading a ledger or a trace, eight bytes at once.
+//! The two steps that take most of the time in reading a ledger or a trace, sixteen bytes at once.
 
-const ONES: u64 = u64::from_le_bytes([1; 8]);
-const HIGH_BITS: u64 = 0x80 * ONES;
-const POWERS: [u64; 9] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
+use bytemuck::cast;
+use wide::{i8x16, i16x8, i32x8, u8x16, u16x8};
+
+const LANES: usize = 16;
+const _: () = assert!(cfg!(target_endian = "little"), "bytes are joined to wider lanes");
+
+/// For each number of digits, a mask of their lanes.
+static FIRST_LANES: [u128; LANES + 1] = {
+    let (mut masks, mut count) = ([0; LANES + 1], 1);
+    while count <= LANES {
+        masks[count] = masks[count - 1] << 8 | 0xff;
+        count += 1;
+    }
+    masks
+};
+
+/// Multiplying by one of these, modulo 2^64, divides a multiple of that power of five by it.
+static FIFTHS: [u64; LANES] = {
+    let (mut powers, mut exponent) = ([1_u64; LANES], 1);
+    while exponent < LANES {
+        powers[exponent] = powers[exponent - 1].wrapping_mul(0xcccc_cccc_cccc_cccd);
+        exponent += 1;
+    }
+    powers
+};
 
 /// The value and the number of the digits that a text starts with. `None` if it has none, or more
-/// than fit, or if it ends within the words of eight bytes that are looked at.
+/// than fit, or if it ends within the sixteen bytes that are looked at.
 #[inline(always)]
 pub fn digits(text: &[u8]) -> Option<(u64, usize)> {
-    let (first, count) = leading_digits(text)?;
-    if count < 8 {
-        return (count > 0).then_some((first, count));
+    let values = u8x16::new(*text.first_chunk()?) ^ u8x16::splat(b'0');
+    let others = values.saturating_add(u8x16::splat(0x80 - 10)).to_bitmask() as u16;
+    let count = others.trailing_zeros() as usize;
+    if count == LANES {
+        return more_digits(sixteen_digits(values), &text[LANES..]);
     }
-    let (second, count) = leading_digits(&text[8..])?;
-    let value = first * POWERS[count] + second;
-    if count < 8 {
-        return Some((value, 8 + count));
-    }
-    let (third, count) = leading_digits(&text[16..]).filter(|found| found.1 < 8)?;
-    Some((value.checked_mul(POWERS[count])?.checked_add(third)?, 16 + count))
+    // With the other lanes cleared, the number has gained so many zeros.
+    let zeros = LANES - count;
+    let fifth = FIFTHS.get(zeros)?;
+    let padded = sixteen_digits(values & cast::<_, u8x16>(FIRST_LANES[count]));
+    Some(((padded >> zeros).wrapping_mul(*fifth), count))
 }
 
-/// The same within one word.
+/// Joins neighbours four times: digits to pairs, those to fours, to eights and to all.
 #[inline(always)]
-fn leading_digits(text: &[u8]) -> Option<(u64, usize)> {
-    let word = u64::from_le_bytes(*text.first_chunk()?) ^ (u64::from(b'0') * ONES);
-    // A carry can spoil only the bytes after the first that is no digit.
-    let others = (word.wrapping_add(0x76 * ONES) | word) & HIGH_BITS;
-    if others == 0 {
-        return Some((eight_digits(word), 8));
-    }
-    let bits = others.trailing_zeros();
-    Some((eight_digits(word << 8 << (63 - bits)), bits as usize / 8))
+fn sixteen_digits(values: u8x16) -> u64 {
+    let weights = |high: i16| i16x8::new([high, 1, high, 1, high, 1, high, 1]);
+    let pairs: u16x8 = (cast::<_, u16x8>(values) * u16x8::splat(10 << 8 | 1)) >> 8;
+    let fours = cast::<_, i16x8>(pairs).dot(weights(100));
+    let eights = i16x8::from_i32x8_saturate(cast::<_, i32x8>([fours; 2])).dot(weights(10_000));
+    let [high, low, ..] = cast::<_, [u32; 4]>(eights);
+    u64::from(high) * 100_000_000 + u64::from(low)
 }
 
-/// Joins neighbours three times: digits to pairs, those to fours, and those to all eight.
-#[inline(always)]
-fn eight_digits(word: u64) -> u64 {
-    let pairs = word.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
-    let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
-    fours.wrapping_mul(10_000 << 32 | 1) >> 32
+#[inline]
+fn more_digits(mut value: u64, rest: &[u8]) -> Option<(u64, usize)> {
+    for (&byte, count) in rest.iter().zip(LANES..2 * LANES) {
+        if !byte.is_ascii_digit() {
+            return Some((value, count));
+        }
+        value = value.checked_mul(10)?.checked_add((byte - b'0').into())?;
+    }
+    None
 }
 
 /// The length up to the next quote, if only printable ASCII without a backslash comes before it.
-/// `None` too if the text ends within the eight bytes that are looked at.
+/// `None` too if the text ends within the sixteen bytes that are looked at.
 #[inline(always)]
 pub fn plain_text(text: &[u8]) -> Option<usize> {
-    let below = |word: u64, limit: u8| word.wrapping_sub(u64::from(limit) * ONES) & !word;
-    let mut len = 0;
+    let mut rest = text;
     loop {
-        let word = u64::from_le_bytes(*text.get(len..)?.first_chunk()?);
-        let equal = |byte: u8| below(word ^ (u64::from(byte) * ONES), 1);
-        let stops = (equal(b'"') | equal(b'\\') | below(word, b' ') | word) & HIGH_BITS;
-        if stops != 0 {
-            let place = stops.trailing_zeros() / 8;
-            return ((word >> (8 * place)) as u8 == b'"').then_some(len + place as usize);
+        let (chunk, after) = rest.split_first_chunk::<LANES>()?;
+        let (bytes, all) = (cast::<_, i8x16>(*chunk), |byte: u8| i8x16::splat(byte as i8));
+        // What is not ASCII is negative, and so below a space too.
+        let stops = bytes.simd_eq(all(b'"')) | bytes.simd_eq(all(b'\\')) | bytes.simd_lt(all(b' '));
+        let place = (stops.to_bitmask() as u16).trailing_zeros() as usize;
+        if let Some(&stop) = chunk.get(place) {
+            return (stop == b'"').then_some(text.len() - rest.len() + place);
         }
-        len += 8;
+        rest = after;
     }
 }
 
@@ -76,7 +99,7 @@ mod tests {
         #[test]
         fn they_agree_with_a_look_at_each_byte(number: u128, shift in 56..128_u32, next: u8) {
             let number = (number >> shift).to_string();
-            let text = [number.as_bytes(), &[next], b"\"        "].concat();
+            let text = [number.as_bytes(), &[next], b"\"                "].concat();
             let len = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
             let value = str::from_utf8(&text[..len]).unwrap().parse().ok();
             prop_assert_eq!(digits(&text), value.map(|value| (value, len)));

@@ -162,6 +162,7 @@ impl Summary {
 
     #[inline(always)]
     fn cover(&mut self, from: u64, to: u64) {
-        self.span = Some(self.span.map_or((from, to), |span| (span.0.min(from), span.1.max(to))));
+        let span = self.span.get_or_insert((from, to));
+        *span = (span.0.min(from), span.1.max(to));
     }
 }
