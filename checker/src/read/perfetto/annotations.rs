@@ -36,8 +36,14 @@ impl Annotations {
     #[inline(always)]
     fn of(&mut self, name: TextId) -> &mut Name {
         if self.names.len() <= name.into() {
-            self.names.resize(usize::from(name) + 1, Name::default());
+            return self.new_name(name);
         }
+        &mut self.names[name]
+    }
+
+    #[cold]
+    fn new_name(&mut self, name: TextId) -> &mut Name {
+        self.names.resize(usize::from(name) + 1, Name::default());
         &mut self.names[name]
     }
 

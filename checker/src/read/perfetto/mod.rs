@@ -2,7 +2,9 @@
 
 mod annotations;
 mod fields;
+mod layout;
 mod packets;
+mod patterns;
 mod sequence;
 mod tracks;
 mod wire;
@@ -11,6 +13,7 @@ use std::mem::take;
 
 use self::fields::packet;
 use self::packets::Decoder;
+use self::patterns::Patterns;
 use self::tracks::Slice;
 pub(crate) use self::tracks::{Track, Tracks};
 use self::wire::Key;
@@ -45,9 +48,9 @@ pub(super) fn starts(head: &[u8]) -> bool {
         let rest = &head[1 + prefix..];
         let Some(packet) = rest.get(..len as usize) else {
             // Only a batch of compressed packets is longer than the head.
-            return Some(COMPRESSED.contains(&wire::Fields(rest).key().ok()??));
+            return Some(COMPRESSED.contains(&wire::Fields::of(rest).key().ok()??));
         };
-        let (mut fields, mut typical) = (wire::Fields(packet), false);
+        let (mut fields, mut typical) = (wire::Fields::of(packet), false);
         while let Some(key) = fields.key().ok()? {
             fields.skip(key).ok()?;
             typical |= TYPICAL.contains(&key) || COMPRESSED.contains(&key);
@@ -72,6 +75,7 @@ pub(crate) fn tracks(input: Input, trace: &mut Trace) -> Tracks {
 }
 
 fn packets(window: &mut Window, decoder: &mut Decoder<'_>) -> Result<(), DamageKind> {
+    let mut patterns = Patterns::default();
     loop {
         decoder.offset = window.offset();
         let head = window.want(11);
@@ -97,7 +101,7 @@ fn packets(window: &mut Window, decoder: &mut Decoder<'_>) -> Result<(), DamageK
         if window.want(total).len() < total {
             return Err(window.cut_short());
         }
-        if decoder.packet(&window.take(total)[1 + prefix..], false).is_err() {
+        if decoder.packet(&mut patterns, &window.take(total)[1 + prefix..]).is_err() {
             decoder.damaged(DamageKind::InvalidPacket);
         }
     }

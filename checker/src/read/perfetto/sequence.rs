@@ -3,11 +3,11 @@
 use std::iter::repeat_n;
 
 use tracewitness_trace::collections::{HashMap, List, TextId, Texts};
-use tracewitness_trace::{Argument, Time, Trace, time};
+use tracewitness_trace::{Time, time};
 
-use super::fields::interned::{ANNOTATION_NAMES, ANNOTATION_STRINGS, CATEGORIES, NAMES};
-use super::fields::{annotation, defaults, interned, snapshot};
-use super::wire::{self, Fields, Invalid};
+use super::fields::{defaults, snapshot};
+use super::layout::{Packet, Table, Text, Value};
+use super::wire::{self, Invalid};
 use crate::read::device::agent;
 use crate::read::number::argument_value;
 
@@ -15,27 +15,10 @@ const BOOT_CLOCK: u64 = 6;
 /// The ids of clocks that belong to one sequence.
 const SEQUENCE_CLOCKS: std::ops::Range<u64> = 64..128;
 
-/// The parts of a packet, which come in any order but must be used in this one.
-#[derive(Default)]
-pub(super) struct Packet<'a> {
-    pub(super) sequence: u64,
-    pub(super) cleared: bool,
-    pub(super) first: bool,
-    pub(super) dropped_before: bool,
-    pub(super) defaults: Option<&'a [u8]>,
-    pub(super) snapshot: Option<&'a [u8]>,
-    pub(super) interned: Option<&'a [u8]>,
-    pub(super) timestamp: Option<u64>,
-    pub(super) clock: Option<u64>,
-    pub(super) event: Option<&'a [u8]>,
-}
-
 #[derive(Default)]
 pub(super) struct Sequence {
-    pub(super) categories: Interned,
-    pub(super) names: Interned,
-    pub(super) annotation_names: Interned,
-    annotation_strings: Interned,
+    /// By [`Table`].
+    interned: [Interned; 4],
     clock: Option<u64>,
     pub(super) track: Option<u64>,
     clocks: HashMap<u64, Clock>,
@@ -43,7 +26,7 @@ pub(super) struct Sequence {
 
 /// Texts by their interning ids. rocprofv3 gives the name of every range an id of its own.
 #[derive(Default)]
-pub(super) struct Interned {
+struct Interned {
     /// Writers count ids upwards.
     counted: List<Option<TextId>>,
     others: HashMap<u64, TextId>,
@@ -51,8 +34,13 @@ pub(super) struct Interned {
 
 impl Interned {
     #[inline(always)]
-    pub(super) fn get(&self, id: u64) -> Option<TextId> {
-        self.counted.try_get(id as usize).flatten().or_else(|| self.others.get(&id).copied())
+    fn get(&self, id: u64) -> Option<TextId> {
+        self.counted.try_get(id as usize).flatten().or_else(|| self.other(id))
+    }
+
+    #[cold]
+    fn other(&self, id: u64) -> Option<TextId> {
+        self.others.get(&id).copied()
     }
 
     #[inline]
@@ -81,44 +69,26 @@ impl Sequence {
     #[inline(always)]
     pub(super) fn update(
         &mut self,
-        packet: &Packet<'_>,
+        (packet, bytes): (&Packet, &[u8]),
         shared: &mut HashMap<u64, Clock>,
-        trace: &mut Trace,
+        texts: &mut Texts,
     ) -> Result<(), Invalid> {
         if packet.cleared {
             *self = Self::default();
         }
-        if let Some(defaults) = packet.defaults {
+        if let Some(defaults) = packet.defaults.clone().map(|range| &bytes[range]) {
             self.clock = wire::number(defaults, defaults::TIMESTAMP_CLOCK_ID)?;
             self.track = wire::number(
                 wire::bytes(defaults, defaults::TRACK_EVENT)?.unwrap_or_default(),
                 defaults::TRACK_UUID,
             )?;
         }
-        if let Some(snapshot) = packet.snapshot {
-            self.snapshot(snapshot, shared)?;
+        if let Some(snapshot) = packet.snapshot.clone() {
+            self.snapshot(&bytes[snapshot], shared)?;
         }
-        let mut fields = Fields(packet.interned.unwrap_or_default());
-        while let Some(key) = fields.key()? {
-            let table = match key {
-                CATEGORIES => &mut self.categories,
-                NAMES => &mut self.names,
-                ANNOTATION_NAMES => &mut self.annotation_names,
-                ANNOTATION_STRINGS => &mut self.annotation_strings,
-                _ => {
-                    fields.skip(key)?;
-                    continue;
-                }
-            };
-            let (mut id, mut text, mut entry) = (0, &[][..], Fields(fields.bytes()?));
-            while let Some(key) = entry.key()? {
-                match key {
-                    interned::IID => id = entry.varint()?,
-                    interned::TEXT => text = entry.bytes()?,
-                    _ => entry.skip(key)?,
-                }
-            }
-            table.insert(id, trace.texts.add(text));
+        for entry in &packet.interned {
+            let (id, text) = (entry.id.map_or(0, |id| id.of(bytes)), &bytes[entry.text.clone()]);
+            self.interned[entry.table as usize].insert(id, texts.add(text));
         }
         Ok(())
     }
@@ -172,29 +142,32 @@ impl Sequence {
         now
     }
 
+    /// `None` for an id that was never interned.
     #[inline(always)]
-    pub(super) fn annotation(
+    pub(super) fn text(
         &self,
-        bytes: &[u8],
+        table: Table,
+        text: &Text,
+        packet: &[u8],
         texts: &mut Texts,
-    ) -> Result<Option<Argument>, Invalid> {
-        let (mut name, mut value, mut fields) = (None, None, Fields(bytes));
-        while let Some(key) = fields.key()? {
-            match key {
-                annotation::NAME_IID => name = self.annotation_names.get(fields.varint()?),
-                annotation::NAME => name = Some(texts.add(fields.bytes()?)),
-                annotation::BOOL | annotation::UINT | annotation::INT | annotation::POINTER => {
-                    value = Some(fields.varint()? as i64)
-                }
-                annotation::STRING => value = annotation_value(fields.bytes()?),
-                annotation::STRING_IID => {
-                    let text = self.annotation_strings.get(fields.varint()?);
-                    value = text.and_then(|text| annotation_value(texts[text].as_bytes()));
-                }
-                _ => fields.skip(key)?,
+    ) -> Option<TextId> {
+        match text {
+            Text::Interned(id) => self.interned[table as usize].get(id.of(packet)),
+            Text::Spelt(range) => Some(texts.add(&packet[range.clone()])),
+        }
+    }
+
+    /// An annotation's value, if it is a whole number.
+    #[inline(always)]
+    pub(super) fn value(&self, value: &Value, packet: &[u8], texts: &Texts) -> Option<i64> {
+        match value {
+            Value::Number(number) => Some(number.of(packet) as i64),
+            Value::Text(Text::Spelt(range)) => annotation_value(&packet[range.clone()]),
+            Value::Text(Text::Interned(id)) => {
+                let text = self.interned[Table::AnnotationStrings as usize].get(id.of(packet))?;
+                annotation_value(texts[text].as_bytes())
             }
         }
-        Ok(name.map(|name| Argument { name, value }))
     }
 }
 

@@ -1,9 +1,8 @@
 //! Protocol buffers on the wire. Generated code allocates for every packet and every annotation,
 //! and a trace has millions; this borrows the few fields that the reader needs.
 
-use std::num::NonZeroU64;
-
 /// The bytes do not follow the wire format.
+#[derive(Clone, Copy)]
 pub(super) struct Invalid;
 
 /// A field's number and its wire type.
@@ -24,84 +23,69 @@ impl Key {
     }
 }
 
+const LONGEST_VARINT: usize = 10;
+
 /// A varint and its length. Perfetto pads lengths with redundant bytes, which is allowed.
 #[inline(always)]
 pub(super) fn varint(bytes: &[u8]) -> Option<(u64, usize)> {
-    if let Some(&byte @ ..0x80) = bytes.first() {
-        return Some((byte.into(), 1));
-    }
-    let (mut value, mut done) = (0, 0);
-    if let Some(word) = bytes.first_chunk().copied().map(u64::from_le_bytes) {
-        if let Some(len) = length_in(word) {
-            return Some((value_in(word), len));
-        }
-        (value, done) = (value_in(word), 8);
-    }
-    for index in done..10 {
-        let byte = *bytes.get(index)?;
-        value |= u64::from(byte & 0x7f) << (7 * index);
-        if byte < 0x80 {
-            return Some((value, index + 1));
-        }
-    }
-    None
+    let len = bytes.iter().take(LONGEST_VARINT).position(|&byte| byte < 0x80)? + 1;
+    Some((varint_at(bytes, 0, len), len))
 }
 
-const TOP_BITS: u64 = 0x8080_8080_8080_8080;
-
-/// The length of the varint that a word starts with, if it ends there too.
+/// The value of a varint whose length is known.
 #[inline(always)]
-fn length_in(word: u64) -> Option<usize> {
-    NonZeroU64::new(!word & TOP_BITS).map(|ends| ends.trailing_zeros() as usize / 8 + 1)
+pub(super) fn varint_at(bytes: &[u8], start: usize, len: usize) -> u64 {
+    if len == 1 {
+        return bytes[start].into();
+    }
+    let join = |bytes: &[u8]| bytes.iter().rfold(0, |sum, &byte| sum << 7 | u64::from(byte & 0x7f));
+    match bytes[start..].first_chunk().map(|&word| u64::from_le_bytes(word)) {
+        Some(word) if len <= 8 => close_gaps(word & u64::MAX >> (64 - 8 * len)),
+        Some(word) => close_gaps(word) | join(&bytes[start + 8..start + len]) << 56,
+        None => join(&bytes[start..start + len]),
+    }
 }
 
-/// As much of its value as the word has: this drops the top bits, and closes the gaps in three steps.
+/// Drops the top bit of each byte, and closes the gaps in three steps.
 #[inline(always)]
-fn value_in(word: u64) -> u64 {
-    let ends = !word & TOP_BITS;
-    let value = word & (ends ^ ends.wrapping_sub(1)) & !TOP_BITS;
-    let value = value & 0x007f_007f_007f_007f | (value & 0x7f00_7f00_7f00_7f00) >> 1;
+fn close_gaps(word: u64) -> u64 {
+    let value = word & 0x007f_007f_007f_007f | (word & 0x7f00_7f00_7f00_7f00) >> 1;
     let value = value & 0x0000_3fff_0000_3fff | (value & 0x3fff_0000_3fff_0000) >> 2;
-    value & 0x0fff_ffff | (value & 0x0fff_ffff_0000_0000) >> 4
-}
-
-/// The number in up to eight bytes, lowest first.
-#[inline(always)]
-fn fixed(bytes: &[u8]) -> u64 {
-    bytes.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte))
+    value & 0x0fff_ffff | (value >> 32) << 28
 }
 
 /// The fields of a message. After each key, its value must be read or skipped.
-pub(super) struct Fields<'a>(pub(super) &'a [u8]);
+pub(super) struct Fields<'a> {
+    message: &'a [u8],
+    at: usize,
+}
 
 impl<'a> Fields<'a> {
     #[inline(always)]
+    pub(super) fn of(message: &'a [u8]) -> Self {
+        Self { message, at: 0 }
+    }
+
+    #[inline(always)]
     pub(super) fn key(&mut self) -> Result<Option<Key>, Invalid> {
-        let key;
-        (key, self.0) = match *self.0 {
-            [] => return Ok(None),
-            [key @ ..0x80, ref rest @ ..] => (key.into(), rest),
-            [low, high @ ..0x80, ref rest @ ..] => {
-                (u64::from(high) << 7 | u64::from(low & 0x7f), rest)
-            }
-            _ => long_key(self.0)?,
+        let Some(&first) = self.message.get(self.at) else { return Ok(None) };
+        let (key, len) = match self.message.get(self.at + 1) {
+            _ if first < 0x80 => (first.into(), 1),
+            Some(&second @ ..0x80) => (u64::from(second) << 7 | u64::from(first & 0x7f), 2),
+            _ => long_key(&self.message[self.at..])?,
         };
+        self.at += len;
         Ok(Some(Key(key)))
     }
 
     #[inline(always)]
     pub(super) fn varint(&mut self) -> Result<u64, Invalid> {
-        if let [byte @ ..0x80, ref rest @ ..] = *self.0 {
-            self.0 = rest;
-            return Ok(byte.into());
-        }
-        let (value, len) = varint(self.0).ok_or(Invalid)?;
-        self.take(len as u64).map(|_| value)
-    }
-
-    #[inline(always)]
-    pub(super) fn fixed64(&mut self) -> Result<u64, Invalid> {
-        self.take(8).map(fixed)
+        let (value, len) = match *self.message.get(self.at).ok_or(Invalid)? {
+            byte @ ..0x80 => (byte.into(), 1),
+            _ => varint(&self.message[self.at..]).ok_or(Invalid)?,
+        };
+        self.at += len;
+        Ok(value)
     }
 
     #[inline(always)]
@@ -110,49 +94,48 @@ impl<'a> Fields<'a> {
         self.take(len)
     }
 
+    /// The fields of the message that is the value. Their positions count on from these.
     #[inline(always)]
-    pub(super) fn skip(&mut self, Key(key): Key) -> Result<(), Invalid> {
+    pub(super) fn nested(&mut self) -> Result<Self, Invalid> {
+        let len = self.bytes()?.len();
+        Ok(Self { message: &self.message[..self.at], at: self.at - len })
+    }
+
+    #[inline(always)]
+    pub(super) fn position(&self) -> usize {
+        self.at
+    }
+
+    /// Reads up to a value, and gives its length. `None` for a varint.
+    #[inline(always)]
+    pub(super) fn length(&mut self, Key(key): Key) -> Result<Option<u64>, Invalid> {
         match (key >> 3, key & 7) {
-            (1.., 0) => self.varint().map(drop),
-            (1.., 1) => self.take(8).map(drop),
-            (1.., 2) => self.bytes().map(drop),
-            (1.., 5) => self.take(4).map(drop),
+            (1.., 0) => Ok(None),
+            (1.., 1) => Ok(Some(8)),
+            (1.., 2) => self.varint().map(Some),
+            (1.., 5) => Ok(Some(4)),
             _ => Err(Invalid),
         }
     }
 
-    /// The next field's two varints, if it is a short message of nothing else, and all have these
-    /// short keys. The first must be one byte, and the second is decoded only on demand.
-    #[inline(always)]
-    pub(super) fn pair(
-        &mut self,
-        own: Key,
-        first: Key,
-        seconds: [Key; 2],
-    ) -> Option<(u64, impl Fn() -> u64 + use<>)> {
-        let (&[key, len, first_key, value, second_key], rest) = self.0.split_first_chunk()?;
-        let head = u32::from_le_bytes([key, len, first_key, value]) & 0x80ff_00ff;
-        if u64::from(head) != own.0 | first.0 << 16 || !seconds.contains(&Key(second_key.into())) {
-            return None;
+    pub(super) fn skip(&mut self, key: Key) -> Result<(), Invalid> {
+        match self.length(key)? {
+            Some(len) => self.take(len).map(drop),
+            None => self.varint().map(drop),
         }
-        let word = rest.first_chunk().map_or_else(|| fixed(rest), |&word| u64::from_le_bytes(word));
-        // Going by `len` lets the processor start on the next field before this one is decoded.
-        let second_len = usize::from(len).wrapping_sub(3);
-        self.0 = rest.get(second_len..).filter(|_| length_in(word) == Some(second_len))?;
-        Some((value.into(), move || value_in(word)))
     }
 
     #[inline(always)]
-    fn take(&mut self, len: u64) -> Result<&'a [u8], Invalid> {
-        let taken;
-        (taken, self.0) = self.0.split_at_checked(len as usize).ok_or(Invalid)?;
+    pub(super) fn take(&mut self, len: u64) -> Result<&'a [u8], Invalid> {
+        let taken = self.message.get(self.at..self.at.wrapping_add(len as usize)).ok_or(Invalid)?;
+        self.at += taken.len();
         Ok(taken)
     }
 }
 
 #[cold]
-fn long_key(bytes: &[u8]) -> Result<(u64, &[u8]), Invalid> {
-    varint(bytes).map(|(key, len)| (key, &bytes[len..])).ok_or(Invalid)
+fn long_key(bytes: &[u8]) -> Result<(u64, usize), Invalid> {
+    varint(bytes).ok_or(Invalid)
 }
 
 /// Lets `read` take the value of each field that has a key.
@@ -161,7 +144,7 @@ fn each_value<'a>(
     wanted: Key,
     mut read: impl FnMut(&mut Fields<'a>) -> Result<(), Invalid>,
 ) -> Result<(), Invalid> {
-    let mut fields = Fields(message);
+    let mut fields = Fields::of(message);
     while let Some(key) = fields.key()? {
         if key == wanted { read(&mut fields) } else { fields.skip(key) }?;
     }
