@@ -129,7 +129,6 @@ pub(super) struct Window {
     input: Input,
     buffer: Vec<u8>,
     start: usize,
-    end: usize,
     /// The stream's offset of `buffer[0]`.
     base: u64,
     /// Set once the stream has ended, with the reason if it ended badly.
@@ -138,19 +137,20 @@ pub(super) struct Window {
 
 impl Window {
     pub(super) fn new(input: Input) -> Self {
-        Self { input, buffer: vec![0; 128 << 10], start: 0, end: 0, base: 0, ended: None }
+        Self { input, buffer: Vec::new(), start: 0, base: 0, ended: None }
     }
 
     #[inline(always)]
     pub(super) fn rest(&self) -> &[u8] {
-        &self.buffer[self.start..self.end]
+        &self.buffer[self.start..]
     }
 
     /// Consumes `count` bytes and gives them.
     #[inline(always)]
     pub(super) fn take(&mut self, count: usize) -> &[u8] {
+        let taken = &self.buffer[self.start..][..count];
         self.start += count;
-        &self.buffer[self.start - count..self.start]
+        taken
     }
 
     pub(super) fn offset(&self) -> u64 {
@@ -160,7 +160,7 @@ impl Window {
     /// Shows at least `count` bytes if the stream has them.
     #[inline(always)]
     pub(super) fn want(&mut self, count: usize) -> &[u8] {
-        while self.end - self.start < count && self.grow() {}
+        while self.rest().len() < count && self.grow() {}
         self.rest()
     }
 
@@ -170,21 +170,22 @@ impl Window {
         if self.ended.is_some() {
             return false;
         }
-        self.buffer.copy_within(self.start..self.end, 0);
-        (self.base, self.end, self.start) = (self.offset(), self.end - self.start, 0);
-        if self.end > self.buffer.len() / 2 {
-            self.buffer.resize(2 * self.buffer.len(), 0);
-        }
-        let before = self.end;
-        while self.end < self.buffer.len() && self.ended.is_none() {
-            match self.input.read(&mut self.buffer[self.end..]) {
+        const LEAST_BYTES: usize = 128 << 10;
+        let kept = self.rest().len();
+        self.buffer.copy_within(self.start.., 0);
+        self.buffer.resize(self.buffer.len().max(2 * kept).max(LEAST_BYTES), 0);
+        (self.base, self.start) = (self.offset(), 0);
+        let mut end = kept;
+        while end < self.buffer.len() && self.ended.is_none() {
+            match self.input.read(&mut self.buffer[end..]) {
                 Ok(0) => self.ended = Some(None),
-                Ok(count) => self.end += count,
+                Ok(count) => end += count,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Err(error) => self.ended = Some(Some(read_failed(&error))),
             }
         }
-        self.end > before
+        self.buffer.truncate(end);
+        end > kept
     }
 
     /// All that has not been consumed.

@@ -165,6 +165,29 @@ impl Json {
         Ok(Some(&self.unescaped))
     }
 
+    /// As [`key`](Self::key), but quicker for the `usual` ones: the processor can go on to the value
+    /// without waiting for the search for the key's end.
+    #[inline(always)]
+    pub(super) fn key_among<const N: usize>(
+        &mut self,
+        usual: [&'static [u8]; N],
+    ) -> Result<Option<&[u8]>> {
+        if let Some(head) = self.window.rest().first_chunk::<16>()
+            && let (false, [b',', b'"', text @ ..] | [b',', b' ', b'"', text @ ..])
+            | (true, [b'"', text @ ..]) = (self.fresh, &head[..])
+        {
+            for key in usual {
+                if let Some(value) = text.strip_prefix(key).and_then(|it| it.strip_prefix(b"\":")) {
+                    let len = head.len() - value.len();
+                    self.window.take(len);
+                    self.fresh = false;
+                    return Ok(Some(key));
+                }
+            }
+        }
+        self.key()
+    }
+
     #[inline(always)]
     pub(super) fn string(&mut self) -> Result<&[u8]> {
         self.expect(b'"', "a string")?;

@@ -126,7 +126,9 @@ impl Reader {
         let mut record = Record::default();
         self.arguments.clear();
         json.object()?;
-        while let Some(key) = json.key()? {
+        while let Some(key) =
+            json.key_among([b"ph", b"name", b"cat", b"ts", b"dur", b"pid", b"tid"])?
+        {
             record.has_keys = true;
             match key {
                 b"ph" => record.phase = scalar(json)?.first().copied(),

@@ -205,25 +205,26 @@ impl Reader {
         }
         let in_pieces = table.starts_with("OPENMP") && !self.interruptions.pairs().is_empty();
         let order = if in_pieces { " ORDER BY start" } else { "" };
-        let names = ARGUMENTS.map(|argument| trace.texts.add(argument.1));
-        let (mut rows, mut arguments) = (0, Vec::new());
+        let mut arguments =
+            ARGUMENTS.map(|(_, name)| Argument { name: trace.texts.add(name), value: None });
+        let (names, mut rows) = (arguments.map(|argument| argument.name), 0);
         database.each_row_of(table, order, &columns, |row| {
             rows += 1;
-            arguments.clear();
+            let mut count = 0;
             for (&name, column) in names.iter().zip(5..) {
                 // A message has a place for each of its arguments. Other rows have just those they need.
                 let value = row.integer(column);
-                if own.has_messages || value.is_some() {
-                    arguments.push(Argument { name, value });
-                }
+                arguments[count] = Argument { name, value };
+                count += usize::from(own.has_messages || value.is_some());
             }
-            if self.event(row, &own, &arguments, trace).is_none() {
+            if self.event(row, &own, &arguments[..count], trace).is_none() {
                 let kind = DamageKind::incomplete("a row", "its name, its thread or its start");
                 trace.damaged(kind, Position::Row(rows).within(table));
             }
         })
     }
 
+    #[inline(always)]
     fn event(
         &mut self,
         row: Cells<'_>,

@@ -2,6 +2,7 @@
 
 mod rows;
 
+use std::cmp::Reverse;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -156,11 +157,15 @@ impl Database {
         if present.is_empty() {
             return Ok(());
         }
-        let is_present = |name: &&str| present.iter().any(|p| p.eq_ignore_ascii_case(name));
+        let position = |name: &str| present.iter().position(|p| p.eq_ignore_ascii_case(name));
         let found = |(place, choices): (usize, &&str)| {
-            Some((place, quoted(choices.split('|').find(is_present)?)))
+            Some((choices.split('|').find_map(position)?, place))
         };
-        let columns = Vec::from_iter(wanted.iter().enumerate().filter_map(found));
+        let mut found = Vec::from_iter(wanted.iter().enumerate().filter_map(found));
+        // With the last column first, SQLite decodes a row's header in one go.
+        found.sort_by_key(|&(position, _)| Reverse(position));
+        let columns =
+            Vec::from_iter(found.iter().map(|&(at, place)| (place, quoted(&present[at]))));
         let query = format!("SELECT * FROM {}{clause}", quoted(table));
         rows::visit(&self.connection, &query, &columns, &mut |row| {
             visit(row);

@@ -2,7 +2,8 @@
 //! each cell takes a third longer.
 
 use std::any::Any;
-use std::ffi::{CStr, CString, c_int};
+use std::cell::Cell;
+use std::ffi::{CStr, CString, c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr::{self, NonNull};
 
@@ -10,12 +11,15 @@ use rusqlite::types::{FromSql, ValueRef};
 use rusqlite::{Connection, ffi};
 
 const FUNCTION: &CStr = c"tracewitness_visit";
-/// The type of the pointer that is its first argument. SQL cannot make such a value.
-const VISITOR: &CStr = c"v";
+
+thread_local! {
+    /// The [`Visitor`] of the statement that this thread is running, unless it is busy with a row.
+    static VISITOR: Cell<*mut c_void> = const { Cell::new(ptr::null_mut()) };
+}
 
 struct Visitor<'a> {
     visit: &'a mut dyn FnMut(Cells<'_>) -> rusqlite::Result<()>,
-    /// For each further argument, its place in `cells`.
+    /// For each argument, its place in `cells`.
     places: &'a [usize],
     /// The current row. Its texts are SQLite's, and last only until the function returns.
     cells: Vec<ValueRef<'static>>,
@@ -51,20 +55,19 @@ pub(super) fn visit(
     let places = Vec::from_iter(columns.iter().map(|column| column.0));
     let cells = vec![ValueRef::Null; places.iter().max().map_or(0, |last| last + 1)];
     let mut visitor = Visitor { visit, places: &places, cells, stop: None };
-    let arguments: String = columns.iter().map(|(_, name)| format!(", {name}")).collect();
-    let sql = format!("SELECT {}(?1{arguments}) FROM ({query})", FUNCTION.to_string_lossy());
+    let arguments = Vec::from_iter(columns.iter().map(|(_, name)| name.as_str())).join(", ");
+    let sql = format!("SELECT {}({arguments}) FROM ({query})", FUNCTION.to_string_lossy());
     let (sql, mut statement) = (CString::new(sql)?, ptr::null_mut());
-    // SAFETY: the connection is open, and both texts end with a zero. The visitor outlives the
+    // SAFETY: the connection is open, and the text ends with a zero. The visitor outlives the
     // statement, and only `step` touches it meanwhile. Finalizing just repeats the last code.
     let result = unsafe {
         let (handle, visitor) = (connection.handle(), (&raw mut visitor).cast());
         let mut code =
             ffi::sqlite3_prepare_v2(handle, sql.as_ptr(), -1, &mut statement, ptr::null_mut());
         if code == ffi::SQLITE_OK {
-            code = ffi::sqlite3_bind_pointer(statement, 1, visitor, VISITOR.as_ptr(), None);
-        }
-        if code == ffi::SQLITE_OK {
+            VISITOR.set(visitor);
             code = ffi::sqlite3_step(statement);
+            VISITOR.take();
         }
         let result = if code == ffi::SQLITE_ROW { Ok(()) } else { Err(error(handle, code)) };
         ffi::sqlite3_finalize(statement);
@@ -80,15 +83,15 @@ unsafe extern "C" fn step(
     values: *mut *mut ffi::sqlite3_value,
 ) {
     // SAFETY: SQLite passes `count` values, which last until this returns, and the cells are lent
-    // for no longer. Only `visit` binds a pointer of this type, and it is a visitor's.
+    // for no longer. Only `visit` sets the pointer, and nothing else has it until it is put back.
     unsafe {
-        let visitor = (count > 0).then(|| ffi::sqlite3_value_pointer(*values, VISITOR.as_ptr()));
-        let Some(visitor) = visitor.and_then(|it| it.cast::<Visitor<'_>>().as_mut()) else {
+        let pointer = VISITOR.take();
+        let Some(visitor) = pointer.cast::<Visitor<'_>>().as_mut() else {
             return ffi::sqlite3_result_error_code(context, ffi::SQLITE_MISUSE);
         };
-        let values = std::slice::from_raw_parts(values, count as usize);
-        for (&place, &value) in visitor.places.iter().zip(&values[1..]) {
-            let cell = &mut visitor.cells[place];
+        let cells = visitor.cells.as_mut_slice();
+        for (&place, argument) in visitor.places.iter().zip(0..count as usize) {
+            let (cell, value) = (&mut cells[place], *values.add(argument));
             match ffi::sqlite3_value_type(value) {
                 ffi::SQLITE_INTEGER => *cell = ValueRef::Integer(ffi::sqlite3_value_int64(value)),
                 ffi::SQLITE_NULL => *cell = ValueRef::Null,
@@ -96,12 +99,11 @@ unsafe extern "C" fn step(
             }
         }
         // Unwinding must not pass through SQLite.
-        visitor.stop =
-            match catch_unwind(AssertUnwindSafe(|| (visitor.visit)(Cells(&visitor.cells)))) {
-                Ok(Ok(())) => return,
-                Ok(Err(error)) => Some(Ok(error)),
-                Err(panic) => Some(Err(panic)),
-            };
+        visitor.stop = match catch_unwind(AssertUnwindSafe(|| (visitor.visit)(Cells(cells)))) {
+            Ok(Ok(())) => return VISITOR.set(pointer),
+            Ok(Err(error)) => Some(Ok(error)),
+            Err(panic) => Some(Err(panic)),
+        };
         ffi::sqlite3_result_error_code(context, ffi::SQLITE_ABORT);
     }
 }
