@@ -167,7 +167,11 @@ impl<I: Index, T: Item> Column<I, T> {
     #[inline(always)]
     pub fn push(&mut self, item: T) -> I {
         let index = self.memory.len();
-        if index == self.memory.capacity() && self.spilled.is_none() {
+        if index < self.memory.capacity() {
+            self.memory.push(item);
+            return index.into();
+        }
+        if self.spilled.is_none() {
             self.reserve(index + 1);
         }
         match self.pages_mut() {

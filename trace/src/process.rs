@@ -78,6 +78,12 @@ impl Event {
         Self { start, end, label, track, first_argument: 0, arguments: 0, stripe: 0, open: false }
     }
 
+    /// The same for two events of a process only if they have the same arguments.
+    #[inline]
+    pub fn arguments_key(&self) -> (u32, u8, u8) {
+        (self.first_argument, self.arguments, self.stripe)
+    }
+
     /// From its start to its end.
     #[inline]
     pub fn span(&self) -> Span {

@@ -177,8 +177,35 @@ impl Aligner<'_> {
             let entries = lanes.iter().map(|&lane| self.subject.truth.in_lane(lane).len());
             entries.sum::<usize>() == self.groups.size(groups[0])
         });
-        let sets = parts.iter().filter_map(|(lanes, groups)| self.containment(lanes, groups));
-        is_whole.then(|| offset::in_order(sets))?
+        let fits = parts.iter().filter_map(|(lanes, groups)| {
+            let copied = || self.containment(lanes, groups).map(|set| set.in_order());
+            self.fit_in_place(lanes, groups[0]).map(Some).or_else(copied)
+        });
+        is_whole.then(|| offset::common(fits))?
+    }
+
+    /// The same as [`Containment::in_order`], without copies. `None` unless the starts on both sides
+    /// are in the order of the ends, which only recursion upsets.
+    fn fit_in_place(&self, lanes: &[LaneId], group: GroupId) -> Option<Fit> {
+        let truth = self.subject.truth;
+        let &[lane] = lanes else { return None };
+        (truth.summary.is_whole() && !truth.lanes[lane].encloses).then_some(())?;
+        let tolerance = self.subject.reading.tolerance(truth.layer(truth.lanes[lane].name));
+        let (mut events, first) =
+            (self.groups.cursor(), usize::from(self.groups.range(group).start));
+        let (mut fit, mut latest, mut is_in_order) = (Fit::ANY, (Time::MIN, Time::MIN), true);
+        truth.entries.visit_range(
+            truth.range(lane),
+            #[inline(always)]
+            |_, entry| {
+                let (start, end) = events.get((first + fit.support).into()).span();
+                is_in_order &= latest.0 <= entry.t0 && latest.1 <= start && start <= end;
+                latest = (entry.t0, start);
+                let (low, high) = (entry.t0 - tolerance - start, entry.t1 + tolerance - end);
+                fit = fit.and(Fit { low, high, support: 1 });
+            },
+        );
+        is_in_order.then_some(fit)
     }
 
     fn fit(&self, threads: &ThreadMap) -> Option<Fit> {

@@ -5,7 +5,6 @@
 //! tried against every bracket that could be its own, and all events are then tried at the best
 //! offsets.
 
-use std::borrow::Borrow;
 use std::cell::OnceCell;
 
 use tracewitness_trace::collections::{HashMap, List};
@@ -43,6 +42,16 @@ pub(crate) struct Fit {
 }
 
 impl Fit {
+    /// That of no events.
+    pub(super) const ANY: Self = Self { low: Time::MIN, high: Time::MAX, support: 0 };
+
+    /// The offsets that the events of both accept. `low` is above `high` if there are none.
+    #[inline]
+    pub(super) fn and(self, other: Self) -> Self {
+        let (low, high) = (self.low.max(other.low), self.high.min(other.high));
+        Self { low, high, support: self.support + other.support }
+    }
+
     pub(crate) fn middle(self) -> Time {
         self.low.midpoint(self.high)
     }
@@ -74,7 +83,7 @@ impl Containment {
     }
 
     /// The offsets allowed if nothing was lost.
-    fn in_order(&self) -> Option<Span> {
+    pub(super) fn in_order(&self) -> Option<Fit> {
         (self.outer.len() == self.inner.len()).then_some(())?;
         let ends = |spans: &List<Span>| {
             let mut ends: List<Time> = spans.iter().map(|span| span.1).collect();
@@ -84,7 +93,8 @@ impl Containment {
         let low =
             self.outer.iter().zip(&self.inner).map(|(outer, inner)| outer.0 - inner.0).max()?;
         let high = ends(&self.outer).iter().zip(&ends(&self.inner)).map(|(o, i)| o - i).min()?;
-        Some(self.orient((low, high)))
+        let (low, high) = self.orient((low, high));
+        Some(Fit { low, high, support: self.inner.len() })
     }
 
     /// The outer spans that can belong to the inner one at `index`, given how many were lost.
@@ -179,20 +189,16 @@ impl IntervalCounter {
     }
 }
 
-/// The offsets that all events accept, if nothing was lost and there are any.
-pub(super) fn in_order(sets: impl IntoIterator<Item: Borrow<Containment>>) -> Option<Fit> {
-    let all = Fit { low: Time::MIN, high: Time::MAX, support: 0 };
-    let fit = sets.into_iter().try_fold(all, |fit, set| {
-        let ((low, high), size) = (set.borrow().in_order()?, set.borrow().inner.len());
-        let (low, high) = (fit.low.max(low), fit.high.min(high));
-        (low <= high).then_some(Fit { low, high, support: fit.support + size })
-    });
-    fit.filter(|fit| fit.support > 0)
+/// The offsets that all events accept, if every set has a fit and there are any.
+pub(super) fn common(mut fits: impl Iterator<Item = Option<Fit>>) -> Option<Fit> {
+    let all =
+        fits.try_fold(Fit::ANY, |all, fit| Some(all.and(fit?)).filter(|it| it.low <= it.high));
+    all.filter(|fit| fit.support > 0)
 }
 
 /// The offsets that most events accept; `None` if no event fits any bracket.
 pub(super) fn fit(sets: &[Containment]) -> Option<Fit> {
-    if let Some(fit) = in_order(sets) {
+    if let Some(fit) = common(sets.iter().map(Containment::in_order)) {
         return Some(fit);
     }
     let total: usize = sets.iter().map(|set| set.inner.len()).sum();

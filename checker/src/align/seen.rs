@@ -57,6 +57,10 @@ pub(crate) struct Groups {
     /// What is added to all times, unless each member has its own span in `moved`.
     offset: Time,
     moved: Option<Column<SeenId, Span>>,
+    /// The extent of the events, if none is open or ends before it starts.
+    regular_extent: Option<Span>,
+    /// Adding the offset is all there is to do, because no time reaches its limit.
+    is_plain: bool,
     /// The ledger's name, and the trace's thread unless the events are on a device.
     pub(crate) keys: Interner<GroupId, GroupKey>,
     /// A runtime may never end a thread's last implicit task, so an open one has no bound.
@@ -201,7 +205,22 @@ impl Groups {
                 members.sort_range_by_key(layout.range(group), |m| (end(&m.event), m.event.start));
             }
         }
-        Self { members, offset: 0, moved: None, keys, encloses, layout, by_name }
+        let regular_extent =
+            subject.process.extent().filter(|_| subject.process.irregular().next().is_none());
+        let (offset, moved, is_plain) = (0, None, false);
+        let mut groups = Self {
+            members,
+            offset,
+            moved,
+            regular_extent,
+            is_plain,
+            keys,
+            encloses,
+            layout,
+            by_name,
+        };
+        groups.shift(0);
+        groups
     }
 
     /// The number of events in all groups.
@@ -216,7 +235,11 @@ impl Groups {
 
     #[inline(always)]
     fn seen(&self, Member { event, id, group }: Member, moved: Option<Span>) -> Seen {
-        let (start, end) = moved.unwrap_or_else(|| self.shifted(&event, group, |_| self.offset));
+        let (start, end) = match moved {
+            Some(span) => span,
+            None if self.is_plain => (event.start + self.offset, event.end + self.offset),
+            None => self.shifted(&event, group, |_| self.offset),
+        };
         Seen { start, end, event, id, group }
     }
 
@@ -260,6 +283,11 @@ impl Groups {
     /// Moves all times by a further offset.
     pub(super) fn shift(&mut self, offset: Time) {
         self.offset = self.offset.saturating_add(offset);
+        let is_within = |time: Time| (-TIME_LIMIT..TIME_LIMIT).contains(&time);
+        let stays_within =
+            |time: Time| is_within(time) && is_within(time.saturating_add(self.offset));
+        self.is_plain =
+            self.regular_extent.is_some_and(|(from, to)| stays_within(from) && stays_within(to));
     }
 
     /// Moves each time by an offset of its own, which must keep their order.

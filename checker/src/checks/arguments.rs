@@ -13,6 +13,9 @@ use crate::names::is_probe;
 use crate::subject::Subject;
 use crate::truth::{Arguments, NameId};
 
+/// The most pairs of arguments that are remembered to agree.
+const MOST_AGREEING: usize = 4096;
+
 /// How one label's arguments stand for one of the ledger's fields.
 struct Convention {
     label: LabelId,
@@ -21,6 +24,8 @@ struct Convention {
     size: Size,
     /// Further arguments that follow from it.
     others: Vec<(TextId, Size)>,
+    /// The first name, if an argument of that name and the ledger's value is all that it takes.
+    plain: Option<TextId>,
 }
 
 impl Convention {
@@ -30,7 +35,7 @@ impl Convention {
         let names = rule.and_then(|rule| rule.names_of(field)).unwrap_or(&own);
         let of_bytes = rule.filter(|_| field == Property::Bytes);
         let others = of_bytes.iter().flat_map(|rule| &rule.other_sizes);
-        Self {
+        let own = Self {
             label,
             names: names.iter().filter_map(|name| trace.texts.find(name)).collect(),
             size: if of_bytes.is_some_and(|rule| rule.bytes_times_ranks) {
@@ -41,15 +46,17 @@ impl Convention {
             others: others
                 .filter_map(|(name, &size)| Some((trace.texts.find(name)?, size)))
                 .collect(),
-        }
+            plain: None,
+        };
+        let is_plain = own.size == Size::PerRank && own.others.is_empty();
+        Self { plain: own.names.first().copied().filter(|_| is_plain), ..own }
     }
 
     /// The usual case, which needs no further look: the one argument that counts has the value.
     #[inline(always)]
     fn plainly_has(&self, given: &[Argument], value: i64) -> bool {
-        let first = || given.iter().find(|argument| Some(&argument.name) == self.names.first());
-        (self.size == Size::PerRank && self.others.is_empty() && value >= 0)
-            && first().is_some_and(|argument| argument.value == Some(value))
+        let first = given.iter().find(|argument| Some(argument.name) == self.plain);
+        value >= 0 && first.is_some_and(|argument| argument.value == Some(value))
     }
 
     /// The trace's value. `Some(None)` if it has a place for one, and that is blank.
@@ -85,10 +92,19 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, field: Property) -> Outcome
     }
     let (subject, mut faults, mut gap) = (pairs.subject, Faults::new(pairs, name), None);
     let (mut convention, mut wrong) = (None::<Convention>, List::default());
+    // Both sides store repeated arguments once, so where they are stored tells a pair that has agreed.
+    let mut agreeing =
+        vec![None; (subject.truth.count(name) as usize).min(MOST_AGREEING).next_power_of_two()];
     pairs.in_brackets(
         name,
         #[inline(always)]
         |id, entry, event| {
+            let Some(stored) = entry.arguments else { return };
+            let slot = usize::from(stored) & (agreeing.len() - 1);
+            let pair = Some((entry.lane, stored, event.label, event.arguments_key()));
+            if agreeing[slot] == pair {
+                return;
+            }
             let Some(real) = subject.truth.arguments_of(entry) else { return };
             let Some(value) = real.get(field) else { return };
             let given = &*subject.process.arguments_of(event);
@@ -96,6 +112,7 @@ pub(super) fn check(pairs: &Pairs<'_>, name: NameId, field: Property) -> Outcome
                 .as_ref()
                 .is_some_and(|it| it.label == event.label && it.plainly_has(given, value))
             {
+                agreeing[slot] = pair;
                 return;
             }
             if given.is_empty() && must_have_arguments(pairs, name, &real, event) {

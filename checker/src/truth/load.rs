@@ -99,7 +99,7 @@ impl Loader {
             || event.bytes.is_some()
             || event.at_most
             || event.wildcard;
-        let arguments = has_arguments.then(|| self.arguments(event, lane));
+        let arguments = if has_arguments { Some(self.arguments(event, lane)) } else { None };
         let (t0, t1, min) = (time(event.t0), time(event.t1), time(event.min));
         let entry = Entry { t0, t1, min, lane, arguments };
         self.is_in_order &=
@@ -122,6 +122,7 @@ impl Loader {
         (lane, thread)
     }
 
+    #[inline(always)]
     fn arguments(&mut self, event: &Event<'_>, lane: LaneId) -> ArgumentsId {
         let (truth, stripe) = (&mut self.truth, stripe(lane));
         let launch = event.layer.is_on_device().then(|| {

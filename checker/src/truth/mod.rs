@@ -53,7 +53,7 @@ pub(crate) struct Entry {
     /// The least that it can have lasted.
     pub(crate) min: Time,
     pub(crate) lane: LaneId,
-    arguments: Option<ArgumentsId>,
+    pub(crate) arguments: Option<ArgumentsId>,
 }
 
 impl Entry {
