@@ -221,10 +221,13 @@ impl<'a> Cursor<'a> {
     /// Up to 18 digits, which always fit an `i64`.
     #[inline(always)]
     fn number(&mut self) -> Option<u64> {
-        let (value, len) = scan::digits(self.rest)?;
-        let canonical = len <= 18 && (len == 1 || self.rest[0] != b'0');
+        let (value, len) = match *self.rest.first_chunk()? {
+            [digit @ b'0'..=b'9', b',' | b'}' | b']'] => ((digit - b'0').into(), 1),
+            [b'0', _] => return None,
+            _ => scan::digits(self.rest).filter(|&(_, len)| len <= 18)?,
+        };
         self.rest = &self.rest[len..];
-        canonical.then_some(value)
+        Some(value)
     }
 
     #[inline(always)]

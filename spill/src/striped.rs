@@ -29,7 +29,11 @@ impl<T: Item + Eq> Stripe<T> {
     #[inline(always)]
     fn has_at(&mut self, first: usize, items: &[T]) -> bool {
         match self.list.in_memory() {
-            Some(all) => all.get(first..first + items.len()).is_some_and(|there| there == items),
+            Some(all) => {
+                // `==` on slices is not inlined, and would wait for items that have just been made.
+                let is_same = |there: &[T]| there.iter().zip(items).all(|(old, new)| old == new);
+                all.get(first..first + items.len()).is_some_and(is_same)
+            }
             None => {
                 items.iter().zip(first..).all(|(&item, at)| self.list.try_get(at) == Some(item))
             }
@@ -57,13 +61,18 @@ impl<T: Item + Eq + Hash> Striped<T> {
     }
 
     /// Stores items that stand together, and gives the place of the first in the stripe.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, stripe: u8, items: &[T]) -> usize {
         // A program tends to repeat a call, or to make its calls in the same order as before.
-        let expected = self.stripes.get_mut(usize::from(stripe)).and_then(|own| {
-            [own.latest.start, own.latest.end].into_iter().find(|&at| own.has_at(at, items))
-        });
-        let first = expected.unwrap_or_else(|| self.find_or_store(stripe, items));
+        if let Some(own) = self.stripes.get_mut(usize::from(stripe)) {
+            for first in [own.latest.start, own.latest.end] {
+                if own.has_at(first, items) {
+                    own.latest = first..first + items.len();
+                    return first;
+                }
+            }
+        }
+        let first = self.find_or_store(stripe, items);
         self.stripes[usize::from(stripe)].latest = first..first + items.len();
         first
     }

@@ -170,8 +170,8 @@ struct Reader {
 }
 
 impl Reader {
-    fn string(&self, id: Option<i64>) -> Option<Name> {
-        self.strings.get(&id?).copied()
+    fn string(&self, id: Option<i64>) -> Option<&Name> {
+        self.strings.get(&id?)
     }
 
     fn interruptions(&mut self, database: &Database) -> rusqlite::Result<()> {
@@ -237,7 +237,7 @@ impl Reader {
             let kind = COPY_KINDS.get(row.id(3)? as usize).unwrap_or(&COPY_KINDS[0]);
             Name::new(format!("CUDA_MEMCPY_KIND_{kind}").as_bytes(), &mut trace.texts)
         } else {
-            self.string(row.integer(3))?
+            *self.string(row.integer(3))?
         };
         let repeated =
             is_compound && self.compound_calls.insert((global, start, text), ()).is_some();

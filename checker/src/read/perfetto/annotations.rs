@@ -1,12 +1,10 @@
 //! Telling an event's arguments from the annotations in which ROCm's tools repeat their own record.
 
-use tracewitness_trace::Argument;
 use tracewitness_trace::collections::{IdVec, TextId, Texts};
 
-/// The names that are no arguments. The values of the first few are kept.
-const BOOKKEEPING: [&str; 8] =
+/// The names that are no arguments. The values of the first few are needed.
+pub(super) const BOOKKEEPING: [&str; 8] =
     ["begin_ns", "end_ns", "corr_id", "delta_ns", "tid", "kind", "operation", "ancestor_id"];
-const KEPT: usize = 3;
 
 #[derive(Clone, Copy, Default)]
 struct Name {
@@ -18,10 +16,6 @@ struct Name {
 #[derive(Default)]
 pub(crate) struct Annotations {
     names: IdVec<TextId, Name>,
-    /// The current event's.
-    pub(super) arguments: Vec<Argument>,
-    /// Its `begin_ns`, `end_ns` and `corr_id`.
-    pub(super) kept: [Option<i64>; KEPT],
 }
 
 impl Annotations {
@@ -47,21 +41,12 @@ impl Annotations {
         &mut self.names[name]
     }
 
+    /// Counts an annotation, and gives its place in [`BOOKKEEPING`]. `None` for an argument.
     #[inline(always)]
-    pub(super) fn next_event(&mut self) {
-        self.arguments.clear();
-        self.kept = [None; KEPT];
-    }
-
-    #[inline(always)]
-    pub(super) fn add(&mut self, name: TextId, value: impl FnOnce() -> Option<i64>) {
+    pub(super) fn add(&mut self, name: TextId) -> Option<usize> {
         let known = self.of(name);
         known.count += 1;
-        match known.place.map(usize::from) {
-            Some(KEPT..) => {}
-            Some(place) => self.kept[place] = value(),
-            None => self.arguments.push(Argument { name, value: value() }),
-        }
+        known.place.map(usize::from)
     }
 
     /// How many of the trace's annotations have a name.

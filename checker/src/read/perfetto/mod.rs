@@ -138,31 +138,36 @@ pub(super) fn read(input: Input, trace: &mut Trace) {
             continue;
         }
         let index = trace.process_index(pid);
-        for slice in &slices {
-            let process = trace.process_at(index);
-            let (end, correlation) = (slice.end.get(), slice.correlation.get().map(|id| id as u64));
-            let event = process.push(slice.label, own, slice.start, end.unwrap_or(slice.start));
-            process.events.get_mut(event).open = end.is_none();
-            let arguments = arguments.slice(slice.arguments.0 as usize..slice.arguments.1 as usize);
-            process.attach(event, &arguments);
-            let value = |name: Option<_>| {
-                let argument = arguments.iter().find(|argument| Some(argument.name) == name)?;
-                argument.value.map(|value| value as u64)
-            };
-            if let model::Track::Stream { .. } = own {
-                let stated = value(stream).or(value(other_stream));
-                let work = Work {
-                    correlation,
-                    stream: if is_stream && stated != Some(0) { Some(uuid) } else { stated },
-                    device: value(agent),
-                    launch: launch_of_totals(value(grid), value(group)),
-                    in_graph: false,
+        slices.visit(
+            #[inline(always)]
+            |_, slice| {
+                let process = trace.process_at(index);
+                let (end, correlation) =
+                    (slice.end.get(), slice.correlation.get().map(|id| id as u64));
+                let event = process.push(slice.label, own, slice.start, end.unwrap_or(slice.start));
+                process.events.get_mut(event).open = end.is_none();
+                let arguments =
+                    arguments.slice(slice.arguments.0 as usize..slice.arguments.1 as usize);
+                process.attach(event, &arguments);
+                let value = |name: Option<_>| {
+                    let argument = arguments.iter().find(|argument| Some(argument.name) == name)?;
+                    argument.value.map(|value| value as u64)
                 };
-                process.add_work(event, work);
-            } else if is_call[slice.label] {
-                process.runtime_calls.extend(correlation.map(|id| (event, id)));
-            }
-        }
+                if let model::Track::Stream { .. } = own {
+                    let stated = value(stream).or(value(other_stream));
+                    let work = Work {
+                        correlation,
+                        stream: if is_stream && stated != Some(0) { Some(uuid) } else { stated },
+                        device: value(agent),
+                        launch: launch_of_totals(value(grid), value(group)),
+                        in_graph: false,
+                    };
+                    process.add_work(event, work);
+                } else if is_call[slice.label] {
+                    process.runtime_calls.extend(correlation.map(|id| (event, id)));
+                }
+            },
+        );
     }
 }
 

@@ -5,7 +5,7 @@ use std::io::Read;
 use flate2::read::ZlibDecoder;
 use ruzstd::decoding::StreamingDecoder;
 
-use super::annotations::Annotations;
+use super::annotations::{Annotations, BOOKKEEPING};
 use super::fields::{descriptor, event_type, packet, stats, trace};
 use super::layout::{Annotation, Event, Packet, Table};
 use super::patterns::Patterns;
@@ -14,7 +14,7 @@ use super::tracks::{Optional, Slice, Tracks};
 use super::wire::{self, Fields, Invalid, Key};
 use crate::read::input::{MAX_ITEM_BYTES, inflation_limit, too_long};
 use tracewitness_trace::collections::{HashMap, IndexMap};
-use tracewitness_trace::{DamageKind, Position, Time, Trace, time};
+use tracewitness_trace::{Argument, DamageKind, Position, Time, Trace, time};
 
 /// How often the memory that the tracks hold is looked at.
 const EVENTS_PER_LOOK: u64 = 1 << 14;
@@ -181,42 +181,42 @@ impl<'t> Decoder<'t> {
     fn event(&mut self, (event, annotations, bytes): (&Event, &[Annotation], &[u8]), start: Time) {
         let sequence = &self.sequences[self.sequence];
         let (texts, tracks) = (&mut self.trace.texts, &mut self.tracks);
-        tracks.annotations.next_event();
-        for Annotation { name, value } in annotations {
-            if let Some(name) = sequence.text(Table::AnnotationNames, name, bytes, texts) {
-                tracks.annotations.add(
-                    name,
-                    #[inline(always)]
-                    || sequence.value(value.as_ref()?, bytes, texts),
-                );
-            }
-        }
-        let uuid = event.track.map_or(
-            sequence.track.unwrap_or(0),
-            #[inline(always)]
-            |uuid| uuid.of(bytes),
-        );
+        let uuid = match event.track {
+            Some(uuid) => uuid.of(bytes),
+            None => sequence.track.unwrap_or(0),
+        };
         let recent = &mut self.recent_tracks[uuid as usize % RECENT_TRACKS];
         *recent = place(&mut tracks.by_uuid, uuid, *recent);
         let track = &mut tracks.by_uuid[*recent];
+        let is_slice = matches!(event.kind, event_type::SLICE_BEGIN | event_type::INSTANT);
+        let (first, mut bookkeeping) = (track.arguments.len() as u32, [&None; BOOKKEEPING.len()]);
+        for Annotation { name, value } in annotations {
+            let Some(name) = sequence.text(Table::AnnotationNames, name, bytes, texts) else {
+                continue;
+            };
+            if let Some(place) = tracks.annotations.add(name) {
+                bookkeeping[place] = value;
+            } else if is_slice {
+                track.arguments.push(Argument { name, value: sequence.value(value, bytes, texts) });
+            }
+        }
         match event.kind {
-            event_type::SLICE_BEGIN | event_type::INSTANT => {
+            _ if is_slice => {
                 let category = sequence.text(Table::Categories, &event.category, bytes, texts);
                 let name = sequence.text(Table::Names, &event.name, bytes, texts);
                 let is_dangling = category.is_none() || name.is_none();
-                let [category, name] =
-                    [category, name].map(|id| id.unwrap_or_else(|| texts.add("")));
-                let Annotations { kept: [begin, end, correlation], ref arguments, .. } =
-                    tracks.annotations;
-                let first = track.arguments.len() as u32;
-                track.arguments.extend(arguments.iter().copied());
+                let category = category.unwrap_or_else(|| texts.add(""));
+                let name = name.unwrap_or_else(|| texts.add(""));
+                let [begin, end, correlation, ..] = bookkeeping;
+                let begin = Optional::new(sequence.value(begin, bytes, texts).map(time));
+                let end = Optional::new(sequence.value(end, bytes, texts).map(time));
                 track.slices.push(Slice {
                     start,
                     end: Optional::new((event.kind == event_type::INSTANT).then_some(start)),
-                    stated: [begin, end].map(|at| Optional::new(at.map(time))),
-                    correlation: Optional::new(correlation),
+                    stated: [begin, end],
+                    correlation: Optional::new(sequence.value(correlation, bytes, texts)),
                     label: self.trace.label_of(category, name),
-                    arguments: (first, first + arguments.len() as u32),
+                    arguments: (first, track.arguments.len() as u32),
                     depth: 0,
                 });
                 if is_dangling {

@@ -43,7 +43,7 @@ impl Interned {
         self.others.get(&id).copied()
     }
 
-    #[inline]
+    #[inline(always)]
     fn insert(&mut self, id: u64, text: TextId) {
         const MOST_SKIPPED: usize = 256;
         match (id as usize).checked_sub(self.counted.len()) {
@@ -123,7 +123,7 @@ impl Sequence {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn boot_time(
         &mut self,
         stamp: u64,
@@ -159,8 +159,8 @@ impl Sequence {
 
     /// An annotation's value, if it is a whole number.
     #[inline(always)]
-    pub(super) fn value(&self, value: &Value, packet: &[u8], texts: &Texts) -> Option<i64> {
-        match value {
+    pub(super) fn value(&self, value: &Option<Value>, packet: &[u8], texts: &Texts) -> Option<i64> {
+        match value.as_ref()? {
             Value::Number(number) => Some(number.of(packet) as i64),
             Value::Text(Text::Spelt(range)) => annotation_value(&packet[range.clone()]),
             Value::Text(Text::Interned(id)) => {

@@ -77,18 +77,24 @@ impl Track {
         let (mut begins, mut ends): (List<_>, _) = (begins.collect(), take(&mut self.ends));
         begins.sort();
         ends.sort_by_key(|end| end.0);
-        let (mut ends, mut open, mut stray) = (ends.iter().peekable(), Vec::new(), List::default());
-        for next in begins.iter().map(Some).chain([None]) {
-            while let Some(end) = ends.next_if(|&end| next.is_none_or(|begin| end <= begin)) {
+        let (mut open, mut stray) = (Vec::new(), List::default());
+        let (mut later_ends, mut ends) = (ends.all(), ends.cursor());
+        // The last round only lets the remaining ends through.
+        for (start, index) in begins.iter().chain([(Time::MAX, u32::MAX)]) {
+            while !later_ends.is_empty()
+                && let (time, begun) = ends.get(later_ends.start)
+                && (time, begun) <= (start, index)
+            {
+                later_ends.start += 1;
                 match open.pop() {
-                    Some(index) => self.slices.get_mut(index).end = Optional(end.0),
-                    None => _ = stray.push(end),
+                    Some(index) => self.slices.get_mut(index).end = Optional(time),
+                    None => _ = stray.push((time, begun)),
                 }
             }
-            if let Some(index) = next.map(|(_, index)| index as usize) {
-                let slice = self.slices.get_mut(index);
+            if index != u32::MAX {
+                let slice = self.slices.get_mut(index as usize);
                 slice.depth = open.len() as u32;
-                open.extend(slice.end.get().is_none().then_some(index));
+                open.extend(slice.end.get().is_none().then_some(index as usize));
             }
         }
         // An end that comes too early, right after a begin that nothing closes, is that begin's.

@@ -84,17 +84,24 @@ impl View {
             let query = format!("SELECT {end}(id) FROM {}", self.table);
             database.connection.query_row(&query, [], |row| row.get::<_, i64>(0)).ok()
         };
-        let last = comparable.then(|| id("max")).flatten().unwrap_or(0);
-        let clauses = self.clauses(database, last);
+        let ids = comparable.then(|| id("min").zip(id("max"))).flatten();
+        let (first, possible) = ids
+            .map_or((0, 0), |(first, last)| (first, last.saturating_sub(first).saturating_add(1)));
+        let (clauses, by_ids) =
+            (self.clauses(database, first, possible), self.can_go_by_ids(database));
         let rows = std::thread::scope(|scope| {
             let mut others = Vec::new();
             for clause in &clauses[1..] {
                 let (database, mut own) = (database.again()?, (Processes::default(), trace.fork()));
                 others.push(scope.spawn(move || {
-                    (self.rows(&database, clause, arguments, (&mut own.0, &mut own.1)), own)
+                    (
+                        self.rows(&database, (clause, by_ids), arguments, (&mut own.0, &mut own.1)),
+                        own,
+                    )
                 }));
             }
-            let mut total = self.rows(database, &clauses[0], arguments, (processes, trace));
+            let mut total =
+                self.rows(database, (&clauses[0], by_ids), arguments, (processes, trace));
             for other in others {
                 let (rows, own) = other.join().unwrap_or_else(|panic| resume_unwind(panic));
                 processes.absorb(own, trace);
@@ -103,8 +110,7 @@ impl View {
             total
         })?;
         // Counting would read the table again. If each id has given a row, none was left out.
-        let has_all = (rows >= ROWS_PER_THREAD && rows == last)
-            && (id("min") == Some(1) && self.can_go_by_ids(database));
+        let has_all = by_ids && rows == possible;
         let stored = if comparable && !has_all { database.count(self.table)? } else { 0 };
         for _ in rows..stored {
             let at = Position::part(format!("the table {}", self.table));
@@ -113,15 +119,15 @@ impl View {
         Ok(())
     }
 
-    /// Clauses that divide the rows among threads.
-    fn clauses(&self, database: &Database, last: i64) -> Vec<String> {
-        let threads = (last / ROWS_PER_THREAD).min(rayon::current_num_threads() as i64);
+    /// Clauses that divide so many `ids`, from the `first` on, among threads.
+    fn clauses(&self, database: &Database, first: i64, ids: i64) -> Vec<String> {
+        let threads = (ids / ROWS_PER_THREAD).min(rayon::current_num_threads() as i64);
         let has_id = || database.columns(self.name).is_ok_and(|all| all.iter().any(|c| c == "id"));
         if threads < 2 || !has_id() {
             return vec![String::new()];
         }
-        // Ids count up from 1 to `last`. If they do not, the parts are just uneven.
-        let edge = |part: i64| part * (last / threads);
+        // If many ids have no row, the parts are just uneven.
+        let edge = |part: i64| first + part * (ids / threads);
         let clause = |part: i64| match part {
             0 => format!(" WHERE id < {}", edge(1)),
             _ if part == threads - 1 => format!(" WHERE id >= {}", edge(part)),
@@ -134,7 +140,7 @@ impl View {
     fn rows(
         &self,
         database: &Database,
-        clause: &str,
+        (clause, by_ids): (&str, bool),
         arguments: &Arguments,
         (processes, trace): (&mut Processes, &mut Trace),
     ) -> rusqlite::Result<i64> {
@@ -172,7 +178,7 @@ impl View {
                 process.attach(event, &Vec::from_iter(arguments.values(region)));
             }
         };
-        if !self.can_go_by_ids(database) {
+        if !by_ids {
             database.each_row_of(self.name, clause, &columns, |row| {
                 add(row, self.origin(row, processes, trace), trace);
             })?;
