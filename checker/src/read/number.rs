@@ -10,6 +10,10 @@ pub(crate) fn argument_value(text: &[u8]) -> Option<i64> {
 }
 
 fn any_value(text: &[u8]) -> Option<i64> {
+    // Most are names or paths, and long.
+    if text.first().is_some_and(|byte| byte.is_ascii_graphic() && !b"0123456789+-".contains(byte)) {
+        return None;
+    }
     let text = str::from_utf8(text).ok()?.trim();
     match text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")) {
         Some(digits) => u64::from_str_radix(digits, 16).ok().map(|value| value as i64),
