@@ -8,7 +8,7 @@ use super::patterns::{Mask, Number};
 use super::wire::{Fields, Invalid, Key};
 
 /// A packet's parts, which come in any order but must be used in this one.
-#[derive(Default)]
+#[derive(Default, Debug)]
 pub(super) struct Packet {
     /// Statistics, descriptors and compressed packets.
     pub(super) standalone: Vec<(Key, Range<usize>)>,
@@ -28,7 +28,7 @@ pub(super) struct Packet {
 }
 
 /// What a sequence interns.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(super) enum Table {
     Categories,
     Names,
@@ -36,13 +36,14 @@ pub(super) enum Table {
     AnnotationStrings,
 }
 
+#[derive(Debug)]
 pub(super) struct Entry {
     pub(super) table: Table,
     pub(super) id: Option<Number>,
     pub(super) text: Range<usize>,
 }
 
-#[derive(Default)]
+#[derive(Default, Debug)]
 pub(super) struct Event {
     pub(super) kind: u64,
     pub(super) track: Option<Number>,
@@ -51,6 +52,7 @@ pub(super) struct Event {
     pub(super) count: Option<Count>,
 }
 
+#[derive(Debug)]
 pub(super) enum Text {
     Interned(Number),
     Spelt(Range<usize>),
@@ -63,6 +65,7 @@ impl Default for Text {
 }
 
 /// A counter's value.
+#[derive(Debug)]
 pub(super) enum Count {
     Whole(Number),
     Double(Range<usize>),
@@ -77,11 +80,13 @@ impl Count {
     }
 }
 
+#[derive(Debug)]
 pub(super) struct Annotation {
     pub(super) name: Text,
     pub(super) value: Option<Value>,
 }
 
+#[derive(Debug)]
 pub(super) enum Value {
     Number(Number),
     Text(Text),
@@ -203,4 +208,44 @@ fn find_annotation(mut fields: Fields<'_>, mask: &mut Mask) -> Result<Option<Ann
 fn emptied<T>(list: &mut Vec<T>) -> Vec<T> {
     list.clear();
     take(list)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::patterns::Patterns;
+    use super::*;
+
+    /// A begin with a field of every kind that has a blank, and the name that it interns.
+    const PACKET: &[u8] = b"\x40\x81\x82\x03\xd0\x03\x06\x50\x02\x68\x02\x18\x85\x01\
+        \x5a\x32\x48\x01\x58\x87\x01\x1a\x02\x01\x02\x50\x09\xf0\x01\x05\xe1\x02abcdefgh\
+        \x22\x05\x08\x01\x18\x81\x01\x22\x08\x52\x02id\x32\x0242\x22\x02\x08\x02\x35\x00\x00\x00\x00\
+        \x62\x0a\x12\x08\x08\x09\x12\x04step";
+
+    #[test]
+    fn a_packet_that_fits_a_pattern_has_its_layout() {
+        let (mut fitting, mut changed) = (0, PACKET.to_vec());
+        let layout = |patterns: &mut Patterns<Packet>, bytes: &[u8]| {
+            let mut fits = true;
+            let layout = patterns.layout(bytes, |layout, mask| {
+                fits = false;
+                layout.find(bytes, mask)
+            });
+            (format!("{layout:?}"), fits)
+        };
+        let sound = layout(&mut Patterns::default(), PACKET).0;
+        assert!(sound.contains("event: Some(Ok(") && sound.contains("table: Names"), "{sound}");
+        for at in 0..PACKET.len() {
+            for byte in 0..=u8::MAX {
+                changed[at] = byte;
+                let mut patterns = Patterns::default();
+                layout(&mut patterns, PACKET);
+                let (found, fits) = layout(&mut patterns, &changed);
+                assert_eq!(found, layout(&mut Patterns::default(), &changed).0, "{at}: {byte}");
+                fitting += usize::from(fits && byte != PACKET[at]);
+            }
+            changed[at] = PACKET[at];
+        }
+        // The bytes of numbers keep their top bit, and those of texts and fixed fields nothing.
+        assert_eq!(fitting, 16 * 127 + 20 * 255);
+    }
 }

@@ -15,7 +15,7 @@ const LENGTHS: usize = 1024;
 const PATTERNS_OF_A_LENGTH: usize = 8;
 
 /// Where a packet has a varint.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Number {
     start: u32,
     len: u8,

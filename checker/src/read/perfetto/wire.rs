@@ -2,11 +2,11 @@
 //! and a trace has millions; this borrows the few fields that the reader needs.
 
 /// The bytes do not follow the wire format.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Invalid;
 
 /// A field's number and its wire type.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Key(pub(super) u64);
 
 impl Key {

@@ -1,5 +1,6 @@
 //! Opening SQLite files without ever changing them.
 
+mod pages;
 mod rows;
 
 use std::cmp::Reverse;
@@ -162,11 +163,20 @@ impl Database {
             Some((choices.split('|').find_map(position)?, place))
         };
         let mut found = Vec::from_iter(wanted.iter().enumerate().filter_map(found));
+        let mut query = format!("SELECT * FROM {}{clause}", quoted(table));
+        let mut places = vec![None; present.len()];
+        let is_once_each = found.iter().all(|&(at, place)| places[at].replace(place).is_none());
+        if clause.is_empty() && is_once_each {
+            match pages::visit(self, table, &places, &mut visit) {
+                Ok(()) => return Ok(()),
+                Err(0) => {}
+                Err(visited) => query += &format!(" NOT INDEXED LIMIT -1 OFFSET {visited}"),
+            }
+        }
         // With the last column first, SQLite decodes a row's header in one go.
         found.sort_by_key(|&(position, _)| Reverse(position));
         let columns =
             Vec::from_iter(found.iter().map(|&(at, place)| (place, quoted(&present[at]))));
-        let query = format!("SELECT * FROM {}{clause}", quoted(table));
         rows::visit(&self.connection, &query, &columns, &mut |row| {
             visit(row);
             Ok(())
