@@ -5,14 +5,11 @@ use std::io::{BufRead, BufReader, Read};
 use serde::Deserialize;
 
 use crate::decode::{self, Fault};
-use crate::text::{self, Decoder};
+use crate::text::{self, BLOCK_BYTES, Decoder};
 use crate::{Event, Header, Line, ReadError, VERSION};
 
 /// The longest line that is read. A command line, the longest real content, stops at 2 MiB.
 pub(crate) const MAX_LINE_BYTES: usize = 16 << 20;
-/// No multiple of a page. AMD's processors copy three times as slowly to a place just after the
-/// source's in its page, and with such a size every block would land there.
-const BLOCK_BYTES: usize = 100_000;
 
 /// A ledger whose header has been read.
 pub struct Reader<R> {

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use flate2::read::MultiGzDecoder;
 use indicatif::ProgressBar;
 use rustix::fs::{Advice, fadvise};
-use tracewitness_ledger::text::decoder;
+use tracewitness_ledger::text::{BLOCK_BYTES, decoder};
 use tracewitness_trace::DamageKind;
 
 use crate::error::Error;
@@ -170,10 +170,9 @@ impl Window {
         if self.ended.is_some() {
             return false;
         }
-        const LEAST_BYTES: usize = 128 << 10;
         let kept = self.rest().len();
         self.buffer.copy_within(self.start.., 0);
-        self.buffer.resize(self.buffer.len().max(2 * kept).max(LEAST_BYTES), 0);
+        self.buffer.resize(self.buffer.len().max(2 * kept).max(BLOCK_BYTES), 0);
         (self.base, self.start) = (self.offset(), 0);
         let mut end = kept;
         while end < self.buffer.len() && self.ended.is_none() {

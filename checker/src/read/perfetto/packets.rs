@@ -8,7 +8,7 @@ use ruzstd::decoding::StreamingDecoder;
 use super::annotations::{Annotations, BOOKKEEPING};
 use super::fields::{descriptor, event_type, packet, stats, trace};
 use super::layout::{Annotation, Event, Packet, Table};
-use super::patterns::Patterns;
+use super::patterns::{Number, Patterns};
 use super::sequence::{Clock, Sequence};
 use super::tracks::{Optional, Slice, Tracks};
 use super::wire::{self, Fields, Invalid, Key};
@@ -76,7 +76,7 @@ impl<'t> Decoder<'t> {
         // older writers do not say which packet is first; clearing the state gives them away.
         let count = self.sequences.len();
         self.sequence =
-            place(&mut self.sequences, packet.sequence.map_or(0, |id| id.of(bytes)), self.sequence);
+            place(&mut self.sequences, Number::or_zero(packet.sequence, bytes), self.sequence);
         let known = self.sequence < count;
         if packet.dropped_before && known && !packet.first && !packet.cleared {
             self.trace.overflowed = true;

@@ -27,6 +27,13 @@ impl Number {
     pub(super) fn of(self, packet: &[u8]) -> u64 {
         wire::varint_at(packet, self.start as usize, self.len.into())
     }
+
+    /// The same for a field that is 0 when it is absent.
+    #[inline(always)]
+    pub(super) fn or_zero(number: Option<Self>, packet: &[u8]) -> u64 {
+        let Some(number) = number else { return 0 };
+        number.of(packet)
+    }
 }
 
 /// For each byte of a packet, the bits that must be the same. Each function passes a field's value,

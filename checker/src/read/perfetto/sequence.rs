@@ -7,6 +7,7 @@ use tracewitness_trace::{Time, time};
 
 use super::fields::{defaults, snapshot};
 use super::layout::{Packet, Table, Text, Value};
+use super::patterns::Number;
 use super::wire::{self, Invalid};
 use crate::read::device::agent;
 use crate::read::number::argument_value;
@@ -87,7 +88,7 @@ impl Sequence {
             self.snapshot(&bytes[snapshot], shared)?;
         }
         for entry in &packet.interned {
-            let (id, text) = (entry.id.map_or(0, |id| id.of(bytes)), &bytes[entry.text.clone()]);
+            let (id, text) = (Number::or_zero(entry.id, bytes), &bytes[entry.text.clone()]);
             self.interned[entry.table as usize].insert(id, texts.add(text));
         }
         Ok(())
