@@ -173,7 +173,7 @@ pub(crate) fn compact_event(
     at.expect(b",\"t1\":")?;
     let t1 = at.number().filter(|&t1| t1 >= t0)?;
     let min = if at.eat(b",\"min\":") { at.number()? } else { 0 };
-    // It only borrows, and a call to drop it would keep it in memory.
+    // It must own nothing, for it is never dropped: that call would force it out of registers.
     let plain =
         || ManuallyDrop::new(Event { tid: Some(tid), min, ..Event::new(layer, name, t0, t1) });
     // An event without arguments has a call of its own, in which it can stay in registers.

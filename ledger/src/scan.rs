@@ -16,8 +16,8 @@ static FIRST_LANES: [u128; LANES + 1] = {
     masks
 };
 
-/// Multiplying by one of these, modulo 2^64, divides a multiple of that power of five by it.
-static FIFTHS: [u64; LANES] = {
+/// The inverses of the powers of five, modulo 2^64. Multiplying by one is an exact division.
+static INVERSES: [u64; LANES] = {
     let (mut powers, mut exponent) = ([1_u64; LANES], 1);
     while exponent < LANES {
         powers[exponent] = powers[exponent - 1].wrapping_mul(0xcccc_cccc_cccc_cccd);
@@ -36,11 +36,11 @@ pub fn digits(text: &[u8]) -> Option<(u64, usize)> {
     if count == LANES {
         return more_digits(sixteen_digits(values), &text[LANES..]);
     }
-    // With the other lanes cleared, the number has gained so many zeros.
+    // Clearing the other lanes appends zeros to the number. Each is divided out as 2 times 5.
     let zeros = LANES - count;
-    let fifth = FIFTHS.get(zeros)?;
+    let inverse = INVERSES.get(zeros)?;
     let padded = sixteen_digits(values & cast::<_, u8x16>(FIRST_LANES[count]));
-    Some(((padded >> zeros).wrapping_mul(*fifth), count))
+    Some(((padded >> zeros).wrapping_mul(*inverse), count))
 }
 
 /// Joins neighbours four times: digits to pairs, those to fours, to eights and to all.

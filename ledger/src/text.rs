@@ -6,9 +6,8 @@ use std::path::Path;
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
-/// How much of a large file to read at once. It is no multiple of a page: AMD's processors copy
-/// several times as slowly to a place just after the source's in its page, and with such a size
-/// every block would land there.
+/// How much of a large file to read at once. It is no multiple of 4 KiB, or every block could meet
+/// 4K aliasing between the buffer and the page cache, which makes AMD's processors copy slowly.
 pub const BLOCK_BYTES: usize = 130_000;
 
 /// The reader that [`decoder`] gives.

@@ -279,14 +279,14 @@ proptest! {
         prop_assert_eq!(lines(fs::read(dir.path().join("ledger.jsonl")).unwrap()), expected);
     }
 
-    /// A trailing space turns the quick path off and leaves the JSON as it was. That path is not
-    /// taken for the first line after the header.
+    /// A trailing space turns the quick path off and leaves the JSON as it was. That path is
+    /// taken only between other whole lines.
     #[test]
-    fn the_quick_path_agrees_with_serde(at in 0..EVENT.len(), byte in 11..=255_u8) {
+    fn the_quick_path_agrees_with_serde(at in 0..EVENT.len(), byte in prop_oneof![b'0'..=b'9', 11..=255_u8]) {
         let mut line = EVENT.as_bytes().to_vec();
         line[at] = byte;
         let read = |gap: &str| {
-            let text = [HEADER.as_bytes(), b"\n\n", &line, gap.as_bytes(), b"\n", END.as_bytes()];
+            let text = [HEADER.as_bytes(), b"\n\n", &line, gap.as_bytes(), b"\n", END.as_bytes(), b"\n"];
             lines(text.concat()).into_iter().map(Result::ok).collect::<Vec<_>>()
         };
         prop_assert_eq!(read(""), read(" "));

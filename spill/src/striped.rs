@@ -30,7 +30,7 @@ impl<T: Item + Eq> Stripe<T> {
     fn has_at(&mut self, first: usize, items: &[T]) -> bool {
         match self.list.in_memory() {
             Some(all) => {
-                // `==` on slices is not inlined, and would wait for items that have just been made.
+                // `==` on slices calls `memcmp`, whose wide loads stall on items that were just stored.
                 let is_same = |there: &[T]| there.iter().zip(items).all(|(old, new)| old == new);
                 all.get(first..first + items.len()).is_some_and(is_same)
             }

@@ -134,9 +134,11 @@ fn database(path: &Path) -> Option<Content> {
     // To open it, all of it would have to be unpacked. The schema is plain text in its first pages.
     let mut window = Window::new(input::bytes(path, &ProgressBar::hidden()).ok()?);
     while window.grow() {
-        if let Some(content) = by_schema(window.take(window.rest().len())) {
+        if let Some(content) = by_schema(window.rest()) {
             return Some(content);
         }
+        // The end may be the start of a word.
+        window.take(window.rest().len().saturating_sub(64));
     }
     None
 }

@@ -7,11 +7,13 @@ use super::fields::{annotation, event, interned, packet};
 use super::patterns::{Mask, Number};
 use super::wire::{Fields, Invalid, Key};
 
-/// A packet's parts, which come in any order but must be used in this one.
+/// A packet's parts, which come in any order but must be used in this one. Those before an invalid
+/// one still hold for the packets that follow.
 #[derive(Default, Debug)]
 pub(super) struct Packet {
     /// Statistics, descriptors and compressed packets.
     pub(super) standalone: Vec<(Key, Range<usize>)>,
+    pub(super) has_invalid_field: bool,
     pub(super) sequence: Option<Number>,
     pub(super) cleared: bool,
     pub(super) first: bool,
@@ -19,9 +21,9 @@ pub(super) struct Packet {
     pub(super) defaults: Option<Range<usize>>,
     pub(super) snapshot: Option<Range<usize>>,
     pub(super) interned: Vec<Entry>,
+    pub(super) has_invalid_entry: bool,
     pub(super) timestamp: Option<Number>,
     pub(super) clock: Option<u64>,
-    /// If it is invalid, the rest still holds for the packets that follow.
     pub(super) event: Option<Result<Event, Invalid>>,
     /// The event's.
     pub(super) annotations: Vec<Annotation>,
@@ -94,13 +96,17 @@ pub(super) enum Value {
 
 impl Packet {
     /// Becomes the layout of another packet.
-    pub(super) fn find(&mut self, bytes: &[u8], mask: &mut Mask) -> Result<(), Invalid> {
+    pub(super) fn find(&mut self, bytes: &[u8], mask: &mut Mask) {
         *self = Self {
             interned: emptied(&mut self.interned),
             annotations: emptied(&mut self.annotations),
             ..Self::default()
         };
-        let (mut fields, mut event, mut interned) = (Fields::of(bytes), None, None);
+        self.has_invalid_field = self.find_fields(Fields::of(bytes), mask).is_err();
+    }
+
+    fn find_fields(&mut self, mut fields: Fields<'_>, mask: &mut Mask) -> Result<(), Invalid> {
+        let (mut event, mut interned) = (None, None);
         while let Some(key) = fields.key()? {
             match key {
                 packet::TIMESTAMP => self.timestamp = Some(mask.number(&mut fields)?),
@@ -125,7 +131,9 @@ impl Packet {
             }
         }
         self.event = event.map(|fields| self.find_event(fields, mask));
-        interned.map_or(Ok(()), |fields| self.find_interned(fields, mask))
+        self.has_invalid_entry =
+            interned.is_some_and(|fields| self.find_interned(fields, mask).is_err());
+        Ok(())
     }
 
     fn find_interned(&mut self, mut fields: Fields<'_>, mask: &mut Mask) -> Result<(), Invalid> {
@@ -223,7 +231,7 @@ mod tests {
 
     #[test]
     fn a_packet_that_fits_a_pattern_has_its_layout() {
-        let (mut fitting, mut changed) = (0, PACKET.to_vec());
+        let (mut fitting, mut changed, mut crowded) = (0, PACKET.to_vec(), Patterns::default());
         let layout = |patterns: &mut Patterns<Packet>, bytes: &[u8]| {
             let mut fits = true;
             let layout = patterns.layout(bytes, |layout, mask| {
@@ -233,7 +241,12 @@ mod tests {
             (format!("{layout:?}"), fits)
         };
         let sound = layout(&mut Patterns::default(), PACKET).0;
-        assert!(sound.contains("event: Some(Ok(") && sound.contains("table: Names"), "{sound}");
+        assert!(
+            sound.contains("event: Some(Ok(")
+                && sound.contains("table: Names")
+                && !sound.contains("true"),
+            "{sound}"
+        );
         for at in 0..PACKET.len() {
             for byte in 0..=u8::MAX {
                 changed[at] = byte;
@@ -241,6 +254,7 @@ mod tests {
                 layout(&mut patterns, PACKET);
                 let (found, fits) = layout(&mut patterns, &changed);
                 assert_eq!(found, layout(&mut Patterns::default(), &changed).0, "{at}: {byte}");
+                assert_eq!(found, layout(&mut crowded, &changed).0, "{at}: {byte}");
                 fitting += usize::from(fits && byte != PACKET[at]);
             }
             changed[at] = PACKET[at];

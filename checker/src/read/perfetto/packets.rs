@@ -31,7 +31,8 @@ pub(super) struct Decoder<'t> {
     /// Clocks that all sequences share.
     clocks: HashMap<u64, Clock>,
     inflated: u64,
-    /// For the packets in compressed ones. Absent while those are read, which may not be compressed again.
+    /// For the packets inside a compressed one. It is taken out while they are read, so that one
+    /// which is compressed again finds none, and is refused.
     inner_patterns: Option<Patterns<Packet>>,
     /// The places of recent events' tracks, by the low bits of their ids.
     recent_tracks: [usize; RECENT_TRACKS],
@@ -68,9 +69,12 @@ impl<'t> Decoder<'t> {
         patterns: &mut Patterns<Packet>,
         bytes: &[u8],
     ) -> Result<(), Invalid> {
-        let packet = patterns.layout(bytes, |layout, mask| layout.find(bytes, mask))?;
+        let packet = patterns.layout(bytes, |layout, mask| layout.find(bytes, mask));
         for (key, range) in &packet.standalone {
             self.standalone(*key, &bytes[range.clone()])?;
+        }
+        if packet.has_invalid_field {
+            return Err(Invalid);
         }
         // Writers set the flag on a sequence's first packet too. In a merged file ids repeat, and
         // older writers do not say which packet is first; clearing the state gives them away.
@@ -83,6 +87,9 @@ impl<'t> Decoder<'t> {
         }
         let sequence = &mut self.sequences[self.sequence];
         sequence.update((packet, bytes), &mut self.clocks, &mut self.trace.texts)?;
+        if packet.has_invalid_entry {
+            return Err(Invalid);
+        }
         let time = packet.timestamp.map(
             #[inline(always)]
             |at| sequence.boot_time(at.of(bytes), packet.clock, &self.clocks),

@@ -117,32 +117,28 @@ pub(super) struct Patterns<T> {
 impl<T: Default> Patterns<T> {
     /// A packet's layout. If it is new, `find` works it out in place of an old one.
     #[inline(always)]
-    pub(super) fn layout(
-        &mut self,
-        packet: &[u8],
-        find: impl FnOnce(&mut T, &mut Mask) -> Result<(), Invalid>,
-    ) -> Result<&T, Invalid> {
+    pub(super) fn layout(&mut self, packet: &[u8], find: impl FnOnce(&mut T, &mut Mask)) -> &T {
         let fitting =
             self.by_length.get(packet.len()).zip(packet.last_chunk()).and_then(|(known, last)| {
                 known.iter().position(|pattern| pattern.fits(packet.as_chunks().0, last))
             });
         match fitting {
-            Some(index) => Ok(&self.by_length[packet.len()][index].layout),
+            Some(index) => &self.by_length[packet.len()][index].layout,
             None => self.learn(packet, find),
         }
     }
 
     #[inline(never)]
-    fn learn(
-        &mut self,
-        packet: &[u8],
-        find: impl FnOnce(&mut T, &mut Mask) -> Result<(), Invalid>,
-    ) -> Result<&T, Invalid> {
+    fn learn(&mut self, packet: &[u8], find: impl FnOnce(&mut T, &mut Mask)) -> &T {
+        if self.mask.0.len() >= LENGTHS {
+            // A pattern must not inherit the room that a long packet took.
+            self.layout = T::default();
+        }
         self.mask.0.clear();
         self.mask.0.resize(packet.len(), 0xff);
-        find(&mut self.layout, &mut self.mask)?;
+        find(&mut self.layout, &mut self.mask);
         if !(CHUNK..LENGTHS).contains(&packet.len()) {
-            return Ok(&self.layout);
+            return &self.layout;
         }
         self.by_length.resize_with(self.by_length.len().max(packet.len() + 1), Vec::new);
         let known = &mut self.by_length[packet.len()];
@@ -151,6 +147,6 @@ impl<T: Default> Patterns<T> {
         pattern.set(packet, &self.mask.0);
         std::mem::swap(&mut pattern.layout, &mut self.layout);
         known.insert(0, pattern);
-        Ok(&known[0].layout)
+        &known[0].layout
     }
 }

@@ -109,8 +109,8 @@ impl View {
             }
             total
         })?;
-        // Counting would read the table again. If each id has given a row, none was left out.
-        let has_all = by_ids && rows == possible;
+        // Counting would read a large table again. If each id has given a row, none was left out.
+        let has_all = by_ids && rows >= ROWS_PER_THREAD && rows == possible;
         let stored = if comparable && !has_all { database.count(self.table)? } else { 0 };
         for _ in rows..stored {
             let at = Position::part(format!("the table {}", self.table));

@@ -16,6 +16,7 @@ use rusqlite::limits::Limit;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use tempfile::TempDir;
 
+use self::pages::Visited;
 pub(super) use self::rows::Cells;
 use super::input::{self, MAX_ITEM_BYTES};
 use crate::error::Error;
@@ -168,9 +169,11 @@ impl Database {
         let is_once_each = found.iter().all(|&(at, place)| places[at].replace(place).is_none());
         if clause.is_empty() && is_once_each {
             match pages::visit(self, table, &places, &mut visit) {
-                Ok(()) => return Ok(()),
-                Err(0) => {}
-                Err(visited) => query += &format!(" NOT INDEXED LIMIT -1 OFFSET {visited}"),
+                Visited::All => return Ok(()),
+                Visited::First(0) => {}
+                Visited::First(visited) => {
+                    query += &format!(" NOT INDEXED LIMIT -1 OFFSET {visited}")
+                }
             }
         }
         // With the last column first, SQLite decodes a row's header in one go.

@@ -21,8 +21,12 @@ const LEAST_SPARE_BYTES: usize = 35;
 /// Zeros after a page, so that every integer in it starts a whole word.
 const PADDING: usize = size_of::<i64>();
 
-/// `Ok(())` if there are no more rows; else the number that were visited.
-pub(super) type Progress = Result<(), u64>;
+#[derive(Debug, PartialEq)]
+pub(super) enum Visited {
+    All,
+    /// So many rows, and there may be more.
+    First(u64),
+}
 
 /// Visits the first rows of a table. `places` has, for each of its columns, the cell that it fills.
 pub(super) fn visit(
@@ -30,11 +34,13 @@ pub(super) fn visit(
     table: &str,
     places: &[Option<usize>],
     visit: impl FnMut(Cells<'_>),
-) -> Progress {
-    let (root, pages) =
-        root_of_plain(database, table, places).zip(Pages::of(database)).ok_or(0_u64)?;
+) -> Visited {
+    let open = |root| Some((root, Pages::of(database)?));
+    let Some((root, pages)) = root_of_plain(database, table, places).and_then(open) else {
+        return Visited::First(0);
+    };
     let mut scan = Scan { pages, places, visit, rows: 0, latest_id: None };
-    scan.tree(root, MOST_LEVELS).ok_or(scan.rows)
+    scan.tree(root, MOST_LEVELS).map_or(Visited::First(scan.rows), |()| Visited::All)
 }
 
 /// A table's first page, if its rows are stored just as a query gives them. They are not with a
@@ -121,8 +127,9 @@ impl<Visit: FnMut(Cells<'_>)> Scan<'_, Visit> {
         let (len, id) = (varint(&mut cell)?, varint(&mut cell)? as i64);
         (len <= self.pages.size - LEAST_SPARE_BYTES && self.latest_id < Some(id)).then_some(())?;
         let record = cell.get(..len + PADDING)?;
-        let (header, mut values) = record.split_at_checked(varint(&mut cell)?)?;
-        let mut types = header.get(1..).filter(|_| header.len() < 0x80)?;
+        let (header, mut values) = record.split_at_checked(record[0].into())?;
+        let [..0x80, ref types @ ..] = *header else { return None };
+        let mut types = types;
         for place in self.places {
             let value = value(varint(&mut types)?, &mut values)?;
             if let Some(place) = *place {
@@ -210,17 +217,21 @@ mod tests {
         let long = "UPDATE t SET b = hex(zeroblob(500)) WHERE rowid = 701";
         let added = "ALTER TABLE t DROP COLUMN c; ALTER TABLE t ADD COLUMN c INTEGER DEFAULT 5";
         for (before, after, expected) in [
-            (PLAIN.into(), "", Ok(())),
-            (PLAIN.into(), "DELETE FROM t WHERE rowid % 7 < 3", Ok(())),
-            (PLAIN.into(), long, Err(700)),
-            (format!("{PLAIN}; CREATE INDEX i ON t (c, b, a, other)"), long, Err(700)),
-            (PLAIN.into(), added, Err(0)),
-            (PLAIN.into(), "ALTER TABLE t RENAME TO u; CREATE VIEW t AS SELECT * FROM u", Err(0)),
-            (format!("PRAGMA page_size = 65536; {PLAIN}"), "", Ok(())),
-            (format!("PRAGMA encoding = 'UTF-16'; {PLAIN}"), "", Err(0)),
-            (PLAIN.replace("a INTEGER", "a INTEGER PRIMARY KEY"), "", Err(0)),
-            (PLAIN.replace("a INTEGER", "a REAL"), "", Err(0)),
-            (PLAIN.replace("b TEXT", "twice INTEGER AS (2 * a), b TEXT"), "", Err(0)),
+            (PLAIN.into(), "", Visited::All),
+            (PLAIN.into(), "DELETE FROM t WHERE rowid % 7 < 3", Visited::All),
+            (PLAIN.into(), long, Visited::First(700)),
+            (format!("{PLAIN}; CREATE INDEX i ON t (c, b, a, other)"), long, Visited::First(700)),
+            (PLAIN.into(), added, Visited::First(0)),
+            (
+                PLAIN.into(),
+                "ALTER TABLE t RENAME TO u; CREATE VIEW t AS SELECT * FROM u",
+                Visited::First(0),
+            ),
+            (format!("PRAGMA page_size = 65536; {PLAIN}"), "", Visited::All),
+            (format!("PRAGMA encoding = 'UTF-16'; {PLAIN}"), "", Visited::First(0)),
+            (PLAIN.replace("a INTEGER", "a INTEGER PRIMARY KEY"), "", Visited::First(0)),
+            (PLAIN.replace("a INTEGER", "a REAL"), "", Visited::First(0)),
+            (PLAIN.replace("b TEXT", "twice INTEGER AS (2 * a), b TEXT"), "", Visited::First(0)),
         ] {
             let dir = tempfile::tempdir().unwrap();
             let (path, sql) = (dir.path().join("t.db"), format!("{before}; {ROWS}; {after}"));
