@@ -163,6 +163,18 @@ impl<I: Index, T: Item> Column<I, T> {
         *self.get_mut(id) = item;
     }
 
+    /// Replaces some items by what `item` gives for their places among those, counted from 0.
+    #[inline]
+    pub fn fill(&mut self, ids: Range<I>, item: impl Fn(usize) -> T + Copy + Send + 'static) {
+        let (first, end) = (ids.start.into(), ids.end.into());
+        match self.pages_mut() {
+            Some(pages) => pages.fill(first..end, move |index| item(index - first)),
+            None => {
+                self.memory[first..end].iter_mut().enumerate().for_each(|(at, old)| *old = item(at))
+            }
+        }
+    }
+
     /// Adds an item at the end, and gives its id.
     #[inline(always)]
     pub fn push(&mut self, item: T) -> I {

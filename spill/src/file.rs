@@ -2,14 +2,19 @@
 
 use std::fs::File;
 use std::io;
+use std::num::NonZeroU64;
 use std::os::unix::fs::FileExt;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::thread;
+
+use rustix::fs::{Advice, fadvise};
 
 /// A column's chunks double in size from the first of these powers of two to the second.
 const SMALLEST_CHUNK: u32 = 9;
 const LARGEST_CHUNK: u32 = 20;
+const PREPARED_BYTES: u64 = 64 << 20;
 
 /// Why a column could not go on. No caller could recover from that, so it unwinds to [`catch`].
 #[derive(Debug, thiserror::Error)]
@@ -70,6 +75,21 @@ fn space() -> MutexGuard<'static, Space> {
     SPACE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Finding and clearing pages for its cache takes the kernel as long as the writes that fill them,
+/// and in a virtual machine much longer. So another thread asks for those of the file's next part.
+/// If any of this fails, the writes are only slower.
+fn prepare(space: &Space) {
+    const ADVISED_BYTES: u64 = 1 << 20;
+    let next = space.end.next_multiple_of(PREPARED_BYTES);
+    let advise = move || {
+        for offset in (next..next + PREPARED_BYTES).step_by(ADVISED_BYTES as usize) {
+            _ = fadvise(file(), offset, NonZeroU64::new(ADVISED_BYTES), Advice::WillNeed);
+        }
+    };
+    // Nothing can be written beyond the end of the space, which is locked, so this cuts nothing off.
+    _ = file().set_len(next + PREPARED_BYTES).and_then(|()| thread::Builder::new().spawn(advise));
+}
+
 /// Where one page is stored.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Place {
@@ -116,8 +136,12 @@ impl Chunks {
             let power = doubled.min(LARGEST_CHUNK).max(bytes.next_power_of_two().ilog2());
             let space = &mut *space();
             let offset = space.free[power as usize].pop().unwrap_or_else(|| {
+                let start = space.end;
                 space.end += 1 << power;
-                space.end - (1 << power)
+                if start / PREPARED_BYTES < space.end / PREPARED_BYTES {
+                    prepare(space);
+                }
+                start
             });
             self.owned.push((offset, power));
             self.rest = offset..offset + (1 << power);

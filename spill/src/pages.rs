@@ -23,7 +23,12 @@ struct Page {
     slot: Option<u16>,
     /// The number of loads when it last left its slot; 0 if it never had one.
     left_at: u32,
+    /// What gives its items while it is not written.
+    rule: Option<u32>,
 }
+
+/// Makes the items of a range of indices.
+type Rule<T> = Box<dyn Fn(Range<usize>) -> Vec<T> + Send>;
 
 struct Slot<T> {
     page: usize,
@@ -37,6 +42,7 @@ pub(crate) struct Pages<T> {
     shift: u32,
     /// The value of items that were never written.
     blank: Option<T>,
+    rules: Vec<Rule<T>>,
     directory: Vec<Page>,
     slots: Vec<Slot<T>>,
     /// Slots are reused in turn, and this one is next.
@@ -58,6 +64,7 @@ impl<T: Item> Pages<T> {
             len: items.len(),
             shift: page_len.ilog2(),
             blank: None,
+            rules: Vec::new(),
             directory: items.chunks(page_len).map(page).collect(),
             slots: Vec::new(),
             hand: 0,
@@ -128,6 +135,26 @@ impl<T: Item> Pages<T> {
         self.len = len;
     }
 
+    /// Replaces items by what a rule gives for their indices. A whole page that has nothing yet
+    /// only notes the rule, which spares writing and reading it.
+    pub(crate) fn fill(
+        &mut self,
+        range: Range<usize>,
+        item: impl Fn(usize) -> T + Copy + Send + 'static,
+    ) {
+        let rule = self.rules.len();
+        for page in range.start >> self.shift..range.end.div_ceil(1 << self.shift) {
+            let (bounds, known) = (self.bounds(page), &mut self.directory[page]);
+            let part = bounds.start.max(range.start)..bounds.end.min(range.end);
+            if part.len() == 1 << self.shift && known.slot.is_none() && !known.place.is_written() {
+                known.rule = Some(rule as u32);
+                self.rules.resize_with(rule + 1, || Box::new(move |all| all.map(item).collect()));
+            } else {
+                part.for_each(|index| *self.get_mut(index) = item(index));
+            }
+        }
+    }
+
     fn cover(&mut self, len: usize) {
         let pages = len.div_ceil(1 << self.shift);
         if pages << self.shift > u32::MAX as usize {
@@ -165,6 +192,9 @@ impl<T: Item> Pages<T> {
                 place.read(bytes);
                 checked(codec.decode(bytes).map_err(io::Error::other))
             });
+        }
+        if let Some(rule) = self.directory[page].rule {
+            return self.rules[rule as usize](self.bounds(page));
         }
         let mut items = Vec::with_capacity(1 << self.shift);
         self.blank.into_iter().for_each(|blank| items.resize(self.bounds(page).len(), blank));

@@ -51,8 +51,7 @@ impl<I: Index, T: Item> Column<I, T> {
     }
 
     /// Replaces the items from `first` on.
-    #[inline]
-    pub fn overwrite(&mut self, first: I, items: impl Iterator<Item = T>) {
+    fn overwrite(&mut self, first: I, items: impl Iterator<Item = T>) {
         match self.in_memory() {
             Some(all) => {
                 all[first.into()..].iter_mut().zip(items).for_each(|(old, new)| *old = new)

@@ -15,6 +15,7 @@ enum Step {
     Extend(Vec<Pair>),
     Set(Index, Pair),
     Sort(Index, Index),
+    Fill(Index, Index, u8),
     Retain(u8),
     Release,
     Forget,
@@ -29,6 +30,7 @@ fn step() -> impl Strategy<Value = Step> {
         pairs().prop_map(Step::Extend),
         any::<(Index, Pair)>().prop_map(|(at, pair)| Step::Set(at, pair)),
         any::<[Index; 2]>().prop_map(|[a, b]| Step::Sort(a, b)),
+        any::<([Index; 2], u8)>().prop_map(|([a, b], key)| Step::Fill(a, b, key)),
         (0..20_u8).prop_map(Step::Retain),
         Just(Step::Release),
         Just(Step::Forget),
@@ -45,7 +47,7 @@ proptest! {
     #![proptest_config(config())]
 
     #[test]
-    fn a_column_is_a_vec(blanks in 0..50_usize, steps in prop::collection::vec(step(), 1..12)) {
+    fn a_column_is_a_vec(blanks in 0..200_usize, steps in prop::collection::vec(step(), 1..12)) {
         let (mut column, mut model) = (List::filled(blanks, (7, 7)), vec![(7, 7); blanks]);
         for step in steps {
             match step {
@@ -62,6 +64,12 @@ proptest! {
                     let [a, b] = [a, b].map(|end| end.index(model.len() + 1));
                     column.sort_range_by_key(a.min(b)..a.max(b), |pair| pair.0);
                     model[a.min(b)..a.max(b)].sort_by_key(|pair| pair.0);
+                }
+                Step::Fill(a, b, key) => {
+                    let [a, b] = [a, b].map(|end| end.index(model.len() + 1));
+                    let item = move |place| (key, place as i64);
+                    column.fill(a.min(b)..a.max(b), item);
+                    model.splice(a.min(b)..a.max(b), (0..a.abs_diff(b)).map(item));
                 }
                 Step::Retain(key) => {
                     column.retain(|pair| pair.0 != key);

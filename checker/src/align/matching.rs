@@ -3,7 +3,6 @@
 //! Events that lie in their brackets on the right thread are paired first. What is left is paired
 //! by ever weaker evidence, so that one misplaced event is not reported as one lost and one invented.
 
-use std::iter::repeat_n;
 use std::ops::Range;
 
 use bitcode::{Decode, Encode};
@@ -76,9 +75,7 @@ impl Matching {
                 let (matching, size) = (&mut matcher.matching, truth.in_lane(lane).len());
                 if !scope.compares(lane) {
                     matching.counts[lane][Fate::OutOfScope as usize] = size;
-                    matching
-                        .fates
-                        .overwrite(truth.range(lane).start, repeat_n(Fate::OutOfScope, size));
+                    matching.fates.fill(truth.range(lane), |_| Fate::OutOfScope);
                     continue;
                 }
                 if let Some(group) = fitting[lane].filter(|&group| matching.free[group] == size) {
@@ -207,10 +204,10 @@ impl Matcher<'_> {
     fn one_to_one(&mut self, lane: LaneId, group: GroupId) {
         let (matching, entries) = (&mut self.matching, self.subject.truth.range(lane));
         let (events, size) = (self.groups.range(group), self.groups.size(group));
-        let partners = (usize::from(events.start)..events.end.into()).map(|id| Some(id.into()));
-        matching.fates.overwrite(entries.start, repeat_n(Fate::Exact, size));
-        matching.partners.overwrite(entries.start, partners);
-        matching.taken.overwrite(events.start, repeat_n(true, size));
+        let first = usize::from(events.start);
+        matching.fates.fill(entries.clone(), |_| Fate::Exact);
+        matching.partners.fill(entries, move |place| Some((first + place).into()));
+        matching.taken.fill(events, |_| true);
         matching.counts[lane][Fate::Exact as usize] = size;
         matching.free[group] = 0;
     }

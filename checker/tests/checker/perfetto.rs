@@ -178,9 +178,11 @@ fn early_omnitraces_kernels_may_overlap_on_a_threads_track() {
 
 #[test]
 fn what_comes_before_the_damage_in_a_packet_is_read() {
-    let counted = |bytes| run(&[], bytes).summary(".").into_iter().map(|row| row.1).collect::<Vec<_>>();
+    let counted =
+        |bytes| run(&[], bytes).summary(".").into_iter().map(|row| row.1).collect::<Vec<_>>();
     let level = ruzstd::encoding::CompressionLevel::Fastest;
-    let frame = ruzstd::encoding::compress_to_vec(&packets(&[range("a", 1, 2)]).concat()[..], level);
+    let frame =
+        ruzstd::encoding::compress_to_vec(&packets(&[range("a", 1, 2)]).concat()[..], level);
     assert_eq!(counted(message(1, &[message(133, &[&frame]), vec![7]])), ["a"]);
     let names = message(12, &[message(2, &[number(1, 1), message(2, &["b"])]), vec![0x12, 0x7f]]);
     let mark = message(11, &[number(9, 3), number(11, THREAD), number(10, 1)]);
