@@ -83,7 +83,7 @@ impl Matching {
                     continue;
                 }
                 matching.counts[lane][Fate::Missing as usize] = size;
-                if !matcher.in_brackets(&[lane], group(lane).as_slice(), Fate::Exact) {
+                if !group(lane).is_some_and(|group| matcher.on_its_thread(lane, group)) {
                     lacking.push(lane);
                 }
             }
@@ -180,6 +180,25 @@ impl Matcher<'_> {
         matching.counts[lane][Fate::Missing as usize] -= 1;
         matching.counts[lane][fate as usize] += 1;
         matching.free[group] -= 1;
+    }
+
+    /// The first try for a lane: [`in_brackets`](Self::in_brackets) with its thread's group. If all
+    /// of both is free and in order, it needs no copies.
+    fn on_its_thread(&mut self, id: LaneId, group: GroupId) -> bool {
+        let (truth, groups) = (self.subject.truth, self.groups);
+        let (lane, brackets) = (truth.lanes[id], truth.entries_in(id).map(|entry| entry.bracket()));
+        let is_free = self.matching.free[group] == groups.size(group);
+        if lane.encloses || !is_free || !brackets.clone().is_sorted_by_key(|(t0, t1)| (t1, t0)) {
+            return self.in_brackets(&[id], &[group], Fate::Exact);
+        }
+        let events = groups.members(group).map(|(id, seen)| (seen.span(), id));
+        contain(
+            brackets.zip(truth.in_lane(id)),
+            events.filter(|((start, end), _)| start <= end),
+            self.subject.reading.tolerance(truth.layer(lane.name)),
+            |entry, seen| self.pair((entry, id), (seen, group), Fate::Exact),
+        );
+        self.matching.count_in(id, Fate::Missing) == 0
     }
 
     /// Pairs events with the brackets that they fit. `true` if no bracket is left.

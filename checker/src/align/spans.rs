@@ -28,15 +28,15 @@ pub(crate) fn by_end<I: Item>(items: impl IntoIterator<Item = (Span, I)>) -> Lis
 ///
 /// Each outer span takes, of those that end in time, the one that starts earliest within it. That
 /// leaves the later ones, which more of the remaining outer spans can take.
-pub(crate) fn contain<O: Item, I: Item + Ord>(
-    outer: &List<(Span, O)>,
-    inner: &List<(Span, I)>,
+pub(crate) fn contain<O: Copy, I: Copy + Ord>(
+    outer: impl IntoIterator<Item = (Span, O)> + Clone,
+    inner: impl IntoIterator<Item = (Span, I)>,
     tolerance: Time,
     mut pair: impl FnMut(O, I),
 ) {
     let (mut waiting, mut latest_waiting) = (BTreeSet::new(), Time::MIN);
-    let (mut inner, mut floors, mut floor) = (inner.iter().peekable(), None, Time::MIN);
-    for (index, ((from, to), outer_id)) in outer.iter().enumerate() {
+    let (mut inner, mut floors, mut floor) = (inner.into_iter().peekable(), None, Time::MIN);
+    for (index, ((from, to), outer_id)) in outer.clone().into_iter().enumerate() {
         let (from, to) = (from - tolerance, to + tolerance);
         while let Some(((start, _), id)) = inner.next_if(|((_, end), _)| *end <= to) {
             let alone = latest_waiting < from && inner.peek().is_none_or(|((_, end), _)| *end > to);
@@ -47,7 +47,8 @@ pub(crate) fn contain<O: Item, I: Item + Ord>(
                 latest_waiting = latest_waiting.max(start);
             }
             if waiting.len() > BLOCK {
-                let floors: &Vec<Time> = floors.get_or_insert_with(|| earliest_starts(outer));
+                let floors: &Vec<Time> =
+                    floors.get_or_insert_with(|| earliest_starts(outer.clone()));
                 floor = floors[index / BLOCK] - tolerance;
                 while waiting.first().is_some_and(|first| first.0 < floor) {
                     waiting.pop_first();
@@ -65,9 +66,10 @@ pub(crate) fn contain<O: Item, I: Item + Ord>(
 }
 
 /// For each block of spans, the earliest start in it and in all later ones.
-fn earliest_starts<I: Item>(spans: &List<(Span, I)>) -> Vec<Time> {
-    let mut starts = vec![Time::MAX; spans.len().div_ceil(BLOCK)];
-    for (index, ((start, _), _)) in spans.enumerated() {
+fn earliest_starts<I>(spans: impl IntoIterator<Item = (Span, I)>) -> Vec<Time> {
+    let mut starts = Vec::new();
+    for (index, ((start, _), _)) in spans.into_iter().enumerate() {
+        starts.resize(index / BLOCK + 1, start);
         starts[index / BLOCK] = start.min(starts[index / BLOCK]);
     }
     (1..starts.len()).rev().for_each(|next| starts[next - 1] = starts[next - 1].min(starts[next]));
