@@ -178,8 +178,10 @@ fn early_omnitraces_kernels_may_overlap_on_a_threads_track() {
 
 #[test]
 fn what_comes_before_the_damage_in_a_packet_is_read() {
-    let counted =
-        |bytes| run(&[], bytes).summary(".").into_iter().map(|row| row.1).collect::<Vec<_>>();
+    let counted = |later: Vec<u8>| {
+        let rows = run(&[], [packets(&[]).concat(), later].concat()).summary(".");
+        Vec::from_iter(rows.into_iter().map(|(_, name, _)| name))
+    };
     let level = ruzstd::encoding::CompressionLevel::Fastest;
     let frame =
         ruzstd::encoding::compress_to_vec(&packets(&[range("a", 1, 2)]).concat()[..], level);
@@ -187,5 +189,5 @@ fn what_comes_before_the_damage_in_a_packet_is_read() {
     let names = message(12, &[message(2, &[number(1, 1), message(2, &["b"])]), vec![0x12, 0x7f]]);
     let mark = message(11, &[number(9, 3), number(11, THREAD), number(10, 1)]);
     let later = [message(1, &[names]), message(1, &[number(8, MS), mark])];
-    assert_eq!(counted([packets(&[]).concat(), later.concat()].concat()), ["b"]);
+    assert_eq!(counted(later.concat()), ["b"]);
 }
