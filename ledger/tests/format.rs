@@ -278,17 +278,21 @@ proptest! {
         let expected: Vec<_> = events.into_iter().map(|e| Ok(format!("{:?}", Line::Event(e)))).collect();
         prop_assert_eq!(lines(fs::read(dir.path().join("ledger.jsonl")).unwrap()), expected);
     }
+}
 
-    /// A trailing space turns the quick path off and leaves the JSON as it was. That path is
-    /// taken only between other whole lines.
-    #[test]
-    fn the_quick_path_agrees_with_serde(at in 0..EVENT.len(), byte in prop_oneof![b'0'..=b'9', 11..=255_u8]) {
+/// A trailing space turns the quick path off and leaves the JSON as it was. Every byte of an event is
+/// changed to each ASCII character in turn.
+#[test]
+fn the_quick_path_agrees_with_serde() {
+    let (mut quick, mut slow) = (Vec::new(), Vec::new());
+    for (at, byte) in (0..EVENT.len()).flat_map(|at| (11..0x80).map(move |byte| (at, byte))) {
         let mut line = EVENT.as_bytes().to_vec();
         line[at] = byte;
-        let read = |gap: &str| {
-            let text = [HEADER.as_bytes(), b"\n\n", &line, gap.as_bytes(), b"\n", END.as_bytes(), b"\n"];
-            lines(text.concat()).into_iter().map(Result::ok).collect::<Vec<_>>()
-        };
-        prop_assert_eq!(read(""), read(" "));
+        quick.extend([&line[..], b"\n"].concat());
+        slow.extend([&line[..], b" \n"].concat());
     }
+    let [quick, slow] =
+        [quick, slow].map(|text| lines([HEADER.as_bytes(), b"\n", &text, END.as_bytes()].concat()));
+    assert_eq!(quick.len(), slow.len());
+    quick.into_iter().zip(slow).for_each(|(quick, slow)| assert_eq!(quick.ok(), slow.ok()));
 }
