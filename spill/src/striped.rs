@@ -29,11 +29,7 @@ impl<T: Item + Eq> Stripe<T> {
     #[inline(always)]
     fn has_at(&mut self, first: usize, items: &[T]) -> bool {
         match self.list.in_memory() {
-            Some(all) => {
-                // `==` on slices calls `memcmp`, whose wide loads stall on items that were just stored.
-                let is_same = |there: &[T]| there.iter().zip(items).all(|(old, new)| old == new);
-                all.get(first..first + items.len()).is_some_and(is_same)
-            }
+            Some(all) => all.get(first..first + items.len()).is_some_and(|there| there == items),
             None => {
                 items.iter().zip(first..).all(|(&item, at)| self.list.try_get(at) == Some(item))
             }

@@ -148,6 +148,12 @@ fn packets_compressed_with_zstd_are_read() {
     run(&slices, message(1, &[message(133, &[&frame])])).verify(". --strict").passed(2);
     let cut = message(1, &[message(133, &[&frame[..frame.len() / 2]])]);
     assert_eq!(run(&slices, cut).verify(".").causes(), ["invalid-packet"]);
+    for inner in [&frame[..], &[]] {
+        let all = [packets(&slices).concat(), message(1, &[message(133, &[inner])])].concat();
+        let twice = ruzstd::encoding::compress_to_vec(&all[..], level);
+        let report = run(&slices, message(1, &[message(133, &[twice])])).verify(".");
+        assert_eq!(report.causes(), ["invalid-packet"]);
+    }
 }
 
 #[test]

@@ -108,28 +108,32 @@ impl<'t> Decoder<'t> {
         match key {
             packet::TRACE_STATS => self.statistics(bytes),
             packet::TRACK_DESCRIPTOR => self.descriptor(bytes),
-            packet::COMPRESSED_PACKETS => self.compressed(ZlibDecoder::new(bytes)),
-            _ => self.zstd(bytes),
+            _ => {
+                let mut patterns = self.inner_patterns.take().ok_or(Invalid)?;
+                let read = match key {
+                    packet::COMPRESSED_PACKETS => {
+                        self.compressed(&mut patterns, ZlibDecoder::new(bytes))
+                    }
+                    _ => self.zstd(&mut patterns, bytes),
+                };
+                self.inner_patterns = Some(patterns);
+                read
+            }
         }
     }
 
-    fn zstd(&mut self, mut frames: &[u8]) -> Result<(), Invalid> {
+    fn zstd(&mut self, patterns: &mut Patterns<Packet>, mut frames: &[u8]) -> Result<(), Invalid> {
         while !frames.is_empty() {
-            self.compressed(StreamingDecoder::new(&mut frames).map_err(|_| Invalid)?)?;
+            self.compressed(patterns, StreamingDecoder::new(&mut frames).map_err(|_| Invalid)?)?;
         }
         Ok(())
     }
 
-    fn compressed(&mut self, unpacked: impl Read) -> Result<(), Invalid> {
-        let mut patterns = self.inner_patterns.take().ok_or(Invalid)?;
-        let packets = self.unpack(unpacked);
-        let read = packets
-            .and_then(|all| wire::each(&all, trace::PACKET, |it| self.packet(&mut patterns, it)));
-        self.inner_patterns = Some(patterns);
-        read
-    }
-
-    fn unpack(&mut self, unpacked: impl Read) -> Result<Vec<u8>, Invalid> {
+    fn compressed(
+        &mut self,
+        patterns: &mut Patterns<Packet>,
+        unpacked: impl Read,
+    ) -> Result<(), Invalid> {
         let room = inflation_limit(self.offset).saturating_sub(self.inflated);
         let limit = room.min(MAX_ITEM_BYTES as u64);
         let mut packets = Vec::new();
@@ -137,9 +141,9 @@ impl<'t> Decoder<'t> {
         self.inflated += packets.len() as u64;
         if packets.len() as u64 == limit {
             self.damaged(too_long("a compressed packet"));
-            packets.clear();
+            return Ok(());
         }
-        Ok(packets)
+        wire::each(&packets, trace::PACKET, |packet| self.packet(patterns, packet))
     }
 
     fn statistics(&mut self, bytes: &[u8]) -> Result<(), Invalid> {
